@@ -1,0 +1,252 @@
+//! A run of values with a bound on their magnitude.
+
+use std::ops::Range;
+
+use decilane_dtype::i256;
+
+use crate::lane::{Lane, Lanes};
+use crate::simd::vectorized;
+use crate::{LaneVec, RowMask, match_lanes};
+
+/// The most rows in a block. A few blocks of 64-bit lanes fit the L1 cache together.
+pub const BLOCK_LEN: usize = 1024;
+
+/// The rows looked at to judge whether measuring a whole block could pay.
+const SAMPLE_LEN: usize = 8;
+
+/// Cuts `0..len` into blocks.
+pub fn block_ranges(len: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(BLOCK_LEN).map(move |start| start..len.min(start.saturating_add(BLOCK_LEN)))
+}
+
+/// Up to [`BLOCK_LEN`] integers, and a bound on those in valid rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a> {
+    values: Values<'a>,
+    len: usize,
+    bits: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Values<'a> {
+    Lanes(Lanes<'a>),
+    Constant(i256),
+}
+
+/// A block in the lanes that a loop wants.
+#[derive(Clone, Copy)]
+pub(crate) enum Operand<'a, T> {
+    Slice(&'a [T]),
+    Splat(T),
+}
+
+impl<'a> Block<'a> {
+    /// A block about which nothing is known but its lanes. Panics if it is too long.
+    #[inline]
+    pub fn new(lanes: Lanes<'a>) -> Self {
+        assert!(lanes.len() <= BLOCK_LEN);
+        Self { values: Values::Lanes(lanes), len: lanes.len(), bits: lanes.lane_type().max_bits() }
+    }
+
+    /// One value in each of `len` rows. Panics if that is too long.
+    #[inline]
+    pub fn constant(value: i256, len: usize) -> Self {
+        assert!(len <= BLOCK_LEN);
+        Self { values: Values::Constant(value), len, bits: value.significant_bits() }
+    }
+
+    /// Records that no valid row has more than `bits` [significant bits](i256::significant_bits).
+    /// The data or an encoding's structure must prove it: a false bound gives wrong results.
+    #[inline]
+    #[must_use]
+    pub fn bounded(self, bits: u32) -> Self {
+        match self.values {
+            Values::Lanes(_) => Self { bits: self.bits.min(bits), ..self },
+            Values::Constant(_) => self,
+        }
+    }
+
+    /// The bound: every valid row lies in `-2^bits..2^bits`.
+    #[inline]
+    pub fn bits(&self) -> u32 {
+        self.bits
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there is no row.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The lanes, unless the block is a constant.
+    #[inline]
+    pub fn as_lanes(&self) -> Option<Lanes<'a>> {
+        match self.values {
+            Values::Lanes(lanes) => Some(lanes),
+            Values::Constant(_) => None,
+        }
+    }
+
+    /// The value of a constant block.
+    #[inline]
+    pub fn as_constant(&self) -> Option<i256> {
+        match self.values {
+            Values::Lanes(_) => None,
+            Values::Constant(value) => Some(value),
+        }
+    }
+
+    /// The value in a row.
+    #[inline]
+    pub fn get(&self, row: usize) -> i256 {
+        match self.values {
+            Values::Lanes(lanes) => lanes.get(row),
+            Values::Constant(value) => value,
+        }
+    }
+
+    /// Appends the values to a buffer, converting each as `as` does.
+    pub fn append_to(&self, target: &mut LaneVec) {
+        match self.values {
+            Values::Lanes(lanes) => target.extend_wrapping(lanes),
+            Values::Constant(value) => target.extend_repeated(value, self.len),
+        }
+    }
+
+    /// The values converted to `T` as `as` does. They are borrowed if they have its size already.
+    #[inline]
+    pub fn to_slice<'s, T: Lane>(&self, scratch: &'s mut LaneVec) -> &'s [T]
+    where
+        'a: 's,
+    {
+        if let Some(values) = self.as_lanes().and_then(Lanes::reinterpret) {
+            return values;
+        }
+        scratch.reset(T::TYPE);
+        self.append_to(scratch);
+        scratch.lanes().reinterpret().expect("the scratch holds this type")
+    }
+
+    #[inline]
+    pub(crate) fn to_operand<'s, T: Lane>(self, scratch: &'s mut LaneVec) -> Operand<'s, T>
+    where
+        'a: 's,
+    {
+        match self.values {
+            Values::Lanes(_) => Operand::Slice(self.to_slice(scratch)),
+            Values::Constant(value) => Operand::Splat(value.wrap()),
+        }
+    }
+
+    /// The same block with the least bound that its valid rows allow.
+    #[must_use]
+    pub fn measured(self, valid: Option<&RowMask>) -> Self {
+        let Values::Lanes(lanes) = self.values else {
+            return self;
+        };
+        let folded = match lanes {
+            Lanes::I128(values) => fold_limbs::<2>(bytemuck::cast_slice(values), valid),
+            Lanes::I256(values) => fold_limbs::<4>(bytemuck::cast_slice(values), valid),
+            Lanes::I8(values) => fold_narrow(values, valid, |value| value ^ value >> 7),
+            Lanes::I16(values) => fold_narrow(values, valid, |value| value ^ value >> 15),
+            Lanes::I32(values) => fold_narrow(values, valid, |value| value ^ value >> 31),
+            Lanes::I64(values) => fold_narrow(values, valid, |value| value ^ value >> 63),
+            Lanes::U8(values) => fold_narrow(values, valid, |value| value),
+            Lanes::U16(values) => fold_narrow(values, valid, |value| value),
+            Lanes::U32(values) => fold_narrow(values, valid, |value| value),
+            Lanes::U64(values) => fold_narrow(values, valid, |value| value),
+        };
+        self.bounded(folded.significant_bits())
+    }
+
+    /// The bits of the first few valid rows: no bound can be lower.
+    fn sampled_bits(&self, valid: Option<&RowMask>) -> u32 {
+        let Values::Lanes(lanes) = self.values else {
+            return self.bits;
+        };
+        let counts = valid.map_or(u64::MAX, |valid| valid.words()[0]);
+        match_lanes!(lanes, |values| {
+            let sample = values.iter().take(SAMPLE_LEN).enumerate();
+            let bits = sample.map(|(row, value)| {
+                value.wrap::<i256>().significant_bits() * (counts >> row & 1) as u32
+            });
+            bits.max().unwrap_or(0)
+        })
+    }
+}
+
+/// Measures the blocks if lower bounds could lead to a cheaper `route`. A few wide values at the
+/// start show that they cannot, so data that is wide throughout does not pay for a second pass.
+#[inline]
+pub(crate) fn tighten<'a, const N: usize, R: PartialEq>(
+    blocks: [Block<'a>; N],
+    valid: Option<&RowMask>,
+    route: impl Fn([u32; N]) -> R,
+) -> [Block<'a>; N] {
+    let current = route(std::array::from_fn(|index| blocks[index].bits));
+    let least =
+        std::array::from_fn(|index| blocks[index].as_constant().map_or(0, |_| blocks[index].bits));
+    if current == route(least)
+        || current == route(std::array::from_fn(|index| blocks[index].sampled_bits(valid)))
+    {
+        return blocks;
+    }
+    blocks.map(|block| block.measured(valid))
+}
+
+/// Ors together the valid values, with the negative ones complemented by `fold_sign`.
+fn fold_narrow<T>(values: &[T], valid: Option<&RowMask>, fold_sign: impl Fn(T) -> T) -> i256
+where
+    T: Lane + std::ops::BitOr<Output = T> + std::ops::BitAnd<Output = T>,
+{
+    let folded = vectorized(
+        #[inline(always)]
+        move || {
+            let mut folded = T::zeroed();
+            if let Some(valid) = valid {
+                for (&value, &keep) in values.iter().zip(&valid.expand()) {
+                    folded = folded | fold_sign(value) & keep.wrap();
+                }
+            } else {
+                for &value in values {
+                    folded = folded | fold_sign(value);
+                }
+            }
+            folded
+        },
+    );
+    folded.into()
+}
+
+/// As [`fold_narrow`], limb by limb, since the compiler does not vectorise 128-bit operations.
+fn fold_limbs<const N: usize>(values: &[[u64; N]], valid: Option<&RowMask>) -> i256 {
+    #[inline(always)]
+    fn fold<const N: usize>(folded: &mut [u64; 4], value: &[u64; N], keep: u64) {
+        let sign = (value[N - 1] as i64 >> 63) as u64;
+        for limb in 0..N {
+            folded[limb] |= (value[limb] ^ sign) & keep;
+        }
+    }
+    i256::from_words(vectorized(
+        #[inline(always)]
+        move || {
+            let mut folded = [0; 4];
+            if let Some(valid) = valid {
+                for (value, &keep) in values.iter().zip(&valid.expand()) {
+                    fold(&mut folded, value, keep as u64);
+                }
+            } else {
+                for value in values {
+                    fold(&mut folded, value, u64::MAX);
+                }
+            }
+            folded
+        },
+    ))
+}

@@ -1,0 +1,276 @@
+//! Aligned memory that kernels write without clearing it first.
+
+use std::mem::MaybeUninit;
+
+use decilane_dtype::{Result, error, i256};
+
+use crate::lane::{Lane, LaneType, Lanes};
+use crate::match_lanes;
+use crate::simd::vectorized;
+
+/// A cache line, so that no vector store straddles two.
+const ALIGN: usize = 64;
+
+/// A growable buffer of any one [`Lane`] type. As scratch space it is reused for any other.
+pub struct LaneVec {
+    /// Its length is its capacity. The values start at `start`, a multiple of `ALIGN` in memory.
+    memory: Vec<MaybeUninit<u8>>,
+    start: usize,
+    /// The bytes from `start` that have ever been written. They include all `len` values.
+    initialized: usize,
+    lane_type: LaneType,
+    len: usize,
+}
+
+impl Default for LaneVec {
+    fn default() -> Self {
+        Self::new(LaneType::I8)
+    }
+}
+
+impl LaneVec {
+    /// An empty buffer, which allocates when it is first written.
+    pub const fn new(lane_type: LaneType) -> Self {
+        Self { memory: Vec::new(), start: 0, initialized: 0, lane_type, len: 0 }
+    }
+
+    /// An empty buffer with room for `capacity` values, or an error if memory does not allow it.
+    pub fn try_with_capacity(lane_type: LaneType, capacity: usize) -> Result<Self> {
+        let mut memory = Vec::new();
+        memory
+            .try_reserve_exact(
+                capacity.saturating_mul(lane_type.byte_width()).saturating_add(ALIGN),
+            )
+            .map_err(|_| error!(InvalidArgument, "{capacity} values do not fit in memory"))?;
+        Ok(Self::in_memory(memory, lane_type))
+    }
+
+    fn in_memory(mut memory: Vec<MaybeUninit<u8>>, lane_type: LaneType) -> Self {
+        // SAFETY: `MaybeUninit` needs no initialisation.
+        unsafe { memory.set_len(memory.capacity()) };
+        advise_huge_pages(&mut memory);
+        let start = memory.as_ptr().addr().wrapping_neg() % ALIGN;
+        Self { memory, start, initialized: 0, lane_type, len: 0 }
+    }
+
+    /// The type of the values.
+    #[inline]
+    pub fn lane_type(&self) -> LaneType {
+        self.lane_type
+    }
+
+    /// The number of values.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there is no value.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The values.
+    #[inline]
+    pub fn lanes(&self) -> Lanes<'_> {
+        Lanes::from_bytes(self.lane_type, self.as_ref()).expect("the values are aligned")
+    }
+
+    /// Empties the buffer, keeps its memory, and sets the type of the values to come.
+    #[inline]
+    pub fn reset(&mut self, lane_type: LaneType) {
+        (self.lane_type, self.len) = (lane_type, 0);
+    }
+
+    /// Replaces the contents by `len` arbitrary values, for the caller to overwrite.
+    pub fn overwrite<T: Lane>(&mut self, len: usize) -> &mut [T] {
+        self.reset(T::TYPE);
+        self.grow(len)
+    }
+
+    /// Appends `len` arbitrary values, for the caller to overwrite. Panics if `T` is not of the
+    /// values' size.
+    pub fn grow<T: Lane>(&mut self, len: usize) -> &mut [T] {
+        assert_eq!(size_of::<T>(), self.lane_type.byte_width());
+        self.reserve(len);
+        let (from, to) = (self.len * size_of::<T>(), (self.len + len) * size_of::<T>());
+        let memory = &mut self.memory[self.start..][..to];
+        memory[self.initialized.min(to)..].fill(MaybeUninit::new(0));
+        self.initialized = self.initialized.max(to);
+        self.len += len;
+        // SAFETY: the bytes up to `to` were written before, or have just been cleared.
+        bytemuck::cast_slice_mut(unsafe { memory[from..].assume_init_mut() })
+    }
+
+    /// Appends values, converting each as `as` does.
+    pub fn extend_wrapping(&mut self, source: Lanes<'_>) {
+        fn convert<T: Lane>(source: Lanes<'_>, target: Appender<'_, T>) {
+            match_lanes!(source, |values| vectorized(
+                #[inline(always)]
+                move || target.map(values, Lane::wrap)
+            ))
+        }
+        let len = source.len();
+        match self.lane_type.byte_width() {
+            1 => convert::<i8>(source, self.appender(len)),
+            2 => convert::<i16>(source, self.appender(len)),
+            4 => convert::<i32>(source, self.appender(len)),
+            8 => convert::<i64>(source, self.appender(len)),
+            16 => convert::<i128>(source, self.appender(len)),
+            _ => convert::<i256>(source, self.appender(len)),
+        }
+    }
+
+    /// Appends `len` copies of the low bits of `value`.
+    pub fn extend_repeated(&mut self, value: i256, len: usize) {
+        fn repeat<T: Lane>(value: i256, target: Appender<'_, T>) {
+            let value = value.wrap();
+            vectorized(
+                #[inline(always)]
+                move || target.fill(std::iter::repeat(value)),
+            );
+        }
+        match self.lane_type.byte_width() {
+            1 => repeat::<i8>(value, self.appender(len)),
+            2 => repeat::<i16>(value, self.appender(len)),
+            4 => repeat::<i32>(value, self.appender(len)),
+            8 => repeat::<i64>(value, self.appender(len)),
+            16 => repeat::<i128>(value, self.appender(len)),
+            _ => repeat::<i256>(value, self.appender(len)),
+        }
+    }
+
+    /// Room for up to `len` more values.
+    #[inline]
+    pub(crate) fn appender<T: Lane>(&mut self, len: usize) -> Appender<'_, T> {
+        assert_eq!(size_of::<T>(), self.lane_type.byte_width());
+        self.reserve(len);
+        let spare =
+            &mut self.memory[self.start + self.len * size_of::<T>()..][..len * size_of::<T>()];
+        // SAFETY: `spare` is as long as `len` values, and starts a whole number of values after an
+        // address that is aligned for every lane type.
+        let slots = unsafe { std::slice::from_raw_parts_mut(spare.as_mut_ptr().cast(), len) };
+        Appender { slots, len: &mut self.len, initialized: &mut self.initialized }
+    }
+
+    /// Afterwards the memory exists, even for no values, so its start is aligned.
+    #[inline]
+    fn reserve(&mut self, additional: usize) {
+        let needed =
+            self.len.saturating_add(additional).saturating_mul(self.lane_type.byte_width());
+        if needed > self.memory.len() - self.start || self.memory.is_empty() {
+            self.reallocate(needed);
+        }
+    }
+
+    #[cold]
+    fn reallocate(&mut self, needed: usize) {
+        let capacity = needed.max(self.as_ref().len() * 2).saturating_add(ALIGN);
+        let mut grown = Self::in_memory(Vec::with_capacity(capacity), self.lane_type);
+        let bytes = self.as_ref();
+        grown.memory[grown.start..][..bytes.len()].write_copy_of_slice(bytes);
+        (grown.initialized, grown.len) = (bytes.len(), self.len);
+        *self = grown;
+    }
+}
+
+impl AsRef<[u8]> for LaneVec {
+    #[inline]
+    fn as_ref(&self) -> &[u8] {
+        let bytes = &self.memory[self.start..][..self.len * self.lane_type.byte_width()];
+        // SAFETY: `len` only grows over values that have been written, and lanes have no padding.
+        unsafe { bytes.assume_init_ref() }
+    }
+}
+
+impl std::fmt::Debug for LaneVec {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.lanes().fmt(f)
+    }
+}
+
+/// The unwritten end of a [`LaneVec`]. Its methods are the loops of the kernels.
+pub(crate) struct Appender<'a, T> {
+    slots: &'a mut [MaybeUninit<T>],
+    len: &'a mut usize,
+    initialized: &'a mut usize,
+}
+
+impl<T: Lane> Appender<'_, T> {
+    #[inline(always)]
+    pub(crate) fn fill(self, values: impl Iterator<Item = T>) {
+        self.write(values, |value| value);
+    }
+
+    #[inline(always)]
+    pub(crate) fn map<A: Copy>(self, a: &[A], mut row: impl FnMut(A) -> T) {
+        self.write(
+            a.iter(),
+            #[inline(always)]
+            |&a| row(a),
+        );
+    }
+
+    #[inline(always)]
+    pub(crate) fn zip<A: Copy, B: Copy>(self, a: &[A], b: &[B], mut row: impl FnMut(A, B) -> T) {
+        self.write(
+            a.iter().zip(b),
+            #[inline(always)]
+            |(&a, &b)| row(a, b),
+        );
+    }
+
+    // `row` is called here and not through `Iterator::map`, whose `next` might not be inlined and
+    // would then lose the level's features.
+    #[inline(always)]
+    pub(crate) fn write<I: Iterator>(self, items: I, mut row: impl FnMut(I::Item) -> T) {
+        let mut written = 0;
+        for (slot, item) in self.slots.iter_mut().zip(items) {
+            slot.write(row(item));
+            written += 1;
+        }
+        *self.len += written;
+        *self.initialized = (*self.initialized).max(*self.len * size_of::<T>());
+    }
+}
+
+/// Faulting in small pages costs several times more than the arithmetic that fills them.
+#[cfg(target_os = "linux")]
+fn advise_huge_pages(memory: &mut [MaybeUninit<u8>]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if memory.len() >= 2 * HUGE_PAGE {
+        let skipped = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let aligned = &mut memory[skipped..];
+        let len = aligned.len() / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the range is page-aligned memory of our own, and this advice leaves its contents
+        // alone. If it is refused, the pages just stay small.
+        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn advise_huge_pages(_memory: &mut [MaybeUninit<u8>]) {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn growth_keeps_values_and_alignment() {
+        let mut buffer = LaneVec::new(LaneType::I128);
+        assert!(buffer.grow::<i128>(0).is_empty());
+        let expected: Vec<i128> = (-500..500).collect();
+        for chunk in expected.chunks(7) {
+            let narrow: Vec<i16> = chunk.iter().map(|&value| value as i16).collect();
+            buffer.extend_wrapping(Lanes::I16(&narrow));
+            assert_eq!(buffer.as_ref().as_ptr().addr() % ALIGN, 0);
+        }
+        assert_eq!(buffer.lanes().reinterpret::<i128>().unwrap(), expected);
+    }
+
+    #[test]
+    fn impossible_capacity_is_an_error() {
+        assert!(LaneVec::try_with_capacity(LaneType::I256, usize::MAX / 2).is_err());
+    }
+}

@@ -1,0 +1,45 @@
+//! Kernels over blocks of plain integers. This crate knows no arrays.
+//!
+//! A [`Block`] is up to [`BLOCK_LEN`] values and a bound on their magnitude. A kernel picks the
+//! narrowest lanes that the bounds allow, runs a loop without exits over every row, null or not,
+//! and leaves its result in an [`Output`]. What lies under a null is arbitrary, so lane code wraps
+//! and never panics; a [`RowMask`] says which rows count.
+//!
+//! Arrays and expressions are built on these kernels. Use them directly only to write an encoding.
+
+#[cfg(target_endian = "big")]
+compile_error!("Decilane's buffers are little-endian");
+
+mod add;
+mod arithmetic;
+mod block;
+mod compare;
+mod divide;
+mod extremes;
+mod format;
+mod lane;
+mod lane_vec;
+mod limbs;
+mod multiply;
+mod output;
+mod parse;
+mod quotient_f64;
+mod reciprocal;
+mod row_mask;
+mod select;
+mod simd;
+mod sum;
+
+pub use arithmetic::{BinaryKernel, RescaleKernel, SignKernel};
+pub use block::{BLOCK_LEN, Block, block_ranges};
+pub use compare::CompareKernel;
+pub use extremes::{check_precision, extremes};
+pub use format::format_decimals;
+pub use lane::{Lane, LaneType, Lanes};
+pub use lane_vec::LaneVec;
+pub use output::Output;
+pub use parse::parse_decimals;
+pub use row_mask::RowMask;
+pub use select::{gather, select};
+pub use simd::SimdLevel;
+pub use sum::ExactSum;

@@ -1,0 +1,84 @@
+//! Exact products, in the narrowest lanes that hold them.
+
+use decilane_dtype::i256;
+
+use crate::add::{Conversions, zip_blocks};
+use crate::lane::Word;
+use crate::{Block, Output, limbs};
+
+/// One more than the sum, for `-2^a * -2^b`.
+pub(crate) fn product_bits(a: u32, b: u32) -> u32 {
+    a + b + 1
+}
+
+/// The bound of a value of `bits` bits after it is multiplied by `10^exponent`.
+pub(crate) fn shifted_bits(bits: u32, exponent: u32) -> u32 {
+    match i256::pow10(exponent) {
+        _ if exponent == 0 => bits,
+        Some(power) => bits + power.significant_bits(),
+        None => bits + 4 * exponent,
+    }
+}
+
+/// Multiplies blocks whose product has at most `bits` bits, which must be below 256.
+pub(crate) fn multiply(
+    operands: [Block<'_>; 2],
+    bits: u32,
+    scratch: &mut Conversions,
+    out: &mut Output,
+) {
+    let widest = operands[0].bits().max(operands[1].bits());
+    match (widest, bits) {
+        // Vector units multiply 32 by 32 bits in one instruction, and AVX2 needs three for 64.
+        (..32, _) => zip_blocks(operands, scratch, out, |a: i64, b| {
+            i64::from(a as i32) * i64::from(b as i32)
+        }),
+        (_, ..64) => zip_blocks(operands, scratch, out, <i64 as Word>::mul),
+        (..64, _) => zip_blocks(operands, scratch, out, |a: i64, b| i128::from(a) * i128::from(b)),
+        (_, ..128) => zip_blocks(operands, scratch, out, <i128 as Word>::mul),
+        (..128, _) => zip_blocks(operands, scratch, out, widening_mul),
+        _ => zip_blocks(operands, scratch, out, <i256 as Word>::mul),
+    }
+}
+
+/// Read as unsigned, a negative operand is 2^128 too large, which adds the other operand to the
+/// product's high half.
+#[inline(always)]
+fn widening_mul(a: i128, b: i128) -> i256 {
+    let mut product = [0; 4];
+    limbs::mul_add(&mut product, &a.limbs()[..2], &b.limbs()[..2]);
+    let (low, high) = i256::from_words(product).to_parts();
+    i256::from_parts(low, high.wrapping_sub(a & b >> 127).wrapping_sub(b & a >> 127))
+}
+
+/// Multiplies a block by `10^exponent` into `out`, and returns its [`shifted_bits`], which must be
+/// below 256.
+pub(crate) fn shift_up(
+    block: Block<'_>,
+    exponent: u32,
+    scratch: &mut Conversions,
+    out: &mut Output,
+) -> u32 {
+    let bits = shifted_bits(block.bits(), exponent);
+    let power = i256::pow10(exponent).expect("a power within the bound");
+    multiply([block, Block::constant(power, block.len())], bits, scratch, out);
+    bits
+}
+
+/// As [`shift_up`], but a constant or a shift of zero costs no pass.
+#[inline]
+pub(crate) fn shifted_up<'a>(
+    block: Block<'a>,
+    exponent: u32,
+    scratch: &mut Conversions,
+    space: &'a mut Output,
+) -> Block<'a> {
+    if exponent == 0 {
+        return block;
+    }
+    if let Some((value, power)) = block.as_constant().zip(i256::pow10(exponent)) {
+        return Block::constant(value.wrapping_mul(power), block.len());
+    }
+    let bits = shift_up(block, exponent, scratch, space);
+    space.written(bits)
+}

@@ -1,0 +1,182 @@
+//! Sums that never wrap.
+
+use decilane_dtype::{DecimalDType, Result, i256};
+
+use crate::lane::{Lanes, Word};
+use crate::simd::vectorized;
+use crate::{BLOCK_LEN, Block, LaneVec, RowMask, limbs};
+
+/// Words summed side by side: a whole number of values and of vectors at every width.
+const STRIDE: usize = 16;
+
+/// A running total of 320 bits, which holds any 2^64 decimals. It may leave the range of its type
+/// and return: only the final total is checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ExactSum([u64; 5]);
+
+impl ExactSum {
+    /// Adds one value.
+    #[inline]
+    pub fn add(&mut self, value: i256) {
+        let [a, b, c, d] = value.to_words();
+        self.0 = limbs::add(self.0, [a, b, c, d, value.sign()]);
+    }
+
+    /// Adds a value `count` times.
+    pub fn add_repeated(&mut self, value: i256, count: u64) {
+        let mut product = [0; 5];
+        limbs::mul_add(&mut product, &[count], &value.magnitude());
+        self.0 = if value.is_negative() {
+            limbs::sub(self.0, product)
+        } else {
+            limbs::add(self.0, product)
+        };
+    }
+
+    /// Adds another total.
+    #[inline]
+    pub fn merge(&mut self, other: &Self) {
+        self.0 = limbs::add(self.0, other.0);
+    }
+
+    /// Adds the valid rows of a block.
+    pub fn add_block(&mut self, block: Block<'_>, valid: Option<&RowMask>, scratch: &mut LaneVec) {
+        let Some(lanes) = block.as_lanes() else {
+            return self
+                .add_repeated(block.get(0), valid.map_or(block.len(), RowMask::count) as u64);
+        };
+        match lanes {
+            Lanes::I128(values) => self.add_words::<2>(bytemuck::cast_slice(values), valid),
+            Lanes::I256(values) => self.add_words::<4>(bytemuck::cast_slice(values), valid),
+            _ if block.bits() + BLOCK_LEN.ilog2() < 64 => {
+                self.add(small_total(block.to_slice(scratch), valid).into())
+            }
+            _ if block.bits() < 64 => self.add_words::<1>(block.to_slice(scratch), valid),
+            _ => self.add_words::<2>(bytemuck::cast_slice(block.to_slice::<i128>(scratch)), valid),
+        }
+    }
+
+    /// Adds values of `LIMBS` words each.
+    ///
+    /// The loop has no carries. For each position it keeps a wrapping total and a total of the
+    /// upper halves, which together give the exact total. Flipping the sign bit makes every value
+    /// unsigned and too large by the same amount, which is taken off at the end.
+    fn add_words<const LIMBS: usize>(&mut self, words: &[u64], valid: Option<&RowMask>) {
+        let (chunks, tail) = words.as_chunks::<STRIDE>();
+        let totals = vectorized(
+            #[inline(always)]
+            move || {
+                let mut totals = Totals::default();
+                if let Some(valid) = valid {
+                    for (chunk, keep) in
+                        chunks.iter().zip(valid.expand().chunks_exact(STRIDE / LIMBS))
+                    {
+                        totals.add::<LIMBS>(|index| chunk[index] & keep[index / LIMBS] as u64);
+                    }
+                } else {
+                    for chunk in chunks {
+                        totals.add::<LIMBS>(|index| chunk[index]);
+                    }
+                }
+                totals
+            },
+        );
+
+        let rows = chunks.len() * STRIDE / LIMBS;
+        for limb in 0..LIMBS {
+            let across = |totals: &[u64; STRIDE]| {
+                totals[limb..]
+                    .iter()
+                    .step_by(LIMBS)
+                    .fold(0u64, |sum, &total| sum.wrapping_add(total))
+            };
+            let upper = u128::from(across(&totals.upper)) << 32;
+            let total = upper + u128::from(across(&totals.wrapping).wrapping_sub(upper as u64));
+            let excess = if limb == LIMBS - 1 { (rows as i128) << 63 } else { 0 };
+            self.add_at(limb, total as i128 - excess);
+        }
+        for (row, value) in tail.chunks_exact(LIMBS).enumerate() {
+            if valid.is_none_or(|valid| valid.contains(rows + row)) {
+                let sign = (value[LIMBS - 1] as i64).sign();
+                self.add(i256::from_words(std::array::from_fn(|limb| {
+                    *value.get(limb).unwrap_or(&sign)
+                })));
+            }
+        }
+    }
+
+    /// Adds `value * 2^(64 * limb)`.
+    #[inline]
+    fn add_at(&mut self, limb: usize, value: i128) {
+        let mut addend = [value.sign(); 5];
+        addend[..limb].fill(0);
+        addend[limb..limb + 2].copy_from_slice(&value.limbs()[..2]);
+        self.0 = limbs::add(self.0, addend);
+    }
+
+    /// The total as an unscaled value of `dtype`, or an overflow.
+    pub fn total(&self, dtype: DecimalDType) -> Result<i256> {
+        self.scaled_quotient(0, 1)
+            .filter(|&total| dtype.fits_in_precision(total))
+            .ok_or_else(|| dtype.overflow("the sum"))
+    }
+
+    /// The mean of `count` values of `dtype`, truncated, as an unscaled value of its
+    /// [`avg_type`](DecimalDType::avg_type). `None` if the count is zero.
+    pub fn mean(&self, count: u64, dtype: DecimalDType) -> Option<i256> {
+        let extra_digits = dtype.avg_type().scale().abs_diff(dtype.scale());
+        (count > 0).then(|| self.scaled_quotient(extra_digits.into(), count)).flatten()
+    }
+
+    /// `total * 10^exponent / divisor`, if it fits an `i256`.
+    fn scaled_quotient(&self, exponent: u32, divisor: u64) -> Option<i256> {
+        let sign = (self.0[4] as i64).sign();
+        let magnitude = limbs::sub(self.0.map(|limb| limb ^ sign), [sign; 5]);
+        let mut scaled = [0; 6];
+        limbs::mul_add(&mut scaled, &[10u64.pow(exponent)], &magnitude);
+        if divisor > 1 {
+            limbs::div_by_limb(&mut scaled, divisor);
+        }
+        let [a, b, c, d @ ..=0x7fff_ffff_ffff_ffff, 0, 0] = scaled else {
+            return None;
+        };
+        Some(i256::from_words([a, b, c, d]).with_sign(sign))
+    }
+}
+
+#[derive(Default)]
+struct Totals {
+    wrapping: [u64; STRIDE],
+    upper: [u64; STRIDE],
+}
+
+impl Totals {
+    #[inline(always)]
+    fn add<const LIMBS: usize>(&mut self, word: impl Fn(usize) -> u64) {
+        for index in 0..STRIDE {
+            let unsigned = word(index) ^ u64::from(index % LIMBS == LIMBS - 1) << 63;
+            self.wrapping[index] = self.wrapping[index].wrapping_add(unsigned);
+            self.upper[index] = self.upper[index].wrapping_add(unsigned >> 32);
+        }
+    }
+}
+
+/// The total of values so small that a block of them cannot wrap.
+fn small_total(values: &[i64], valid: Option<&RowMask>) -> i64 {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let mut total = 0i64;
+            if let Some(valid) = valid {
+                for (&value, &keep) in values.iter().zip(&valid.expand()) {
+                    total = total.wrapping_add(value & i64::from(keep));
+                }
+            } else {
+                for &value in values {
+                    total = total.wrapping_add(value);
+                }
+            }
+            total
+        },
+    )
+}

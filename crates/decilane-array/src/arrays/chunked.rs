@@ -1,0 +1,194 @@
+//! Arrays laid end to end.
+
+use std::ops::Range;
+
+use decilane_dtype::{CompareOp, DType, Result, bail, error};
+use decilane_lanes::{Block, LaneVec};
+
+use crate::canonical::default_lane_type;
+use crate::{
+    Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, Blocks, BoolArray, Canonical, Indices,
+    Validity, compare,
+};
+
+/// Arrays of one type, each in its own encoding, read as one.
+#[derive(Clone, Debug)]
+pub struct ChunkedArray {
+    dtype: DType,
+    /// None is empty.
+    chunks: Vec<ArrayRef>,
+    /// Where each chunk starts, and where the last one ends.
+    starts: Vec<usize>,
+}
+
+impl ChunkedArray {
+    /// Joins arrays of `dtype` without a copy. If it is nullable, a chunk need not be.
+    pub fn try_new(dtype: DType, chunks: impl IntoIterator<Item = ArrayRef>) -> Result<Self> {
+        let (mut kept, mut starts, mut end) = (Vec::new(), vec![0], 0usize);
+        for chunk in chunks {
+            if chunk.dtype().with_nullability(chunk.dtype().nullability() | dtype.nullability())
+                != dtype
+            {
+                bail!(
+                    InvalidType,
+                    "a chunk of {:#} cannot join an array of {dtype:#}",
+                    chunk.dtype()
+                );
+            }
+            if !chunk.is_empty() {
+                end = end
+                    .checked_add(chunk.len())
+                    .ok_or_else(|| error!(InvalidArgument, "too many rows"))?;
+                starts.push(end);
+                kept.push(chunk);
+            }
+        }
+        Ok(Self { dtype, chunks: kept, starts })
+    }
+
+    /// The chunks that have rows.
+    pub fn chunks(&self) -> &[ArrayRef] {
+        &self.chunks
+    }
+
+    fn chunk_of(&self, row: usize) -> usize {
+        self.starts.partition_point(|&start| start <= row) - 1
+    }
+
+    /// Each chunk that has some of `rows`, with those rows counted from its own start.
+    fn pieces(&self, rows: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let chunks = (self.chunk_of(rows.start)..self.chunks.len())
+            .take_while(move |&chunk| self.starts[chunk] < rows.end);
+        chunks.map(move |chunk| {
+            let (start, end) = (self.starts[chunk], self.starts[chunk + 1]);
+            (chunk, rows.start.max(start) - start..rows.end.min(end) - start)
+        })
+    }
+
+    fn spans(&self) -> impl Iterator<Item = (&ArrayRef, Range<usize>)> {
+        self.chunks.iter().zip(self.starts.windows(2).map(|ends| ends[0]..ends[1]))
+    }
+}
+
+struct ChunkedReader<'a> {
+    array: &'a ChunkedArray,
+    /// Only one chunk is open at a time, so at most one is held decoded.
+    open: Option<(usize, Blocks<'a>)>,
+}
+
+impl<'a> ChunkedReader<'a> {
+    fn chunk(&mut self, chunk: usize) -> Result<&mut Blocks<'a>> {
+        let blocks = match self.open.take() {
+            Some((open, blocks)) if open == chunk => blocks,
+            _ => self.array.chunks[chunk].blocks()?,
+        };
+        Ok(&mut self.open.insert((chunk, blocks)).1)
+    }
+}
+
+impl BlockReader for ChunkedReader<'_> {
+    fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>> {
+        let array = self.array;
+        let mut bits = 0;
+        scratch.reset(default_lane_type(&array.dtype));
+        for (chunk, piece) in array.pieces(rows.clone()) {
+            if piece.len() == rows.len() {
+                return self.chunk(chunk)?.read(piece);
+            }
+            let block = self.chunk(chunk)?.read(piece)?;
+            bits = bits.max(block.bits());
+            block.append_to(scratch);
+        }
+        Ok(Block::new(scratch.lanes()).bounded(bits))
+    }
+}
+
+impl Array for ChunkedArray {
+    fn encoding_id(&self) -> &str {
+        "vortex.chunked"
+    }
+
+    fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    fn len(&self) -> usize {
+        self.starts[self.chunks.len()]
+    }
+
+    fn to_canonical(&self) -> Result<Canonical> {
+        match &self.chunks[..] {
+            [only] if *only.dtype() == self.dtype => only.execute(),
+            chunks => Canonical::concat(&self.dtype, chunks),
+        }
+    }
+
+    fn validity(&self) -> Result<Validity> {
+        let parts = self.chunks.iter().map(|chunk| Ok((chunk.validity()?, chunk.len())));
+        Ok(Validity::concat(&parts.collect::<Result<Vec<_>>>()?, self.dtype.nullability()))
+    }
+
+    fn children(&self) -> Vec<ArrayRef> {
+        self.chunks.clone()
+    }
+
+    fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
+        Ok(Some(Box::new(ChunkedReader { array: self, open: None })))
+    }
+
+    fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
+        let pieces = self.pieces(rows).map(|(chunk, piece)| self.chunks[chunk].slice(piece));
+        let pieces = pieces.collect::<Result<Vec<_>>>()?;
+        match &pieces[..] {
+            [only] if *only.dtype() == self.dtype => Ok(only.clone()),
+            _ => Self::try_new(self.dtype.clone(), pieces).map(Self::into_array),
+        }
+    }
+
+    /// Takes from each chunk what lies in it, and then restores the order if that is needed.
+    fn take_rows(&self, indices: &Indices) -> Result<ArrayRef> {
+        let mut by_chunk = vec![Vec::new(); self.chunks.len()];
+        let mut places = Vec::with_capacity(indices.rows().len());
+        for &row in indices.rows() {
+            let chunk = self.chunk_of(row as usize);
+            places.push((chunk, by_chunk[chunk].len()));
+            by_chunk[chunk].push(row - self.starts[chunk] as u64);
+        }
+        let (mut pieces, mut piece_starts, mut taken) = (Vec::new(), Vec::new(), 0);
+        for (chunk, rows) in self.chunks.iter().zip(by_chunk) {
+            piece_starts.push(taken);
+            taken += rows.len();
+            if !rows.is_empty() {
+                pieces.push(chunk.take_checked(&Indices::trusted(rows, Validity::NonNullable))?);
+            }
+        }
+        let grouped = Self::try_new(self.dtype.clone(), pieces)?;
+        if places.is_sorted() && *indices.validity() == Validity::NonNullable {
+            return Ok(grouped.into_array());
+        }
+        let order =
+            places.iter().map(|&(chunk, place)| (piece_starts[chunk] + place) as u64).collect();
+        grouped
+            .to_canonical()?
+            .into_array()
+            .take_checked(&Indices::trusted(order, indices.validity().clone()))
+    }
+
+    fn mask_rows(&self, keep: &Bitmap) -> Result<ArrayRef> {
+        let chunks = self.spans().map(|(chunk, rows)| chunk.mask(&keep.slice(rows)));
+        Self::try_new(self.dtype.as_nullable(), chunks.collect::<Result<Vec<_>>>()?)
+            .map(Self::into_array)
+    }
+
+    /// Gives each chunk's own kernel its turn.
+    fn compare_rows(&self, rhs: &ArrayRef, op: CompareOp) -> Result<Option<Bitmap>> {
+        if rhs.as_constant().is_none() {
+            return Ok(None);
+        }
+        let mut bits = BitmapBuilder::with_capacity(self.len());
+        for (chunk, rows) in self.spans() {
+            bits.extend(compare(chunk, &rhs.slice(rows)?, op)?.execute::<BoolArray>()?.bits());
+        }
+        Ok(Some(bits.finish()))
+    }
+}

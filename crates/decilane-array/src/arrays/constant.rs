@@ -1,0 +1,117 @@
+//! One value in every row.
+
+use std::ops::Range;
+
+use decilane_dtype::{DType, DecimalType, Result, Scalar, i256};
+use decilane_lanes::{Block, LaneVec};
+
+use crate::{
+    Array, ArrayRef, Bitmap, BlockReader, Canonical, DictArray, Indices, PrimitiveArray, Validity,
+};
+
+/// One value, or a null, in every row. It is how a scalar is passed to a kernel.
+#[derive(Clone, Debug)]
+pub struct ConstantArray {
+    scalar: Scalar,
+    len: usize,
+}
+
+impl ConstantArray {
+    /// `len` rows of one value.
+    pub fn new(scalar: impl Into<Scalar>, len: usize) -> Self {
+        Self { scalar: scalar.into(), len }
+    }
+
+    /// `len` nulls of a type, which is made nullable.
+    pub fn null(dtype: &DType, len: usize) -> Self {
+        Self::new(Scalar::null(dtype), len)
+    }
+
+    /// The value.
+    pub fn scalar(&self) -> &Scalar {
+        &self.scalar
+    }
+
+    fn one_row(&self) -> Result<ArrayRef> {
+        ArrayRef::from_scalars(self.dtype(), std::slice::from_ref(&self.scalar))
+    }
+
+    /// The value in the valid rows of `validity`.
+    fn masked(&self, validity: &Validity, len: usize) -> Result<ArrayRef> {
+        Ok(match validity {
+            Validity::NonNullable => Self::new(self.scalar.clone(), len).into_array(),
+            Validity::AllValid => Self::new(self.scalar.clone().into_nullable(), len).into_array(),
+            Validity::Bitmap(_) if !self.scalar.is_null() => {
+                let codes = PrimitiveArray::try_new(vec![0u8; len], validity.clone())?;
+                DictArray::trusted(codes.into_array(), self.one_row()?).into_array()
+            }
+            _ => Self::null(self.dtype(), len).into_array(),
+        })
+    }
+}
+
+struct ConstantReader(i256);
+
+impl BlockReader for ConstantReader {
+    fn read<'a>(&'a mut self, rows: Range<usize>, _scratch: &'a mut LaneVec) -> Result<Block<'a>> {
+        Ok(Block::constant(self.0, rows.len()))
+    }
+}
+
+impl Array for ConstantArray {
+    fn encoding_id(&self) -> &str {
+        "vortex.constant"
+    }
+
+    fn dtype(&self) -> &DType {
+        self.scalar.dtype()
+    }
+
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    fn to_canonical(&self) -> Result<Canonical> {
+        if self.dtype().is_integer_backed() {
+            let storage = self
+                .dtype()
+                .as_decimal()
+                .map_or(DecimalType::I64, |decimal| decimal.smallest_decimal_value_type());
+            return Canonical::from_blocks(self, storage);
+        }
+        self.one_row()?
+            .take_checked(&Indices::trusted(vec![0; self.len], Validity::NonNullable))?
+            .execute()
+    }
+
+    fn validity(&self) -> Result<Validity> {
+        Ok(if self.scalar.is_null() {
+            Validity::AllNull
+        } else {
+            self.dtype().nullability().into()
+        })
+    }
+
+    fn buffer_bytes(&self) -> usize {
+        match self.scalar.as_integer() {
+            Some(integer) => DecimalType::for_bits(integer.significant_bits()).byte_width(),
+            None => self.scalar.as_str().map_or(usize::from(!self.scalar.is_null()), str::len),
+        }
+    }
+
+    fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
+        Ok(Some(Box::new(ConstantReader(self.scalar.as_integer().unwrap_or_default()))))
+    }
+
+    fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
+        Ok(Self::new(self.scalar.clone(), rows.len()).into_array())
+    }
+
+    fn take_rows(&self, indices: &Indices) -> Result<ArrayRef> {
+        self.masked(indices.validity(), indices.rows().len())
+    }
+
+    fn mask_rows(&self, keep: &Bitmap) -> Result<ArrayRef> {
+        self.masked(&keep.clone().into(), self.len)
+    }
+}

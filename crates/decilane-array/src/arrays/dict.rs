@@ -1,0 +1,148 @@
+//! Codes into a table of values.
+
+use std::ops::Range;
+
+use decilane_dtype::{CompareOp, DType, Result};
+use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, gather};
+
+use crate::blocks::{PlainReader, decoded};
+use crate::buffer::LaneBuffer;
+use crate::indices::{check_bounds, check_integers};
+use crate::{
+    Array, ArrayRef, Bitmap, BlockReader, Blocks, BoolArray, Canonical, ConstantArray, Indices,
+    Validity, compare,
+};
+
+/// Row `i` is `values[codes[i]]`, and is null if the code or the value is.
+#[derive(Clone, Debug)]
+pub struct DictArray {
+    dtype: DType,
+    codes: ArrayRef,
+    values: ArrayRef,
+}
+
+impl DictArray {
+    /// Pairs integer codes with values, checking that each valid code is in bounds.
+    pub fn try_new(codes: ArrayRef, values: ArrayRef) -> Result<Self> {
+        check_integers(codes.dtype())?;
+        let (validity, mut blocks, mut scratch) =
+            (codes.validity()?, codes.blocks()?, LaneVec::default());
+        for rows in block_ranges(codes.len()) {
+            check_bounds(
+                blocks.read(rows.clone())?,
+                validity.block(rows.clone()).as_ref(),
+                values.len(),
+                &mut scratch,
+            )
+            .map_err(|error| error.offset_row(rows.start as u64))?;
+        }
+        drop(blocks);
+        Ok(Self::trusted(codes, values))
+    }
+
+    pub(crate) fn trusted(codes: ArrayRef, values: ArrayRef) -> Self {
+        let dtype = values
+            .dtype()
+            .with_nullability(codes.dtype().nullability() | values.dtype().nullability());
+        Self { dtype, codes, values }
+    }
+
+    /// The codes.
+    pub fn codes(&self) -> &ArrayRef {
+        &self.codes
+    }
+
+    /// The values. Some may be unused.
+    pub fn values(&self) -> &ArrayRef {
+        &self.values
+    }
+
+    fn with_codes(&self, codes: ArrayRef) -> ArrayRef {
+        Self::trusted(codes, self.values.clone()).into_array()
+    }
+
+    /// Spreads one bit for each value over the rows.
+    fn spread(&self, by_value: &Bitmap) -> Result<Bitmap> {
+        let table = Vec::from_iter(by_value.iter());
+        let (mut codes, mut scratch) = (self.codes.blocks()?, LaneVec::default());
+        Bitmap::from_blocks(self.len(), |rows| {
+            let codes = codes.read(rows)?.to_slice::<u64>(&mut scratch);
+            Ok(RowMask::from_fn(codes.len(), |row| table.get(codes[row] as usize) == Some(&true)))
+        })
+    }
+}
+
+struct DictReader<'a> {
+    codes: Blocks<'a>,
+    wide_codes: LaneVec,
+    values: PlainReader<LaneBuffer>,
+}
+
+impl BlockReader for DictReader<'_> {
+    fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>> {
+        let PlainReader(values, bits) = &self.values;
+        scratch.reset(values.lane_type());
+        gather(values.lanes(), self.codes.read(rows)?.to_slice(&mut self.wide_codes), scratch);
+        Ok(Block::new(scratch.lanes()).bounded(*bits))
+    }
+}
+
+impl Array for DictArray {
+    fn encoding_id(&self) -> &str {
+        "vortex.dict"
+    }
+
+    fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    fn len(&self) -> usize {
+        self.codes.len()
+    }
+
+    fn to_canonical(&self) -> Result<Canonical> {
+        self.values.execute::<Canonical>()?.into_array().take(&self.codes)?.execute()
+    }
+
+    fn validity(&self) -> Result<Validity> {
+        let of_rows = match self.values.validity()? {
+            Validity::Bitmap(by_value) => self.spread(&by_value)?.into(),
+            uniform => uniform,
+        };
+        Ok(of_rows.and(&self.codes.validity()?))
+    }
+
+    fn children(&self) -> Vec<ArrayRef> {
+        vec![self.codes.clone(), self.values.clone()]
+    }
+
+    fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
+        let values = decoded(self.values.execute()?)?;
+        Ok(Some(Box::new(DictReader {
+            codes: self.codes.blocks()?,
+            wide_codes: LaneVec::default(),
+            values,
+        })))
+    }
+
+    fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
+        Ok(self.with_codes(self.codes.slice(rows)?))
+    }
+
+    fn take_rows(&self, indices: &Indices) -> Result<ArrayRef> {
+        Ok(self.with_codes(self.codes.take_checked(indices)?))
+    }
+
+    fn mask_rows(&self, keep: &Bitmap) -> Result<ArrayRef> {
+        Ok(self.with_codes(self.codes.mask(keep)?))
+    }
+
+    /// A constant is compared once with each value.
+    fn compare_rows(&self, rhs: &ArrayRef, op: CompareOp) -> Result<Option<Bitmap>> {
+        let Some(constant) = rhs.as_constant().filter(|_| self.values.len() <= self.len()) else {
+            return Ok(None);
+        };
+        let rhs = ConstantArray::new(constant.clone(), self.values.len()).into_array();
+        self.spread(compare(&self.values, &rhs, op)?.execute::<BoolArray>()?.bits()).map(Some)
+    }
+}

@@ -1,0 +1,155 @@
+//! Named columns.
+
+use std::sync::Arc;
+
+use decilane_dtype::{DType, Result, bail, error};
+
+use crate::ArrayRef;
+use crate::array_ref::check_same_len;
+
+/// The most column names that an error lists.
+const LISTED_NAMES: usize = 20;
+
+/// A column's name and type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
+    name: String,
+    dtype: DType,
+}
+
+impl Field {
+    /// Names a type.
+    pub fn new(name: impl Into<String>, dtype: DType) -> Self {
+        Self { name: name.into(), dtype }
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The type.
+    pub fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+}
+
+/// The columns of a table.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Schema(Arc<[Field]>);
+
+impl Schema {
+    /// The columns, in order.
+    pub fn fields(&self) -> &[Field] {
+        &self.0
+    }
+
+    /// The position of a column, by [`find_column`].
+    pub fn index_of(&self, name: &str) -> Result<usize> {
+        find_column(&Vec::from_iter(self.0.iter().map(Field::name)), name)
+    }
+}
+
+impl FromIterator<Field> for Schema {
+    fn from_iter<I: IntoIterator<Item = Field>>(fields: I) -> Self {
+        Self(fields.into_iter().collect())
+    }
+}
+
+/// The position of the one column called `name` or, if there is none, of the one that differs
+/// from it only in letter case. The error for a missing column suggests a near one.
+pub fn find_column(names: &[impl AsRef<str>], name: &str) -> Result<usize> {
+    let names = || names.iter().map(AsRef::as_ref);
+    let folded = name.to_lowercase();
+    let tests: [&dyn Fn(&str) -> bool; 2] =
+        [&|other| other == name, &|other| other.to_lowercase() == folded];
+    for test in tests {
+        let mut matches = names().enumerate().filter(|(_, other)| test(other));
+        match (matches.next(), matches.next()) {
+            (Some((index, _)), None) => return Ok(index),
+            (Some(_), Some(_)) => {
+                bail!(InvalidArgument, "more than one column is called `{name}`; rename one")
+            }
+            _ => {}
+        }
+    }
+    let error = error!(InvalidArgument, "there is no column `{name}`");
+    let scored = names().map(|other| (strsim::jaro_winkler(&folded, &other.to_lowercase()), other));
+    Err(match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((0.8.., nearest)) => error.with_hint(format_args!("did you mean `{nearest}`?")),
+        Some(_) => {
+            let listed = Vec::from_iter(names().take(LISTED_NAMES).map(|name| format!("`{name}`")));
+            let more = if names().count() > LISTED_NAMES { " and more" } else { "" };
+            error.with_hint(format_args!("the columns are {}{more}", listed.join(", ")))
+        }
+        None => error,
+    })
+}
+
+/// Some rows of a table.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    schema: Schema,
+    columns: Vec<ArrayRef>,
+    len: usize,
+}
+
+impl Batch {
+    /// Makes a batch of `len` rows. Each column has its field's type, but need not be nullable.
+    pub fn try_new(schema: Schema, columns: Vec<ArrayRef>, len: usize) -> Result<Self> {
+        if schema.fields().len() != columns.len() {
+            bail!(
+                InvalidArgument,
+                "the schema has {} columns, not {}",
+                schema.fields().len(),
+                columns.len()
+            );
+        }
+        for (field, column) in schema.fields().iter().zip(&columns) {
+            check_same_len(len, column.len()).map_err(|error| error.in_column(field.name()))?;
+            let (dtype, expected) = (column.dtype(), field.dtype());
+            if dtype.with_nullability(dtype.nullability() | expected.nullability()) != *expected {
+                return Err(error!(InvalidType, "expected {expected:#}, found {dtype:#}")
+                    .in_column(field.name()));
+            }
+        }
+        Ok(Self { schema, columns, len })
+    }
+
+    /// Makes a batch of named, equally long arrays.
+    pub fn from_columns<S: Into<String>>(
+        columns: impl IntoIterator<Item = (S, ArrayRef)>,
+    ) -> Result<Self> {
+        let named = columns
+            .into_iter()
+            .map(|(name, column)| (Field::new(name, column.dtype().clone()), column));
+        let (fields, columns): (Vec<_>, Vec<_>) = named.unzip();
+        let len = columns.first().map_or(0, ArrayRef::len);
+        Self::try_new(Schema::from_iter(fields), columns, len)
+    }
+
+    /// The names and types.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The arrays, in the schema's order.
+    pub fn columns(&self) -> &[ArrayRef] {
+        &self.columns
+    }
+
+    /// The array of a column, by [`find_column`].
+    pub fn column(&self, name: &str) -> Result<&ArrayRef> {
+        Ok(&self.columns[self.schema.index_of(name)?])
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there is no row.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}

@@ -1,0 +1,66 @@
+//! Reading any encoding a block at a time.
+
+use std::ops::Range;
+
+use decilane_dtype::{Result, bail};
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec};
+
+use crate::buffer::LaneBuffer;
+use crate::{Array, Canonical};
+
+/// An encoding's decoder of the integers underneath an array.
+pub trait BlockReader {
+    /// Decodes some rows, which are in bounds, and between 1 and [`BLOCK_LEN`] in number. The block
+    /// may borrow from the array, or be written to `scratch`. Calls usually come in order.
+    fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>>;
+}
+
+/// Values that are decoded already, with their bound.
+pub(crate) struct PlainReader<B>(pub(crate) B, pub(crate) u32);
+
+impl<B: std::borrow::Borrow<LaneBuffer>> BlockReader for PlainReader<B> {
+    fn read<'a>(&'a mut self, rows: Range<usize>, _scratch: &'a mut LaneVec) -> Result<Block<'a>> {
+        Ok(Block::new(self.0.borrow().lanes().slice(rows)).bounded(self.1))
+    }
+}
+
+/// The blocks of an array, from [`ArrayRef::blocks`](crate::ArrayRef::blocks).
+pub struct Blocks<'a> {
+    reader: Box<dyn BlockReader + 'a>,
+    scratch: LaneVec,
+    len: usize,
+}
+
+impl<'a> Blocks<'a> {
+    pub(crate) fn try_new(array: &'a dyn Array) -> Result<Self> {
+        if !array.dtype().is_integer_backed() {
+            bail!(InvalidType, "{} is not made of integers", array.dtype());
+        }
+        let reader = match array.block_reader()? {
+            Some(reader) => reader,
+            None => Box::new(decoded(array.to_canonical()?)?),
+        };
+        Ok(Self { reader, scratch: LaneVec::default(), len: array.len() })
+    }
+
+    /// Decodes up to [`BLOCK_LEN`] rows. Those that are null hold arbitrary values.
+    #[inline]
+    pub fn read(&mut self, rows: Range<usize>) -> Result<Block<'_>> {
+        if rows.end > self.len || rows.len() > BLOCK_LEN {
+            bail!(InvalidArgument, "rows {rows:?} are not one block of {} rows", self.len);
+        }
+        if rows.is_empty() {
+            return Ok(Block::constant(Default::default(), 0));
+        }
+        self.reader.read(rows, &mut self.scratch)
+    }
+}
+
+pub(crate) fn decoded(canonical: Canonical) -> Result<PlainReader<LaneBuffer>> {
+    match canonical {
+        Canonical::Decimal(array) => Ok(PlainReader(array.values().clone(), array.bits())),
+        Canonical::Primitive(array) => Ok(PlainReader(array.values().clone(), u32::MAX)),
+        Canonical::Temporal(array) => decoded(array.storage().execute()?),
+        other => bail!(InvalidType, "{} is not made of integers", other.as_array().dtype()),
+    }
+}

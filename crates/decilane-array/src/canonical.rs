@@ -1,0 +1,237 @@
+//! The plain form of each type, to which every encoding decodes.
+
+use decilane_dtype::{
+    DType, DecimalType, Nullability, PType, Result, Scalar, ScalarValue, bail, error,
+};
+use decilane_lanes::{Block, LaneType, Output, block_ranges};
+
+use crate::arrays::lane_type_of;
+use crate::{
+    Array, ArrayRef, BitmapBuilder, Blocks, BoolArray, DecimalArray, PrimitiveArray, TemporalArray,
+    Utf8Array, Validity,
+};
+
+/// An array in the plain form of its type.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Canonical {
+    /// Bools.
+    Bool(BoolArray),
+    /// Machine integers or floats.
+    Primitive(PrimitiveArray),
+    /// Decimals.
+    Decimal(DecimalArray),
+    /// Text.
+    Utf8(Utf8Array),
+    /// Dates or timestamps, over a [`PrimitiveArray`].
+    Temporal(TemporalArray),
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A form to which [`ArrayRef::execute`] decodes.
+pub trait Executable: sealed::Sealed + Sized {
+    /// Takes this form out of a canonical array, or fails if that has another type.
+    fn from_canonical(canonical: Canonical) -> Result<Self>;
+}
+
+impl sealed::Sealed for Canonical {}
+
+impl Executable for Canonical {
+    fn from_canonical(canonical: Canonical) -> Result<Self> {
+        Ok(canonical)
+    }
+}
+
+macro_rules! canonical_forms {
+    ($($variant:ident($array:ident)),+) => {
+        impl Canonical {
+            /// The array inside.
+            pub fn as_array(&self) -> &dyn Array {
+                match self {
+                    $(Self::$variant(array) => array),+
+                }
+            }
+
+            /// Erases the form.
+            pub fn into_array(self) -> ArrayRef {
+                match self {
+                    $(Self::$variant(array) => array.into_array()),+
+                }
+            }
+        }
+
+        $(
+            impl sealed::Sealed for $array {}
+
+            impl Executable for $array {
+                fn from_canonical(canonical: Canonical) -> Result<Self> {
+                    match canonical {
+                        Canonical::$variant(array) => Ok(array),
+                        other => bail!(InvalidType, "{} does not decode to a {}", other.as_array().dtype(), stringify!($array)),
+                    }
+                }
+            }
+        )+
+    };
+}
+canonical_forms!(
+    Bool(BoolArray),
+    Primitive(PrimitiveArray),
+    Decimal(DecimalArray),
+    Utf8(Utf8Array),
+    Temporal(TemporalArray)
+);
+
+impl Canonical {
+    /// Makes an integer-backed array of what kernels wrote. The nullability is the validity's.
+    pub fn from_output(dtype: &DType, output: Output, validity: Validity) -> Result<Self> {
+        let (values, bits) = output.finish();
+        if let Some(decimal) = dtype.as_decimal() {
+            return DecimalArray::from_bounded(values.into(), bits, decimal, validity)
+                .map(Self::Decimal);
+        }
+        let ptype =
+            dtype.storage_ptype().filter(|&ptype| lane_type_of(ptype) == values.lane_type());
+        let ptype = ptype.ok_or_else(|| {
+            error!(InvalidType, "{dtype} is not stored as {:?}", values.lane_type())
+        })?;
+        Self::Primitive(PrimitiveArray::from_lanes(ptype, values.into(), validity)?).retyped(dtype)
+    }
+
+    /// Decodes an array through its [`block_reader`](Array::block_reader). Decimals are stored as
+    /// `storage`, which must hold them; other types ignore it.
+    pub fn from_blocks(array: &dyn Array, storage: DecimalType) -> Result<Self> {
+        let lane_type = array.dtype().storage_ptype().map_or(storage.into(), lane_type_of);
+        let (mut blocks, mut output) =
+            (Blocks::try_new(array)?, Output::fixed(lane_type, array.len())?);
+        for rows in block_ranges(array.len()) {
+            output.push(blocks.read(rows)?, None)?;
+        }
+        Self::from_output(array.dtype(), output, array.validity()?)
+    }
+
+    /// Gives integers the date or timestamp type that they store, if `dtype` is one.
+    fn retyped(self, dtype: &DType) -> Result<Self> {
+        if !dtype.is_temporal() {
+            return Ok(self);
+        }
+        TemporalArray::try_new(dtype, self.into_array()).map(Self::Temporal)
+    }
+
+    pub(crate) fn from_scalars(dtype: &DType, scalars: &[Scalar]) -> Result<Self> {
+        if let Some(row) =
+            scalars.iter().position(|scalar| !scalar.dtype().eq_ignore_nullability(dtype))
+        {
+            return Err(error!(InvalidType, "{} is not {dtype}", scalars[row].dtype()).at_row(row));
+        }
+        let validity: Validity = scalars.iter().map(|scalar| !scalar.is_null()).collect();
+        let validity = validity.with_nullability(dtype.nullability(), scalars.len())?;
+        let floats = || scalars.iter().map(|scalar| scalar.as_f64().unwrap_or(0.0));
+        match dtype {
+            DType::Bool(_) => {
+                let bits = scalars.iter().map(|scalar| scalar.as_bool() == Some(true)).collect();
+                BoolArray::try_new(bits, validity).map(Self::Bool)
+            }
+            DType::Utf8(_) => Utf8Array::from_strs(
+                scalars.iter().map(|scalar| scalar.as_str().unwrap_or("")),
+                validity,
+            )
+            .map(Self::Utf8),
+            DType::Primitive(PType::F32, _) => PrimitiveArray::try_new(
+                Vec::from_iter(floats().map(|float| float as f32)),
+                validity,
+            )
+            .map(Self::Primitive),
+            DType::Primitive(PType::F64, _) => {
+                PrimitiveArray::try_new(Vec::from_iter(floats()), validity).map(Self::Primitive)
+            }
+            _ => {
+                let mut output = Output::fixed(default_lane_type(dtype), scalars.len())?;
+                for scalar in scalars {
+                    output
+                        .push(Block::constant(scalar.as_integer().unwrap_or_default(), 1), None)?;
+                }
+                Self::from_output(dtype, output, validity)
+            }
+        }
+    }
+
+    /// Joins arrays of `dtype`.
+    pub(crate) fn concat(dtype: &DType, parts: &[ArrayRef]) -> Result<Self> {
+        fn decode<T: Executable>(parts: &[ArrayRef]) -> Result<Vec<T>> {
+            parts.iter().map(ArrayRef::execute).collect()
+        }
+        let validities = parts
+            .iter()
+            .map(|part| Ok((part.validity()?, part.len())))
+            .collect::<Result<Vec<_>>>()?;
+        let validity = Validity::concat(&validities, dtype.nullability());
+        match dtype {
+            DType::Bool(_) => {
+                let mut bits = BitmapBuilder::default();
+                decode::<BoolArray>(parts)?.iter().for_each(|part| bits.extend(part.bits()));
+                BoolArray::try_new(bits.finish(), validity).map(Self::Bool)
+            }
+            DType::Utf8(_) => Ok(Self::Utf8(Utf8Array::concat(&decode(parts)?, validity))),
+            DType::Decimal(decimal, _) => {
+                DecimalArray::concat(&decode(parts)?, *decimal, validity).map(Self::Decimal)
+            }
+            DType::Primitive(ptype, _) => {
+                PrimitiveArray::concat(&decode(parts)?, *ptype, validity).map(Self::Primitive)
+            }
+            _ => {
+                let storage: Vec<_> = decode::<TemporalArray>(parts)?
+                    .iter()
+                    .map(|part| part.storage().clone())
+                    .collect();
+                Self::concat(&TemporalArray::storage_dtype(dtype)?, &storage)?.retyped(dtype)
+            }
+        }
+    }
+
+    /// The same values with other nulls, which must not uncover a row that was null.
+    pub(crate) fn with_validity(self, validity: Validity) -> Result<Self> {
+        Ok(match self {
+            Self::Bool(array) => Self::Bool(BoolArray::try_new(array.bits().clone(), validity)?),
+            Self::Primitive(array) => Self::Primitive(PrimitiveArray::from_lanes(
+                array.ptype(),
+                array.values().clone(),
+                validity,
+            )?),
+            Self::Decimal(array) => Self::Decimal(array.with(array.values().clone(), validity)),
+            Self::Utf8(array) => Self::Utf8(array.with_validity(validity)),
+            Self::Temporal(array) => array
+                .storage()
+                .execute::<Self>()?
+                .with_validity(validity)?
+                .retyped(array.dtype())?,
+        })
+    }
+
+    /// The value of a row, which must be in bounds.
+    pub(crate) fn scalar_at(&self, row: usize) -> Result<Scalar> {
+        let value = match self {
+            Self::Bool(array) => array.value(row).map(ScalarValue::Bool),
+            Self::Primitive(array) => array.scalar_value(row),
+            Self::Decimal(array) => array.unscaled(row).map(ScalarValue::Integer),
+            Self::Utf8(array) => array.value(row).map(|text| ScalarValue::Utf8(text.into())),
+            Self::Temporal(array) => array.storage().execute::<PrimitiveArray>()?.scalar_value(row),
+        };
+        Scalar::try_new(self.as_array().dtype().clone(), value)
+    }
+
+    pub(crate) fn empty(dtype: &DType, nullability: Nullability) -> Result<ArrayRef> {
+        ArrayRef::from_scalars(&dtype.with_nullability(nullability), &[])
+    }
+}
+
+/// The lanes that hold every value of an integer-backed type.
+pub(crate) fn default_lane_type(dtype: &DType) -> LaneType {
+    match dtype.as_decimal() {
+        Some(decimal) => decimal.smallest_decimal_value_type().into(),
+        None => dtype.storage_ptype().map_or(LaneType::I256, lane_type_of),
+    }
+}

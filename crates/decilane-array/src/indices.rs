@@ -1,0 +1,93 @@
+//! Row numbers that have been checked against an array.
+
+use decilane_dtype::{DType, Result, bail, error};
+use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, extremes};
+
+use crate::{Array, ArrayRef, Bitmap, Buffer, PrimitiveArray, Validity};
+
+/// The rows to take from an array. Every one is in bounds, also under a null.
+#[derive(Clone, Debug)]
+pub struct Indices {
+    rows: Buffer<u64>,
+    validity: Validity,
+}
+
+impl Indices {
+    /// Checks integers against an array of `len` rows. If that is empty, the caller deals with
+    /// null indices itself.
+    pub(crate) fn try_new(indices: &ArrayRef, len: usize) -> Result<Self> {
+        check_integers(indices.dtype())?;
+        let (validity, mut blocks) = (indices.validity()?, indices.blocks()?);
+        let (mut rows, mut scratch) = (Vec::with_capacity(indices.len()), LaneVec::default());
+        for range in block_ranges(indices.len()) {
+            let (block, valid) = (blocks.read(range.clone())?, validity.block(range.clone()));
+            check_bounds(block, valid.as_ref(), len, &mut scratch)
+                .map_err(|error| error.offset_row(range.start as u64))?;
+            rows.extend(
+                block
+                    .to_slice::<u64>(&mut scratch)
+                    .iter()
+                    .map(|&row| if row < len as u64 { row } else { 0 }),
+            );
+        }
+        Ok(Self { rows: rows.into(), validity })
+    }
+
+    pub(crate) fn from_mask(mask: &Bitmap) -> Self {
+        let mut rows = Vec::with_capacity(mask.count_ones());
+        mask.ones().for_each(|row| rows.push(row as u64));
+        Self::trusted(rows, Validity::NonNullable)
+    }
+
+    pub(crate) fn trusted(rows: Vec<u64>, validity: Validity) -> Self {
+        Self { rows: rows.into(), validity }
+    }
+
+    /// The rows.
+    pub fn rows(&self) -> &[u64] {
+        &self.rows
+    }
+
+    /// Which indices are null, and so give a null.
+    pub fn validity(&self) -> &Validity {
+        &self.validity
+    }
+
+    /// The same rows with no null among them, for a child array that may not be nullable.
+    #[must_use]
+    pub fn without_nulls(&self) -> Self {
+        Self { rows: self.rows.clone(), validity: Validity::NonNullable }
+    }
+
+    /// The indices as an array of `u64`.
+    pub fn to_array(&self) -> Result<ArrayRef> {
+        Ok(PrimitiveArray::try_new(self.rows.clone(), self.validity.clone())?.into_array())
+    }
+}
+
+pub(crate) fn check_integers(dtype: &DType) -> Result<()> {
+    if !matches!(dtype, DType::Primitive(ptype, _) if !ptype.is_float()) {
+        bail!(InvalidType, "indices must be integers, not {dtype}");
+    }
+    Ok(())
+}
+
+/// Checks that every valid row of a block lies in `0..len`.
+pub(crate) fn check_bounds(
+    block: Block<'_>,
+    valid: Option<&RowMask>,
+    len: usize,
+    scratch: &mut LaneVec,
+) -> Result<()> {
+    let in_bounds = |index| (0u64.into()..(len as u64).into()).contains(&index);
+    if extremes(block, valid, scratch)
+        .is_none_or(|(least, greatest)| in_bounds(least) && in_bounds(greatest))
+    {
+        return Ok(());
+    }
+    let is_fine =
+        |&row: &usize| in_bounds(block.get(row)) || valid.is_some_and(|valid| !valid.contains(row));
+    let row = (0..block.len()).take_while(is_fine).count();
+    Err(error!(InvalidArgument, "index {} is out of bounds for {len} rows", block.get(row))
+        .at_row(row))
+}

@@ -1,0 +1,51 @@
+//! Arrays of exact decimals, and the kernels that compute on them.
+//!
+//! Every function takes an [`ArrayRef`] in any encoding, and gives the exact answer or an error
+//! that names the first failing row.
+//!
+//! ```
+//! use decilane_array::{Array, DecimalArray, binary_numeric, sum};
+//! use decilane_dtype::{NumericOp, NumericOptions, Rounding};
+//!
+//! let amounts = DecimalArray::parse([Some("19.99"), None, Some("5.00")], "decimal(9,2)".parse()?)?;
+//! let rates = DecimalArray::parse([Some("0.0825"); 3], "decimal(5,4)".parse()?)?;
+//! let cents = NumericOptions::new().scale(2).rounding(Rounding::HalfEven);
+//! let tax = binary_numeric(&amounts.into_array(), &rates.into_array(), NumericOp::Mul, cents)?;
+//! assert_eq!(sum(&tax)?.to_string(), "2.06");
+//! # Ok::<(), decilane_dtype::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod aggregate;
+mod array;
+mod array_ref;
+mod arrays;
+mod batch;
+mod bitmap;
+mod blocks;
+mod buffer;
+mod canonical;
+mod cast;
+mod compare;
+mod indices;
+mod numeric;
+mod validity;
+
+pub use aggregate::{Accumulator, Aggregate, avg, count, max, min, sum};
+pub use array::Array;
+pub use array_ref::ArrayRef;
+pub use arrays::{
+    BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, PrimitiveArray, TemporalArray,
+    Utf8Array,
+};
+pub use batch::{Batch, Field, Schema, find_column};
+pub use bitmap::{Bitmap, BitmapBuilder};
+pub use blocks::{BlockReader, Blocks};
+pub use buffer::Buffer;
+pub use canonical::{Canonical, Executable};
+pub use cast::{CastOptions, cast, coerce};
+pub use compare::{between, compare};
+pub use indices::Indices;
+pub use numeric::{abs, add, binary_numeric, div, mul, negate, rem, round, sub};
+pub use validity::Validity;

@@ -7,14 +7,16 @@ use decilane_lanes::{Block, LaneType, Output, block_ranges};
 
 use crate::arrays::lane_type_of;
 use crate::{
-    Array, ArrayRef, BitmapBuilder, Blocks, BoolArray, DecimalArray, PrimitiveArray, TemporalArray,
-    Utf8Array, Validity,
+    Array, ArrayRef, BitmapBuilder, Blocks, BoolArray, ConstantArray, DecimalArray, PrimitiveArray,
+    TemporalArray, Utf8Array, Validity,
 };
 
 /// An array in the plain form of its type.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Canonical {
+    /// Rows of [`DType::Null`].
+    Null(ConstantArray),
     /// Bools.
     Bool(BoolArray),
     /// Machine integers or floats.
@@ -51,6 +53,7 @@ macro_rules! canonical_forms {
             /// The array inside.
             pub fn as_array(&self) -> &dyn Array {
                 match self {
+                    Self::Null(array) => array,
                     $(Self::$variant(array) => array),+
                 }
             }
@@ -58,6 +61,7 @@ macro_rules! canonical_forms {
             /// Erases the form.
             pub fn into_array(self) -> ArrayRef {
                 match self {
+                    Self::Null(array) => array.into_array(),
                     $(Self::$variant(array) => array.into_array()),+
                 }
             }
@@ -131,6 +135,7 @@ impl Canonical {
         let validity = validity.with_nullability(dtype.nullability(), scalars.len())?;
         let floats = || scalars.iter().map(|scalar| scalar.as_f64().unwrap_or(0.0));
         match dtype {
+            DType::Null => Ok(Self::Null(ConstantArray::null(dtype, scalars.len()))),
             DType::Bool(_) => {
                 let bits = scalars.iter().map(|scalar| scalar.as_bool() == Some(true)).collect();
                 BoolArray::try_new(bits, validity).map(Self::Bool)
@@ -170,6 +175,9 @@ impl Canonical {
             .collect::<Result<Vec<_>>>()?;
         let validity = Validity::concat(&validities, dtype.nullability());
         match dtype {
+            DType::Null => {
+                Ok(Self::Null(ConstantArray::null(dtype, parts.iter().map(ArrayRef::len).sum())))
+            }
             DType::Bool(_) => {
                 let mut bits = BitmapBuilder::default();
                 decode::<BoolArray>(parts)?.iter().for_each(|part| bits.extend(part.bits()));
@@ -195,6 +203,7 @@ impl Canonical {
     /// The same values with other nulls, which must not uncover a row that was null.
     pub(crate) fn with_validity(self, validity: Validity) -> Result<Self> {
         Ok(match self {
+            Self::Null(array) => Self::Null(array),
             Self::Bool(array) => Self::Bool(BoolArray::try_new(array.bits().clone(), validity)?),
             Self::Primitive(array) => Self::Primitive(PrimitiveArray::from_lanes(
                 array.ptype(),
@@ -214,6 +223,7 @@ impl Canonical {
     /// The value of a row, which must be in bounds.
     pub(crate) fn scalar_at(&self, row: usize) -> Result<Scalar> {
         let value = match self {
+            Self::Null(_) => None,
             Self::Bool(array) => array.value(row).map(ScalarValue::Bool),
             Self::Primitive(array) => array.scalar_value(row),
             Self::Decimal(array) => array.unscaled(row).map(ScalarValue::Integer),

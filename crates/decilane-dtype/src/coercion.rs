@@ -7,6 +7,9 @@ use crate::{DType, DecimalDType, PType, Result, error};
 /// Exact numbers and floats have none: that cast loses digits, so it has to be asked for.
 pub fn least_supertype(lhs: &DType, rhs: &DType) -> Option<DType> {
     let nullability = lhs.nullability() | rhs.nullability();
+    if let (DType::Null, other) | (other, DType::Null) = (lhs, rhs) {
+        return Some(other.as_nullable());
+    }
     if lhs.eq_ignore_nullability(rhs) {
         return Some(lhs.with_nullability(nullability));
     }

@@ -35,6 +35,8 @@ impl BitOr for Nullability {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DType {
+    /// Only nulls: the type of `null`, and of a column without a single value.
+    Null,
     /// True or false.
     Bool(Nullability),
     /// A machine integer or float.
@@ -52,13 +54,15 @@ pub enum DType {
 impl DType {
     /// Whether the type admits nulls.
     pub fn nullability(&self) -> Nullability {
-        let (Self::Bool(nullability)
-        | Self::Primitive(_, nullability)
-        | Self::Decimal(_, nullability)
-        | Self::Utf8(nullability)
-        | Self::Date(nullability)
-        | Self::Timestamp(_, _, nullability)) = self;
-        *nullability
+        match self {
+            Self::Null => Nullability::Nullable,
+            Self::Bool(nullability)
+            | Self::Primitive(_, nullability)
+            | Self::Decimal(_, nullability)
+            | Self::Utf8(nullability)
+            | Self::Date(nullability)
+            | Self::Timestamp(_, _, nullability) => *nullability,
+        }
     }
 
     /// Whether the type admits nulls.
@@ -70,6 +74,7 @@ impl DType {
     #[must_use]
     pub fn with_nullability(&self, nullability: Nullability) -> Self {
         match self {
+            Self::Null => Self::Null,
             Self::Bool(_) => Self::Bool(nullability),
             Self::Primitive(ptype, _) => Self::Primitive(*ptype, nullability),
             Self::Decimal(decimal, _) => Self::Decimal(*decimal, nullability),
@@ -128,7 +133,7 @@ impl DType {
 
     /// Whether the values are integers underneath: decimals, integers, dates and timestamps.
     pub fn is_integer_backed(&self) -> bool {
-        !self.is_float() && !matches!(self, Self::Bool(_) | Self::Utf8(_))
+        !self.is_float() && !matches!(self, Self::Null | Self::Bool(_) | Self::Utf8(_))
     }
 }
 
@@ -136,6 +141,7 @@ impl DType {
 impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Null => return f.write_str("null"),
             Self::Bool(_) => f.write_str("bool"),
             Self::Primitive(ptype, _) => write!(f, "{ptype}"),
             Self::Decimal(decimal, _) => write!(f, "{decimal}"),

@@ -67,6 +67,7 @@ impl Scalar {
     pub fn parse(text: &str, dtype: &DType) -> Result<Self> {
         let not_a = || error!(Parse, "{text:?} is not a value of {dtype}");
         let value = match dtype {
+            DType::Null => return Err(not_a()),
             DType::Utf8(_) => ScalarValue::Utf8(text.into()),
             DType::Bool(_) => {
                 ScalarValue::Bool(text.trim().to_ascii_lowercase().parse().map_err(|_| not_a())?)

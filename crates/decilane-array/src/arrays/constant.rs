@@ -72,6 +72,9 @@ impl Array for ConstantArray {
     }
 
     fn to_canonical(&self) -> Result<Canonical> {
+        if *self.dtype() == DType::Null {
+            return Ok(Canonical::Null(self.clone()));
+        }
         if self.dtype().is_integer_backed() {
             let storage = self
                 .dtype()

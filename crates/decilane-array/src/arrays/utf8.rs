@@ -11,14 +11,14 @@ use crate::{Array, ArrayRef, Bitmap, Buffer, Canonical, Indices, Validity};
 #[derive(Clone, Debug)]
 pub struct Utf8Array {
     dtype: DType,
-    /// At least one, ascending and within `text`. Every valid row is UTF-8.
+    /// At least one, ascending and within `text`. Every row, null or not, is UTF-8.
     offsets: Buffer<i64>,
     text: Bytes,
     validity: Validity,
 }
 
 impl Utf8Array {
-    /// Wraps text without a copy, checking the offsets and that each valid row is UTF-8.
+    /// Wraps text without a copy, checking the offsets and that every row is UTF-8.
     pub fn try_new(offsets: Buffer<i64>, text: Bytes, validity: Validity) -> Result<Self> {
         let (first, last) = match (offsets.first(), offsets.last()) {
             (Some(&first @ 0..), Some(&last))
@@ -35,9 +35,7 @@ impl Utf8Array {
         validity.check_len(offsets.len() - 1)?;
         let is_ascii = text[first as usize..last as usize].is_ascii();
         let array = Self::trusted(offsets, text, validity);
-        let is_bad = |&row: &usize| {
-            array.validity.is_valid(row) && str::from_utf8(array.row_bytes(row)).is_err()
-        };
+        let is_bad = |&row: &usize| str::from_utf8(array.row_bytes(row)).is_err();
         match (0..if is_ascii { 0 } else { array.len() }).find(is_bad) {
             Some(row) => Err(error!(InvalidData, "the text is not UTF-8").at_row(row)),
             None => Ok(array),

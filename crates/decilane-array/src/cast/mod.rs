@@ -61,6 +61,9 @@ pub fn cast(array: &ArrayRef, dtype: &DType, options: CastOptions) -> Result<Arr
         _ if from.eq_ignore_nullability(dtype) && dtype.as_decimal().is_none() => {
             return with_nullability(array.clone(), dtype);
         }
+        (DType::Null, _) => {
+            return with_nullability(ConstantArray::null(dtype, array.len()).into_array(), dtype);
+        }
         (DType::Utf8(_), _) => text::parse,
         (_, DType::Utf8(_)) => text::format,
         (_, DType::Timestamp(..)) if from.is_temporal() => exact::to_timestamp,

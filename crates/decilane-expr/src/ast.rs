@@ -1,0 +1,83 @@
+//! An expression as it was written, before it has types.
+
+use decilane_array::Aggregate;
+use decilane_dtype::{CompareOp, DType, NumericOp, NumericOptions, Rounding, Scalar};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expr {
+    pub(crate) form: Form,
+    pub(crate) operands: Vec<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Form {
+    Column(String),
+    Literal(Scalar),
+    Arithmetic(NumericOp, NumericOptions),
+    Negate,
+    Abs,
+    Round(i8, Rounding),
+    Cast(DType),
+    Compare(CompareOp),
+    /// The value, then its lower and upper bound.
+    Between,
+    /// The value, then the list.
+    In,
+    /// Any number of operands.
+    And,
+    /// Any number of operands.
+    Or,
+    Not,
+    IsNull,
+    Coalesce,
+    /// Pairs of a test and a result, then the result for the remaining rows. With a subject, that
+    /// comes first and each test is a value to compare it with.
+    Case {
+        has_subject: bool,
+    },
+    Aggregate(Aggregate),
+}
+
+impl Expr {
+    pub(crate) fn new(form: Form, operands: impl Into<Vec<Self>>) -> Self {
+        Self { form, operands: operands.into() }
+    }
+
+    pub(crate) fn literal(value: impl Into<Scalar>) -> Self {
+        Self::new(Form::Literal(value.into()), [])
+    }
+
+    pub(crate) fn as_column(&self) -> Option<&str> {
+        match &self.form {
+            Form::Column(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// This expression and every one inside it.
+    pub(crate) fn walk(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            pending.pop().inspect(|expr| pending.extend(expr.operands.iter().rev()))
+        })
+    }
+
+    pub(crate) fn has_aggregate(&self) -> bool {
+        self.walk().any(|expr| matches!(expr.form, Form::Aggregate(_)))
+    }
+
+    /// Whether some row could make this expression an error.
+    pub(crate) fn can_fail(&self) -> bool {
+        let may_fail = |expr: &Self| {
+            matches!(
+                expr.form,
+                Form::Arithmetic(..)
+                    | Form::Round(..)
+                    | Form::Cast(_)
+                    | Form::Coalesce
+                    | Form::Case { .. }
+            )
+        };
+        self.walk().any(may_fail)
+    }
+}

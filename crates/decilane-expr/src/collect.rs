@@ -1,0 +1,94 @@
+//! Gathering the values of blocks into an array.
+
+use decilane_array::{
+    Array, ArrayRef, BitmapBuilder, BoolArray, Canonical, CastOptions, ChunkedArray, Validity, cast,
+};
+use decilane_dtype::{DType, Result};
+use decilane_lanes::{Block, LaneType, LaneVec, Output, RowMask, gather};
+
+use crate::execute::{Data, Value, to_bitmap};
+
+/// An output column under construction. Of its three stores, it uses the one for its type.
+pub(crate) struct Collector {
+    dtype: DType,
+    integers: Output,
+    bools: BitmapBuilder,
+    others: Vec<ArrayRef>,
+    valid: BitmapBuilder,
+    picked: LaneVec,
+}
+
+impl Collector {
+    pub(crate) fn try_new(dtype: &DType, capacity: usize) -> Result<Self> {
+        let integers = match dtype.storage_ptype().and_then(LaneType::of_ptype) {
+            Some(lane_type) => Output::fixed(lane_type, capacity)?,
+            None => Output::narrowest(capacity),
+        };
+        let (bools, others, valid, picked) = Default::default();
+        Ok(Self { dtype: dtype.clone(), integers, bools, others, valid, picked })
+    }
+
+    /// Appends the rows of `keep`, or else all `len` rows.
+    pub(crate) fn push(
+        &mut self,
+        value: &Value<'_>,
+        len: usize,
+        keep: Option<RowMask>,
+    ) -> Result<()> {
+        let keep = keep.filter(|keep| *keep != RowMask::first(len));
+        let rows = keep.map(|keep| Vec::from_iter(keep.rows().map(|row| row as u64)));
+        let kept = rows.as_ref().map_or(len, Vec::len);
+        let compact = |mask: RowMask| {
+            rows.as_ref().map_or(mask, |rows| {
+                RowMask::from_fn(kept, |index| mask.contains(rows[index] as usize))
+            })
+        };
+        let valid = value.valid.map(compact);
+        self.valid.push_block(&valid.unwrap_or(RowMask::first(kept)), kept);
+        match &value.data {
+            Data::Bools(bits) => self.bools.push_block(&compact(*bits), kept),
+            Data::Integers(block) => {
+                let block = match (&rows, block.as_lanes()) {
+                    (None, _) => *block,
+                    (Some(_), None) => Block::constant(block.get(0), kept),
+                    (Some(rows), Some(lanes)) => {
+                        self.picked.reset(lanes.lane_type());
+                        gather(lanes, rows, &mut self.picked);
+                        Block::new(self.picked.lanes()).bounded(block.bits())
+                    }
+                };
+                self.integers.push(block, valid.as_ref())?;
+            }
+            Data::Other(array) => {
+                let array =
+                    keep.map_or(Ok(array.clone()), |keep| array.filter(&to_bitmap(&keep, len)))?;
+                self.others.push(
+                    valid
+                        .map_or(Ok(array.clone()), |valid| array.mask(&to_bitmap(&valid, kept)))?,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn finish(self) -> Result<ArrayRef> {
+        let validity = if self.dtype.is_nullable() {
+            self.valid.finish().into()
+        } else {
+            Validity::NonNullable
+        };
+        match &self.dtype {
+            DType::Bool(_) => {
+                BoolArray::try_new(self.bools.finish(), validity).map(Array::into_array)
+            }
+            dtype if dtype.is_integer_backed() => {
+                Canonical::from_output(dtype, self.integers, validity).map(Canonical::into_array)
+            }
+            dtype => {
+                let joined =
+                    ChunkedArray::try_new(dtype.as_nullable(), self.others)?.to_canonical()?;
+                cast(&joined.into_array(), dtype, CastOptions::new())
+            }
+        }
+    }
+}

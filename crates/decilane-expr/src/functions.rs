@@ -1,0 +1,114 @@
+//! The functions of the language, and their arguments.
+
+use decilane_array::Aggregate;
+use decilane_dtype::{NumericOp, NumericOptions, Result, Rounding, bail, error};
+use sqlparser::ast as sql;
+
+use crate::ast::{Expr, Form};
+use crate::parse::unsupported;
+
+/// How each function is called.
+const USAGES: [&str; 10] = [
+    "abs(x)",
+    "avg(x)",
+    "coalesce(x, ...)",
+    "count(x) or count(*)",
+    "divide(a, b, scale[, 'mode'])",
+    "max(x)",
+    "min(x)",
+    "multiply(a, b, scale[, 'mode'])",
+    "round(x[, scale[, 'mode']])",
+    "sum(x)",
+];
+
+/// The name and arguments of a plain call. `None` stands for `*`.
+pub(crate) fn split_call(call: &sql::Function) -> Result<(String, Vec<Option<&sql::Expr>>)> {
+    let sql::Function {
+        name,
+        args: sql::FunctionArguments::List(list),
+        parameters: sql::FunctionArguments::None,
+        ..
+    } = call
+    else {
+        return Err(unsupported(call));
+    };
+    let arguments = list.args.iter().map(|argument| match argument {
+        sql::FunctionArg::Unnamed(sql::FunctionArgExpr::Expr(tree)) => Ok(Some(tree)),
+        sql::FunctionArg::Unnamed(sql::FunctionArgExpr::Wildcard) => Ok(None),
+        _ => Err(unsupported(argument)),
+    });
+    Ok((name.to_string().to_lowercase(), arguments.collect::<Result<_>>()?))
+}
+
+pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> {
+    let usage = usage(name)?;
+    let misused = || error!(InvalidArgument, "`{name}` is called as {usage}");
+    if let ("count", [None]) = (name, &arguments[..]) {
+        return Ok(Expr::new(Form::Aggregate(Aggregate::Count), [Expr::literal(1u8)]));
+    }
+    let mut operands = arguments.into_iter().collect::<Option<Vec<_>>>().ok_or_else(misused)?;
+    let form = match (name, operands.len()) {
+        ("abs", 1) => Form::Abs,
+        ("avg", 1) => Form::Aggregate(Aggregate::Avg),
+        ("count", 1) => Form::Aggregate(Aggregate::Count),
+        ("max", 1) => Form::Aggregate(Aggregate::Max),
+        ("min", 1) => Form::Aggregate(Aggregate::Min),
+        ("sum", 1) => Form::Aggregate(Aggregate::Sum),
+        ("coalesce", 1..) => Form::Coalesce,
+        ("round", 1..=3) => {
+            let (scale, rounding) = scale_and_rounding(&operands.split_off(1))?;
+            Form::Round(scale, rounding)
+        }
+        ("multiply" | "divide", 3..=4) => {
+            let (scale, rounding) = scale_and_rounding(&operands.split_off(2))?;
+            let op = if name == "multiply" { NumericOp::Mul } else { NumericOp::Div };
+            Form::Arithmetic(op, NumericOptions::new().scale(scale).rounding(rounding))
+        }
+        _ => return Err(misused()),
+    };
+    Ok(Expr::new(form, operands))
+}
+
+fn usage(name: &str) -> Result<&'static str> {
+    let names = USAGES.map(|usage| usage.split('(').next().unwrap_or(usage));
+    if let Some(index) = names.iter().position(|&known| known == name) {
+        return Ok(USAGES[index]);
+    }
+    match names.iter().find(|known| strsim::jaro_winkler(known, name) >= 0.85) {
+        Some(near) => {
+            bail!(InvalidArgument, "there is no function `{name}`; did you mean `{near}`?")
+        }
+        None => bail!(
+            InvalidArgument,
+            "there is no function `{name}`; the functions are {}",
+            names.join(", ")
+        ),
+    }
+}
+
+fn scale_and_rounding(arguments: &[Expr]) -> Result<(i8, Rounding)> {
+    let scale =
+        arguments.first().map_or(Some(0), whole_number).and_then(|scale| i8::try_from(scale).ok());
+    let scale = scale.ok_or_else(|| {
+        error!(InvalidType, "a scale is a whole number between -128 and 76, written out")
+    })?;
+    let rounding = match arguments.get(1).map(|mode| &mode.form) {
+        None => Rounding::HalfUp,
+        Some(Form::Literal(mode)) => mode.to_string().parse()?,
+        Some(_) => bail!(
+            InvalidArgument,
+            "a rounding mode is written in single quotes, such as 'half_even'"
+        ),
+    };
+    Ok((scale, rounding))
+}
+
+fn whole_number(expr: &Expr) -> Option<i128> {
+    match &expr.form {
+        Form::Literal(number) => {
+            number.as_decimal().filter(|number| number.dtype().scale() == 0)?.unscaled()?.to_i128()
+        }
+        Form::Negate => whole_number(&expr.operands[0])?.checked_neg(),
+        _ => None,
+    }
+}

@@ -1,0 +1,238 @@
+//! Text to [`Expr`], by way of sqlparser's tree.
+
+use decilane_dtype::{
+    CompareOp, DType, DecimalScalar, Error, NumericOp, NumericOptions, Result, Scalar, bail, error,
+};
+use sqlparser::ast as sql;
+use sqlparser::dialect::Dialect;
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
+
+use crate::ast::{Expr, Form};
+use crate::functions;
+
+/// These limits keep the recursion over a tree within any thread's stack.
+const MAX_TOKENS: usize = 5000;
+const MAX_DEPTH: usize = 200;
+
+/// SQL with names in any script, quoted by `"` or by backticks.
+#[derive(Debug)]
+struct Language;
+
+impl Dialect for Language {
+    fn is_identifier_start(&self, character: char) -> bool {
+        character.is_alphabetic() || character == '_'
+    }
+
+    fn is_identifier_part(&self, character: char) -> bool {
+        character.is_alphanumeric() || character == '_'
+    }
+
+    /// Otherwise a malformed `cast` or `case` is parsed a second time as a name, which doubles the
+    /// work at every level of nesting.
+    fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
+        matches!(keyword, Keyword::CAST | Keyword::CASE | Keyword::NOT)
+    }
+}
+
+/// The words that mean something in an expression. Any other is a name, whatever it is in SQL.
+const KEYWORDS: &[Keyword] = {
+    use Keyword::*;
+    &[
+        AND, AS, BETWEEN, CASE, CAST, DATE, DECIMAL, ELSE, END, FALSE, IN, IS, NOT, NULL, NUMERIC,
+        OR, THEN, TIMESTAMP, TRUE, WHEN,
+    ]
+};
+
+/// Parses `EXPR [as NAME]`.
+pub(crate) fn parse(text: &str) -> Result<(Expr, Option<String>)> {
+    let mut parser =
+        Parser::new(&Language).with_recursion_limit(MAX_DEPTH).with_tokens(tokenize(text)?);
+    let mut read = || {
+        let tree = parser.parse_expr()?;
+        let alias =
+            parser.parse_keyword(Keyword::AS).then(|| parser.parse_identifier()).transpose()?;
+        if parser.peek_token() != Token::EOF {
+            return parser.expected("an operator, `as NAME` or the end", parser.peek_token());
+        }
+        Ok((tree, alias.map(|alias| alias.value)))
+    };
+    let (tree, alias) = read().map_err(|cause| match cause {
+        ParserError::RecursionLimitExceeded => too_deep(),
+        ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
+            malformed(text, cause)
+        }
+    })?;
+    Ok((lower(&tree, 0)?, alias))
+}
+
+fn tokenize(text: &str) -> Result<Vec<Token>> {
+    let mut tokens = Tokenizer::new(&Language, text)
+        .tokenize()
+        .map_err(|cause| malformed(text, cause.message))?;
+    let is_comment = |token: &Token| {
+        matches!(
+            token,
+            Token::Whitespace(
+                Whitespace::SingleLineComment { .. } | Whitespace::MultiLineComment(_)
+            )
+        )
+    };
+    // Read as SQL, `a--b` would quietly be `a`.
+    if tokens.iter().any(is_comment) {
+        return Err(malformed(text, "comments are not allowed, so put a space between two signs"));
+    }
+    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+    if tokens.len() > MAX_TOKENS {
+        bail!(
+            InvalidArgument,
+            "an expression may have at most {MAX_TOKENS} names, values and operators"
+        );
+    }
+    for token in &mut tokens {
+        if let Token::Word(word) = token
+            && !KEYWORDS.contains(&word.keyword)
+        {
+            word.keyword = Keyword::NoKeyword;
+        }
+    }
+    Ok(tokens)
+}
+
+fn malformed(text: &str, cause: impl std::fmt::Display) -> Error {
+    error!(Parse, "cannot read the expression `{text:.200}`: {cause}")
+}
+
+fn too_deep() -> Error {
+    error!(InvalidArgument, "an expression may be at most {MAX_DEPTH} operations deep")
+}
+
+pub(crate) fn unsupported(what: &dyn std::fmt::Display) -> Error {
+    error!(Parse, "`{:.200}` is not part of the expression language", what.to_string())
+}
+
+fn lower(tree: &sql::Expr, depth: usize) -> Result<Expr> {
+    if depth > MAX_DEPTH {
+        return Err(too_deep());
+    }
+    let (form, operands, is_negated) = match tree {
+        sql::Expr::Nested(inner)
+        | sql::Expr::UnaryOp { op: sql::UnaryOperator::Plus, expr: inner } => {
+            return lower(inner, depth + 1);
+        }
+        sql::Expr::Function(call) => {
+            let (name, arguments) = functions::split_call(call)?;
+            let arguments = arguments
+                .into_iter()
+                .map(|argument| argument.map(|tree| lower(tree, depth + 1)).transpose());
+            return functions::resolve(&name, arguments.collect::<Result<_>>()?);
+        }
+        other => split(other)?,
+    };
+    let operands = operands.into_iter().map(|operand| match operand {
+        Some(tree) => lower(tree, depth + 1),
+        None => Ok(Expr::literal(Scalar::null(&DType::Null))),
+    });
+    let expr = Expr::new(form, operands.collect::<Result<Vec<_>>>()?);
+    Ok(if is_negated { Expr::new(Form::Not, [expr]) } else { expr })
+}
+
+/// A node's form, its operands (`None` is an implied null), and whether it is negated.
+fn split(tree: &sql::Expr) -> Result<(Form, Vec<Option<&sql::Expr>>, bool)> {
+    let mut is_negated = false;
+    let (form, operands): (Form, Vec<&sql::Expr>) = match tree {
+        sql::Expr::Identifier(name) => (Form::Column(name.value.clone()), vec![]),
+        sql::Expr::Value(value) => (Form::Literal(literal(&value.value)?), vec![]),
+        sql::Expr::TypedString(typed) => {
+            let (dtype, text) = (
+                typed.data_type.to_string().parse::<DType>()?,
+                literal(&typed.value.value)?.to_string(),
+            );
+            (Form::Literal(Scalar::parse(&text, &dtype.with_nullability(false.into()))?), vec![])
+        }
+        sql::Expr::UnaryOp { op: sql::UnaryOperator::Minus, expr } => (Form::Negate, vec![expr]),
+        sql::Expr::UnaryOp { op: sql::UnaryOperator::Not, expr } => (Form::Not, vec![expr]),
+        sql::Expr::BinaryOp { op: op @ sql::BinaryOperator::And, .. } => {
+            (Form::And, chain(tree, op))
+        }
+        sql::Expr::BinaryOp { op: op @ sql::BinaryOperator::Or, .. } => (Form::Or, chain(tree, op)),
+        sql::Expr::BinaryOp { left, op, right } => (binary_form(op)?, vec![left, right]),
+        sql::Expr::Cast {
+            kind: sql::CastKind::Cast | sql::CastKind::DoubleColon,
+            expr,
+            data_type,
+            format: None,
+        } => (Form::Cast(data_type.to_string().parse()?), vec![expr]),
+        sql::Expr::IsNull(expr) | sql::Expr::IsNotNull(expr) => {
+            is_negated = matches!(tree, sql::Expr::IsNotNull(_));
+            (Form::IsNull, vec![expr])
+        }
+        sql::Expr::Between { expr, negated, low, high } => {
+            is_negated = *negated;
+            (Form::Between, vec![expr, low, high])
+        }
+        sql::Expr::In { expr, target: sql::InTarget::List(list), negated, global: false } => {
+            is_negated = *negated;
+            (Form::In, std::iter::once(&**expr).chain(list).collect())
+        }
+        sql::Expr::Case { operand, conditions, else_result, .. } => {
+            let branches = conditions.iter().flat_map(|branch| [&branch.condition, &branch.result]);
+            let operands = operand
+                .as_deref()
+                .into_iter()
+                .chain(branches)
+                .map(Some)
+                .chain([else_result.as_deref()]);
+            return Ok((Form::Case { has_subject: operand.is_some() }, operands.collect(), false));
+        }
+        sql::Expr::CompoundIdentifier(_) => {
+            return Err(unsupported(tree).with_hint("put a name that has a dot in double quotes"));
+        }
+        _ => return Err(unsupported(tree)),
+    };
+    Ok((form, operands.into_iter().map(Some).collect(), is_negated))
+}
+
+/// The operands of `a op b op c ...`, with or without parentheses.
+fn chain<'a>(tree: &'a sql::Expr, op: &sql::BinaryOperator) -> Vec<&'a sql::Expr> {
+    let (mut operands, mut pending) = (Vec::new(), vec![tree]);
+    while let Some(tree) = pending.pop() {
+        match tree {
+            sql::Expr::BinaryOp { left, op: inner, right } if inner == op => {
+                pending.extend([&**right, &**left])
+            }
+            sql::Expr::Nested(inner) => pending.push(inner),
+            operand => operands.push(operand),
+        }
+    }
+    operands
+}
+
+fn binary_form(op: &sql::BinaryOperator) -> Result<Form> {
+    let arithmetic = |op| Form::Arithmetic(op, NumericOptions::new().mixed_types());
+    Ok(match op {
+        sql::BinaryOperator::Plus => arithmetic(NumericOp::Add),
+        sql::BinaryOperator::Minus => arithmetic(NumericOp::Sub),
+        sql::BinaryOperator::Multiply => arithmetic(NumericOp::Mul),
+        sql::BinaryOperator::Divide => arithmetic(NumericOp::Div),
+        sql::BinaryOperator::Modulo => arithmetic(NumericOp::Rem),
+        sql::BinaryOperator::Eq => Form::Compare(CompareOp::Eq),
+        sql::BinaryOperator::NotEq => Form::Compare(CompareOp::NotEq),
+        sql::BinaryOperator::Lt => Form::Compare(CompareOp::Lt),
+        sql::BinaryOperator::LtEq => Form::Compare(CompareOp::Lte),
+        sql::BinaryOperator::Gt => Form::Compare(CompareOp::Gt),
+        sql::BinaryOperator::GtEq => Form::Compare(CompareOp::Gte),
+        _ => return Err(unsupported(op)),
+    })
+}
+
+fn literal(value: &sql::Value) -> Result<Scalar> {
+    Ok(match value {
+        sql::Value::Number(digits, false) => digits.parse::<DecimalScalar>()?.into(),
+        sql::Value::SingleQuotedString(text) => text.as_str().into(),
+        sql::Value::Boolean(value) => (*value).into(),
+        sql::Value::Null => Scalar::null(&DType::Null),
+        _ => return Err(unsupported(value)),
+    })
+}

@@ -1,0 +1,104 @@
+//! From Arrow.
+
+use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_buffer::BooleanBuffer;
+use arrow_schema::DataType;
+use bytes::Bytes;
+use decilane_array::{
+    Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, ConstantArray, DecimalArray, DictArray,
+    PrimitiveArray, TemporalArray, Utf8Array, Validity,
+};
+use decilane_dtype::{DType, Nullability, Result, error};
+
+use crate::types::{dtype_of, storage_of};
+use crate::{from_arrow_schema, invalid};
+
+/// Wraps an Arrow array as a nullable one. A valid decimal beyond its precision is an overflow
+/// that names the row.
+pub fn from_arrow(array: &dyn arrow_array::Array) -> Result<ArrayRef> {
+    import(array, Nullability::Nullable)
+}
+
+/// Wraps every column of a record batch, as [`from_arrow`] does. An error names its column.
+pub fn from_record_batch(batch: &RecordBatch) -> Result<Batch> {
+    let schema = from_arrow_schema(batch.schema_ref())?;
+    let columns = schema.fields().iter().zip(batch.columns());
+    let columns = columns.map(|(field, column)| {
+        import(column, field.dtype().nullability()).map_err(|error| error.in_column(field.name()))
+    });
+    Batch::try_new(schema.clone(), columns.collect::<Result<_>>()?, batch.num_rows())
+}
+
+fn import(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<ArrayRef> {
+    let dtype = dtype_of(array.data_type(), nullability)?;
+    let recast =
+        |data_type| import(&arrow_cast::cast(array, data_type).map_err(invalid)?, nullability);
+    match array.data_type() {
+        DataType::Null => return Ok(ConstantArray::null(&dtype, array.len()).into_array()),
+        DataType::Float16 => return recast(&DataType::Float32),
+        DataType::Date64 => return recast(&DataType::Date32),
+        DataType::Utf8 | DataType::Utf8View => return recast(&DataType::LargeUtf8),
+        DataType::Dictionary(_, values) => {
+            let dictionary = array.as_any_dictionary();
+            return match from_arrow(dictionary.values()) {
+                Ok(values) => DictArray::try_new(from_arrow(dictionary.keys())?, values)
+                    .map(Array::into_array),
+                // What counts is the first row that uses a bad value, if any does.
+                Err(_) => recast(values),
+            };
+        }
+        _ => {}
+    }
+
+    let validity = match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        Some(nulls) => {
+            Validity::Bitmap(bitmap(nulls.inner())?).with_nullability(nullability, array.len())?
+        }
+        None => nullability.into(),
+    };
+    let values = || {
+        let (data, width) = (array.to_data(), array.data_type().primitive_width().unwrap_or(0));
+        shared(&data.buffers()[0])
+            .slice(data.offset() * width..(data.offset() + data.len()) * width)
+    };
+    match &dtype {
+        DType::Bool(_) => BoolArray::try_new(bitmap(array.as_boolean().values())?, validity)
+            .map(Array::into_array),
+        DType::Utf8(_) => {
+            let strings = array.as_string::<i64>();
+            let offsets = Buffer::from_bytes(shared(strings.offsets().inner().inner()))?;
+            Utf8Array::try_new(offsets, shared(strings.values()), validity).map(Array::into_array)
+        }
+        DType::Decimal(decimal, _) => {
+            DecimalArray::from_bytes(values(), storage_of(array.data_type()), *decimal, validity)
+                .map(Array::into_array)
+                .map_err(|error| error.with_hint("the data breaks the precision that it declares"))
+        }
+        _ => {
+            let ptype = dtype
+                .storage_ptype()
+                .ok_or_else(|| error!(InvalidType, "{dtype} is not supported"))?;
+            let numbers = PrimitiveArray::from_bytes(values(), ptype, validity)?.into_array();
+            if dtype.is_temporal() {
+                TemporalArray::try_new(&dtype, numbers).map(Array::into_array)
+            } else {
+                Ok(numbers)
+            }
+        }
+    }
+}
+
+fn shared(buffer: &arrow_buffer::Buffer) -> Bytes {
+    struct Owner(arrow_buffer::Buffer);
+    impl AsRef<[u8]> for Owner {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    Bytes::from_owner(Owner(buffer.clone()))
+}
+
+fn bitmap(bits: &BooleanBuffer) -> Result<Bitmap> {
+    Bitmap::try_new(shared(bits.inner()), bits.offset(), bits.len())
+}

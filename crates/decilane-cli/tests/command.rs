@@ -1,0 +1,130 @@
+//! The command, as a user runs it.
+
+use std::fs;
+use std::path::Path;
+
+use assert_cmd::cargo::cargo_bin_cmd;
+use rstest::rstest;
+use tempfile::TempDir;
+
+const LEDGER: &str = include_str!("../../../docs/examples/ledger.csv");
+
+fn folder() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("ledger.csv"), LEDGER).unwrap();
+    folder
+}
+
+/// The exit status, and standard output or else standard error.
+fn run(folder: &Path, arguments: &[&str], input: &str) -> (i32, String) {
+    let output = cargo_bin_cmd!("decilane")
+        .current_dir(folder)
+        .args(arguments)
+        .write_stdin(input)
+        .output()
+        .unwrap();
+    let (shown, other) = if output.status.success() {
+        (output.stdout, output.stderr)
+    } else {
+        (output.stderr, output.stdout)
+    };
+    assert_eq!(String::from_utf8_lossy(&other), "");
+    (output.status.code().unwrap(), String::from_utf8(shown).unwrap())
+}
+
+#[test]
+fn the_ledger_example() {
+    // 103.12 + 1.65 + 240.02 - 15.50 + 0.08 + 19012.35 + 0.12; five of the seven are ties.
+    let arguments = ["eval", "ledger.csv", "sum(round(amount * rate, 2, 'half_even')) as tax"];
+    assert_eq!(run(folder().path(), &arguments, ""), (0, "tax\n19341.84\n".into()));
+}
+
+#[test]
+fn filters_types_and_standard_input() {
+    let arguments = [
+        "eval",
+        "-",
+        "--where",
+        "date < '2026-01-10'",
+        "--type",
+        "amount=decimal(12,3)",
+        "--",
+        "-amount as due",
+        "ACCOUNT",
+    ];
+    assert_eq!(
+        run(folder().path(), &arguments, LEDGER),
+        (0, "due,account\n-1250.000,sales\n-19.990,sales\n".into())
+    );
+    assert_eq!(
+        run(folder().path(), &["eval", "-", "sum(a)", "count(*)", "--where", "b = 'x'"], "a,b\n"),
+        (0, "sum(a),count(*)\n,0\n".into())
+    );
+}
+
+#[rstest]
+fn every_format_round_trips(#[values("parquet", "arrow", "arrows", "tsv", "csv")] extension: &str) {
+    let (folder, name) = (folder(), format!("table.{extension}"));
+    let wide = format!("-{}.{}", "9".repeat(58), "9".repeat(18));
+    let table = format!("wide,n,text,day,flag,none\n{wide},1,\"a,b\",2026-01-31,true,\n,,é,,,\n");
+    assert_eq!(run(folder.path(), &["convert", "-", &name], &table).0, 0);
+    assert_eq!(run(folder.path(), &["convert", &name, "-"], ""), (0, table));
+    assert_eq!(run(folder.path(), &["eval", &name, "count(*)"], ""), (0, "count(*)\n2\n".into()));
+
+    // Onto the input itself, and with a negative scale, which Parquet lacks.
+    assert_eq!(
+        run(folder.path(), &["eval", &name, "round(n * 1250, -2) as n", "-o", &name], "").0,
+        0
+    );
+    assert_eq!(run(folder.path(), &["eval", &name, "*"], ""), (0, "n\n1300\n\"\"\n".into()));
+}
+
+#[rstest]
+#[case(&["amount / (rate - 0.05) as x"], "division by zero in column `x`, row 3: 4800.50 / 0.0000")]
+#[case(&["cast(amount as decimal(6,2))"], "overflow in column `amount`, row 6: 98765.43 does not fit decimal(6,2)")]
+#[case(&["amount", "--type", "amount=decimal(9,1)"], "column `amount`, row 2: 19.99 would lose digits")]
+#[case(&["amount", "--type", "amount=decimal(77,1)"], "invalid type in column `amount`")]
+#[case(&["amount", "--type", "total=i64"], "there is no column `total`")]
+#[case(&["sum(account)"], "parse error in column `account`, row 1: \"sales\" is not a number")]
+#[case(&["sum(amonut)"], "did you mean `amount`?")]
+#[case(&["amount +"], "parse error")]
+fn errors_name_their_cause_and_leave_the_output_alone(
+    #[case] arguments: &[&str],
+    #[case] mention: &str,
+    #[values("out.csv", "out.parquet")] output: &str,
+) {
+    let folder = folder();
+    fs::write(folder.path().join(output), "earlier").unwrap();
+    let (status, message) =
+        run(folder.path(), &[&["eval", "ledger.csv", "-o", output], arguments].concat(), "");
+    assert!(status == 1 && message.contains(mention), "{status}: {message}");
+    assert_eq!(fs::read_to_string(folder.path().join(output)).unwrap(), "earlier");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[rstest]
+#[case(&["eval", "missing.csv", "a"], 1, "cannot open missing.csv")]
+#[case(&["convert", "ledger.csv", "ledger.xlsx"], 1, "cannot tell the format of ledger.xlsx")]
+#[case(&["convert", "ledger.csv", "missing/out.csv"], 1, "cannot write missing/out.csv")]
+#[case(&["eval", "ledger.csv"], 2, "<EXPR>")]
+#[case(&["eval", "ledger.csv", "amount", "--type", "amount"], 2, "COL=TYPE")]
+fn wrong_files_and_wrong_calls(
+    #[case] arguments: &[&str],
+    #[case] expected: i32,
+    #[case] mention: &str,
+) {
+    let (status, message) = run(folder().path(), arguments, "");
+    assert!(status == expected && message.contains(mention), "{status}: {message}");
+}
+
+#[rstest]
+fn a_cut_file_is_an_error(#[values("cut.parquet", "cut.arrow")] name: &str) {
+    let folder = folder();
+    run(folder.path(), &["convert", "ledger.csv", name], "");
+    let whole = fs::read(folder.path().join(name)).unwrap();
+    for len in [0, 5, whole.len() / 2, whole.len() - 1] {
+        fs::write(folder.path().join(name), &whole[..len]).unwrap();
+        let (status, message) = run(folder.path(), &["convert", name, "-"], "");
+        assert!(status == 1 && message.contains(name), "{status}: {message}");
+    }
+}

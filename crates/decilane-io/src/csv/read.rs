@@ -1,0 +1,196 @@
+//! Reading CSV: one pass to infer the types, and one for the values.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+
+use decilane_array::{Array, Batch, BitmapBuilder, ConstantArray, Field, Schema, Utf8Array};
+use decilane_dtype::{DType, Error, Nullability, Result, error};
+
+use super::infer::{Evidence, Place};
+use super::layout::Layout;
+use super::records::Records;
+use crate::reader::Source;
+use crate::{BATCH_ROWS, Scan};
+
+/// A batch ends early once it has about this much text and offsets.
+const BATCH_BYTES: usize = 16 << 20;
+
+pub(crate) struct CsvSource {
+    file: File,
+    name: String,
+    layout: Layout,
+}
+
+impl CsvSource {
+    pub(crate) fn open(file: File, name: String, usual_delimiter: u8) -> Result<Self> {
+        let layout =
+            Layout::detect(usual_delimiter, &name, |delimiter| records(&file, &name, delimiter))?;
+        Ok(Self { file, name, layout })
+    }
+
+    /// Opens a stream that cannot be read twice.
+    pub(crate) fn spool(mut stream: impl Read, name: String, usual_delimiter: u8) -> Result<Self> {
+        let copy = tempfile::tempfile()
+            .and_then(|mut file| std::io::copy(&mut stream, &mut file).map(|_| file));
+        let file = copy.map_err(|cause| {
+            Error::io(format_args!("cannot copy {name} to a temporary file"), cause)
+        })?;
+        Self::open(file, name, usual_delimiter)
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        let mut records = records(&self.file, &self.name, self.layout.delimiter)?;
+        for _ in 0..self.layout.preamble_len {
+            records.advance()?;
+        }
+        Ok(Rows { records, width: self.layout.names.len() })
+    }
+
+    fn gather_evidence(&self, positions: &[usize]) -> Result<Vec<Evidence>> {
+        let mut evidence = Vec::from_iter(positions.iter().map(|_| Evidence::default()));
+        let (mut rows, mut row) = (self.rows()?, 0);
+        while !positions.is_empty() && rows.advance().map_err(|error| error.at_row(row))? {
+            for (evidence, &position) in evidence.iter_mut().zip(positions) {
+                evidence.observe(
+                    rows.records.cell(position).trim_ascii(),
+                    Place(row, &|| rows.records.place()),
+                );
+            }
+            row += 1;
+        }
+        Ok(evidence)
+    }
+}
+
+fn records(file: &File, name: &str, delimiter: u8) -> Result<Records> {
+    let rewound = file.try_clone().and_then(|mut file| file.rewind().map(|()| file));
+    Ok(Records::new(
+        rewound.map_err(|cause| Error::io(format_args!("cannot read {name}"), cause))?,
+        name,
+        delimiter,
+    ))
+}
+
+impl Source for CsvSource {
+    fn column_names(&self) -> Vec<String> {
+        self.layout.names.clone()
+    }
+
+    fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan> {
+        let undeclared = Vec::from_iter(
+            columns.iter().filter(|(_, dtype)| dtype.is_none()).map(|(position, _)| *position),
+        );
+        let mut evidence = self.gather_evidence(&undeclared)?.into_iter();
+        let (mut fields, mut cells, mut why_text) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, declared) in columns {
+            let name = &self.layout.names[*position];
+            let (dtype, why) = match declared {
+                Some(dtype) => (dtype.clone(), None),
+                None => evidence
+                    .next()
+                    .unwrap_or_default()
+                    .conclude()
+                    .map_err(|error| error.in_column(name))?,
+            };
+            why_text.extend(why.map(|why| why.in_column(name)));
+            let keeps_spaces = matches!(declared, Some(DType::Utf8(_)));
+            cells.push(Cells {
+                position: *position,
+                name: name.clone(),
+                keeps_spaces,
+                is_null: dtype == DType::Null,
+            });
+            fields.push(Field::new(name, dtype));
+        }
+        let mut rows = self.rows()?;
+        let mut scan = Scan::new(
+            Schema::from_iter(fields),
+            std::iter::from_fn(move || rows.next_batch(&cells).transpose()),
+        );
+        scan.why_text = why_text;
+        Ok(scan)
+    }
+}
+
+/// The records below the header.
+struct Rows {
+    records: Records,
+    width: usize,
+}
+
+/// How to take one column's cells.
+struct Cells {
+    position: usize,
+    name: String,
+    keeps_spaces: bool,
+    is_null: bool,
+}
+
+impl Rows {
+    /// Empty cells past the last column are let through, as spreadsheets write them.
+    #[inline]
+    fn advance(&mut self) -> Result<bool> {
+        if !self.records.advance()? {
+            return Ok(false);
+        }
+        let len = self.records.len();
+        if len < self.width
+            || (self.width..len).any(|extra| !self.records.cell(extra).trim_ascii().is_empty())
+        {
+            let hint = if len > self.width {
+                "; put a cell that holds the delimiter in double quotes"
+            } else {
+                ""
+            };
+            return Err(error!(
+                Parse,
+                "{} has {len} cells, but the header has {}{hint}",
+                self.records.place(),
+                self.width
+            ));
+        }
+        Ok(true)
+    }
+
+    /// The next rows as text, which the scan casts. An empty cell is a null.
+    fn next_batch(&mut self, columns: &[Cells]) -> Result<Option<Batch>> {
+        let mut built = Vec::from_iter(
+            columns.iter().map(|_| (vec![0i64], Vec::new(), BitmapBuilder::default())),
+        );
+        let (mut len, mut bytes) = (0, 0);
+        while len < BATCH_ROWS
+            && bytes < BATCH_BYTES
+            && self.advance().map_err(|error| error.at_row(len))?
+        {
+            for (column, (offsets, text, valid)) in columns.iter().zip(&mut built) {
+                let cell = self.records.cell(column.position);
+                let cell = if column.keeps_spaces { cell } else { cell.trim_ascii() };
+                text.extend_from_slice(cell);
+                offsets.push(text.len() as i64);
+                valid.push(!cell.is_empty());
+                bytes += cell.len() + size_of::<i64>();
+            }
+            len += 1;
+        }
+        if len == 0 {
+            return Ok(None);
+        }
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        for (column, (offsets, text, valid)) in columns.iter().zip(built) {
+            let texts = Utf8Array::try_new(offsets.into(), text.into(), valid.finish().into());
+            let texts = texts.map_err(|error| {
+                error.in_column(&column.name).with_hint("save the file as UTF-8")
+            })?;
+            fields.push(Field::new(
+                &column.name,
+                if column.is_null { DType::Null } else { DType::Utf8(Nullability::Nullable) },
+            ));
+            arrays.push(if column.is_null {
+                ConstantArray::null(&DType::Null, len).into_array()
+            } else {
+                texts.into_array()
+            });
+        }
+        Batch::try_new(Schema::from_iter(fields), arrays, len).map(Some)
+    }
+}

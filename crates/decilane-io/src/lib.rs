@@ -1,0 +1,34 @@
+//! Files to streams of batches and back: CSV, Parquet and Arrow IPC.
+//!
+//! Both directions hold one batch at a time, and a number never passes through a float.
+//!
+//! ```
+//! use decilane_io::{ScanOptions, TableReader, TableWriter, WriteOptions};
+//!
+//! let folder = tempfile::tempdir()?;
+//! let csv = TableReader::from_csv("item,price\ntea,3.50\n".as_bytes())?;
+//! let scan = csv.scan(&ScanOptions::new())?;
+//! assert_eq!(scan.schema().fields()[1].dtype().to_string(), "decimal(3,2)");
+//!
+//! let mut parquet = TableWriter::create(folder.path().join("prices.parquet"), scan.schema(), &WriteOptions::new())?;
+//! for batch in scan {
+//!     parquet.write(&batch?)?;
+//! }
+//! parquet.finish()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod arrow_files;
+mod csv;
+mod format;
+mod reader;
+mod staged_file;
+mod writer;
+
+pub use reader::{Scan, ScanOptions, TableReader};
+pub use writer::{TableWriter, WriteOptions};
+
+/// The most rows in a batch that is read.
+const BATCH_ROWS: usize = 65_536;

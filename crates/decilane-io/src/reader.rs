@@ -1,0 +1,166 @@
+//! Reading a table in any format.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use decilane_array::{Batch, CastOptions, Field, Schema, cast, find_column};
+use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage};
+
+use crate::arrow_files;
+use crate::csv::CsvSource;
+use crate::format::Format;
+
+/// What a format gives a [`TableReader`].
+pub(crate) trait Source: Send {
+    fn column_names(&self) -> Vec<String>;
+
+    /// Reads the columns at these positions, which ascend. A type, if given, is the one wanted;
+    /// the reader casts any column that comes in another.
+    fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan>;
+}
+
+/// Which columns to read, and as what.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ScanOptions {
+    columns: Option<Vec<String>>,
+    dtypes: Vec<(String, DType)>,
+}
+
+impl ScanOptions {
+    /// Every column, in its own type.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads only these columns, in the file's order. What the others hold is then no matter.
+    pub fn columns<S: Into<String>>(self, names: impl IntoIterator<Item = S>) -> Self {
+        Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Reads a column as `dtype`. A value that would lose digits is an error.
+    pub fn dtype(mut self, column: impl Into<String>, dtype: DType) -> Self {
+        self.dtypes.push((column.into(), dtype));
+        self
+    }
+}
+
+/// An open table.
+pub struct TableReader(Box<dyn Source>);
+
+impl TableReader {
+    /// Opens a file, in the format that its extension names.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let name = path.display().to_string();
+        let cannot_open = |cause| Error::io(format_args!("cannot open {name}"), cause);
+        let file = File::open(path).map_err(cannot_open)?;
+        let is_regular = file.metadata().map_err(cannot_open)?.is_file();
+        Ok(Self(match Format::of(path)? {
+            Format::Csv { delimiter } if is_regular => {
+                Box::new(CsvSource::open(file, name, delimiter)?)
+            }
+            Format::Csv { delimiter } => Box::new(CsvSource::spool(file, name, delimiter)?),
+            Format::Parquet => arrow_files::open_parquet(file, name)?,
+            Format::ArrowFile | Format::ArrowStream => arrow_files::open_ipc(file, name)?,
+        }))
+    }
+
+    /// Reads CSV from a stream. Types are inferred from every row, so the stream is first copied
+    /// to a temporary file.
+    pub fn from_csv(stream: impl Read) -> Result<Self> {
+        Ok(Self(Box::new(CsvSource::spool(stream, "the input".to_owned(), b',')?)))
+    }
+
+    /// The names of the columns.
+    pub fn column_names(&self) -> Vec<String> {
+        self.0.column_names()
+    }
+
+    /// Starts to read the rows.
+    pub fn scan(self, options: &ScanOptions) -> Result<Scan> {
+        let names = self.column_names();
+        let mut positions = match &options.columns {
+            Some(wanted) => {
+                wanted.iter().map(|name| find_column(&names, name)).collect::<Result<_>>()?
+            }
+            None => Vec::from_iter(0..names.len()),
+        };
+        positions.sort_unstable();
+        positions.dedup();
+        let mut declared = vec![None; names.len()];
+        for (name, dtype) in &options.dtypes {
+            declared[find_column(&names, name)?] = Some(dtype.clone());
+        }
+        let columns = Vec::from_iter(
+            positions.into_iter().map(|position| (position, declared[position].take())),
+        );
+
+        let mut scan = self.0.scan(&columns)?;
+        let fields = scan.schema.fields().iter().zip(columns);
+        scan.schema = fields
+            .map(|(field, (_, dtype))| {
+                dtype.map_or(field.clone(), |dtype| Field::new(field.name(), dtype))
+            })
+            .collect();
+        Ok(scan)
+    }
+}
+
+/// The batches of a table, in order. The rows in an error count from the start of the table.
+pub struct Scan {
+    schema: Schema,
+    /// Their errors count rows from the start of the batch.
+    batches: Box<dyn Iterator<Item = Result<Batch>> + Send>,
+    /// For each column that was inferred to be text, why it is not numbers.
+    pub(crate) why_text: Vec<Error>,
+    /// `None` after an error.
+    rows_read: Option<u64>,
+}
+
+impl Scan {
+    pub(crate) fn new(
+        schema: Schema,
+        batches: impl Iterator<Item = Result<Batch>> + Send + 'static,
+    ) -> Self {
+        Self { schema, batches: Box::new(batches), why_text: Vec::new(), rows_read: Some(0) }
+    }
+
+    /// The columns being read.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// Traces an error about a column's type to its cause. If that column of a CSV file is text
+    /// because of one cell, the error becomes one about that cell.
+    pub fn explain(self, error: Error) -> Error {
+        let is_cause = |cause: &Error| {
+            error.kind() == ErrorKind::InvalidType && cause.column() == error.column()
+        };
+        let cause = self.why_text.into_iter().find(is_cause);
+        cause.unwrap_or(error)
+    }
+
+    fn retype(&self, batch: &Batch) -> Result<Batch> {
+        let columns = self.schema.fields().iter().zip(batch.columns()).map(|(field, column)| {
+            if column.dtype().eq_ignore_nullability(field.dtype()) {
+                return Ok(column.clone());
+            }
+            let options = CastOptions::new().exact().storage(ResultStorage::ByValue);
+            cast(column, field.dtype(), options).map_err(|error| error.in_column(field.name()))
+        });
+        Batch::try_new(self.schema.clone(), columns.collect::<Result<_>>()?, batch.len())
+    }
+}
+
+impl Iterator for Scan {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        let start = self.rows_read?;
+        let batch = self.batches.next()?.and_then(|batch| self.retype(&batch));
+        self.rows_read = batch.as_ref().ok().map(|batch| start + batch.len() as u64);
+        Some(batch.map_err(|error| error.offset_row(start)))
+    }
+}

@@ -1,0 +1,43 @@
+//! Exact decimal arrays of up to 76 digits. Every operation gives the exact answer, or an error
+//! that names the row.
+//!
+//! ```
+//! use decilane::{Array, Batch, DecimalArray, Query};
+//!
+//! let amount = DecimalArray::parse(["1250.00", "19.99"].map(Some), "decimal(12,2)".parse()?)?;
+//! let rate = DecimalArray::parse(["0.0825", "0.2000"].map(Some), "decimal(5,4)".parse()?)?;
+//! let ledger = Batch::from_columns([("amount", amount.into_array()), ("rate", rate.into_array())])?;
+//!
+//! let query = Query::parse(["sum(round(amount * rate, 2, 'half_even')) as tax"])?;
+//! let totals = query.plan(ledger.schema())?.evaluate(&ledger)?;
+//! assert_eq!(totals.column("tax")?.scalar_at(0)?.to_string(), "107.12");
+//! # Ok::<(), decilane::Error>(())
+//! ```
+//!
+//! This crate gathers what most programs need from the `decilane-…` crates, each of which is also
+//! usable alone.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `arrow` | the module `arrow`: zero-copy exchange with arrow-rs |
+//! | `files` | the module `files`: CSV, Parquet and Arrow IPC |
+
+#![forbid(unsafe_code)]
+
+pub use decilane_array::{
+    Accumulator, Aggregate, Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, Canonical,
+    CastOptions, ChunkedArray, ConstantArray, DecimalArray, DictArray, Field, PrimitiveArray,
+    Schema, TemporalArray, Utf8Array, Validity, abs, add, avg, between, binary_numeric, cast,
+    coerce, compare, count, div, max, min, mul, negate, rem, round, sub, sum,
+};
+#[cfg(feature = "arrow")]
+pub use decilane_arrow as arrow;
+pub use decilane_dtype::{
+    CompareOp, DType, DecimalDType, DecimalScalar, DecimalType, Error, ErrorKind, Nullability,
+    NumericOp, NumericOptions, PType, Result, ResultStorage, Rounding, Scalar, ScalarValue,
+    TimeUnit, i256,
+};
+pub use decilane_expr::{Plan, Query};
+#[cfg(feature = "files")]
+pub use decilane_io as files;
+pub use decilane_lanes::SimdLevel;

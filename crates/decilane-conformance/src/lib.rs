@@ -1,0 +1,60 @@
+//! The suite that any encoding runs, ours or a stranger's.
+//!
+//! Expected values come from an oracle on big integers that shares no code with the kernels. The
+//! checks run at every SIMD level that the CPU has, are seeded, and panic at the first difference,
+//! as a test's assertions do.
+//!
+//! ```
+//! use decilane_array::{Array, DecimalArray};
+//!
+//! let prices = DecimalArray::parse([Some("19.99"), None, Some("-0.05")], "decimal(9,2)".parse()?)?;
+//! decilane_conformance::check_array(&prices.into_array());
+//! # Ok::<(), decilane_dtype::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod arithmetic;
+mod column;
+mod oracle;
+#[cfg(test)]
+mod properties;
+mod reductions;
+mod samples;
+mod structure;
+mod unary;
+
+use decilane_array::{ArrayRef, DecimalArray};
+use decilane_dtype::Result;
+use rand::SeedableRng;
+use rand::rngs::SmallRng;
+
+use crate::column::Column;
+
+/// Checks every kernel on an array of decimals or integers, taking its canonical form as the truth.
+///
+/// That covers selection, comparison, casts, aggregates, and every operator under every rule, with
+/// arrays and with the constants 0, 1, -1, `10^scale`, the type's maximum and null on either side.
+#[track_caller]
+pub fn check_array(array: &ArrayRef) {
+    let column = Column::of(array);
+    let mut rng = SmallRng::seed_from_u64(array.len() as u64 + u64::from(column.dtype.precision()));
+    structure::check(&column, &mut rng);
+    reductions::check(&column);
+    unary::check(&column, &mut rng);
+    arithmetic::check(&column, &mut rng);
+}
+
+/// Encodes many arrays, checks that each decodes to what it was, and runs [`check_array`] on it.
+///
+/// They have every storage width, precisions on both sides of each width's limit, negative scales,
+/// junk under their nulls, no rows or only nulls, and lengths around the block size.
+#[track_caller]
+pub fn check_encoding(encode: impl Fn(&DecimalArray) -> Result<ArrayRef>) {
+    for sample in samples::all() {
+        let encoded = encode(&sample)
+            .unwrap_or_else(|error| panic!("cannot encode {}: {error}", sample.decimal_dtype()));
+        Column::of(&sample.into()).assert_matches(&encoded, "decoding");
+        check_array(&encoded);
+    }
+}

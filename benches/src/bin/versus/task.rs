@@ -1,0 +1,94 @@
+//! What the contenders are asked to compute.
+
+use std::fmt;
+
+use clap::ValueEnum;
+use decilane::{
+    Array, ArrayRef, CastOptions, ConstantArray, DType, DecimalDType, Nullability, NumericOp, cast,
+};
+use decilane_benches::{DataSet, Shape, divisor};
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Op {
+    Add,
+    Mul,
+    Div,
+    /// Each value has a random number of digits.
+    DivMixed,
+    DivConst,
+    /// Round half away from zero.
+    Rescale,
+    /// `<` against a constant within the range.
+    Compare,
+    Sum,
+    Parse,
+    Format,
+}
+
+impl Op {
+    pub fn selected(ops: &[Self]) -> &[Self] {
+        if ops.is_empty() { Self::value_variants() } else { ops }
+    }
+
+    pub fn has_decimal_result(self) -> bool {
+        self.numeric().is_some() || matches!(self, Self::Rescale | Self::Parse)
+    }
+
+    pub fn numeric(self) -> Option<NumericOp> {
+        match self {
+            Self::Add => Some(NumericOp::Add),
+            Self::Mul => Some(NumericOp::Mul),
+            Self::Div | Self::DivMixed | Self::DivConst => Some(NumericOp::Div),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().expect("every operation has a name").get_name())
+    }
+}
+
+pub struct Task {
+    pub op: Op,
+    pub shape: Shape,
+    pub lhs: ArrayRef,
+    /// The other operand or, for `parse`, the text of `lhs`.
+    pub rhs: ArrayRef,
+    /// The type to which `rescale` rounds.
+    pub rounded: DecimalDType,
+}
+
+pub const TEXT: DType = DType::Utf8(Nullability::Nullable);
+
+impl Task {
+    pub fn new(op: Op, set: &DataSet, rows: usize) -> Self {
+        let shape = if op.numeric().is_some_and(|op| op != NumericOp::Add) {
+            set.factors
+        } else {
+            set.general
+        };
+        let lhs = if op == Op::DivMixed { shape.mixed(rows, 1) } else { shape.uniform(rows, 1) };
+        let rhs = match op {
+            Op::Add | Op::Mul | Op::Div => shape.uniform(rows, 2),
+            Op::DivMixed => shape.mixed(rows, 2),
+            Op::DivConst => divisor(rows),
+            Op::Parse => cast(&lhs, &TEXT, CastOptions::new()).expect("text"),
+            _ => ConstantArray::new(
+                Shape { null_share: 0.0, ..shape }.uniform(1, 2).scalar_at(0).expect("a row"),
+                rows,
+            )
+            .into_array(),
+        };
+        let precision = shape.precision - shape.scale.abs_diff(set.rounded_scale) + 1;
+        Self {
+            op,
+            shape,
+            lhs,
+            rhs,
+            rounded: DecimalDType::try_new(precision, set.rounded_scale).expect("a possible type"),
+        }
+    }
+}

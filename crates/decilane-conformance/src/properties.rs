@@ -12,7 +12,7 @@ use crate::samples::{rows, value};
 use crate::{arithmetic, reductions, unary};
 
 /// The bit counts around which some kernel changes its method.
-const THRESHOLDS: [u32; 13] = [7, 15, 25, 31, 43, 50, 53, 63, 95, 127, 159, 191, 252];
+const THRESHOLDS: [u32; 14] = [7, 15, 25, 31, 43, 50, 53, 62, 63, 99, 127, 159, 191, 252];
 
 fn config(cases: u32) -> ProptestConfig {
     // A case is one seed, so there is nothing to shrink.

@@ -12,18 +12,20 @@ use crate::block::tighten;
 use crate::compare::compare_aligned;
 use crate::divide::{Keep, MAX_DIVISOR_BITS, divide};
 use crate::extremes::fitting_bits;
-use crate::lane::word_rank;
+use crate::lane::{Lane, word_rank};
 use crate::multiply::{multiply, product_bits, shift_up, shifted_bits, shifted_up};
 use crate::reciprocal::Reciprocal;
 use crate::row_mask::valid_rows;
-use crate::{Block, LaneVec, Output, RowMask, quotient_f64};
+use crate::{Block, LaneVec, Output, RowMask, quotient_estimate, quotient_f64};
 
 /// The most bits of an intermediate. One more is left for rounding and for negation.
 const MAX_BITS: u32 = 254;
 
 /// Ranks the cost of dividing values of `bits` bits.
 fn division_rank(bits: u32) -> u8 {
-    u8::from(bits > quotient_f64::MAX_BITS) + word_rank(bits + 1)
+    u8::from(bits > quotient_f64::MAX_BITS)
+        + u8::from(bits > quotient_estimate::MAX_DIVIDEND_BITS)
+        + word_rank(bits + 1)
 }
 
 /// Scratch space for division and rescaling.
@@ -71,6 +73,18 @@ impl Divider {
             )
         {
             return Step::Wrote(bits);
+        }
+        if dividend_bits <= quotient_estimate::MAX_DIVIDEND_BITS
+            && a.bits().max(b.bits()) <= quotient_estimate::MAX_OPERAND_BITS
+        {
+            let (bits, saw_zero) = quotient_estimate::divide(
+                [a, b],
+                power.wrap(),
+                rounding,
+                &mut self.conversions,
+                out,
+            );
+            return self.unless_zero(saw_zero, b, valid, bits.min(dividend_bits + 1));
         }
         if dividend_bits > MAX_BITS || b.bits() > MAX_DIVISOR_BITS {
             return Step::TooWide;
@@ -212,11 +226,11 @@ impl BinaryKernel {
             matches!(plan.op(), NumericOp::Div | NumericOp::Rem) || plan.result_shift() < 0;
         let rank = if divides { division_rank } else { word_rank };
         let [a, b] = tighten([a, b], valid, |[a, b]| {
-            let (a, b) = (shifted_bits(a, a_shift), shifted_bits(b, b_shift));
+            let (unshifted, a, b) = (a, shifted_bits(a, a_shift), shifted_bits(b, b_shift));
             match plan.op() {
                 NumericOp::Add | NumericOp::Sub => (rank(sum_bits(a, b)), 0),
                 NumericOp::Mul => (rank(product_bits(a, b)), word_rank(a.max(b))),
-                NumericOp::Div | NumericOp::Rem => (rank(a), rank(b)),
+                NumericOp::Div | NumericOp::Rem => (rank(a) + rank(unshifted), rank(b)),
             }
         });
         let step = self.compute([a, b], valid, out);

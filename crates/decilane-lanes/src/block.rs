@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use decilane_dtype::i256;
 
-use crate::lane::{Lane, Lanes};
+use crate::lane::{Lane, LaneType, Lanes};
 use crate::simd::vectorized;
 use crate::{LaneVec, RowMask, match_lanes};
 
@@ -178,6 +178,15 @@ impl<'a> Block<'a> {
             });
             bits.max().unwrap_or(0)
         })
+    }
+}
+
+/// The lanes of the blocks that are not constants, if they agree.
+#[inline]
+pub(crate) fn common_lanes(blocks: [Block<'_>; 2]) -> Option<LaneType> {
+    match blocks.map(|block| block.as_lanes().map(Lanes::lane_type)) {
+        [Some(a), Some(b)] => (a == b).then_some(a),
+        [a, b] => a.or(b),
     }
 }
 

@@ -1,13 +1,15 @@
 //! Comparison by exact value.
 
-use decilane_dtype::{CompareOp, DecimalDType, DecimalScalar, Result};
+use decilane_dtype::{CompareOp, DecimalDType, DecimalScalar, Result, i256};
+use fearless_simd::prelude::*;
 
 use crate::add::Conversions;
-use crate::block::{Operand, tighten};
-use crate::lane::{Word, match_word, word_rank};
+use crate::block::{Operand, common_lanes, tighten};
+use crate::lane::{LaneType, Word, word_rank};
 use crate::multiply::{shifted_bits, shifted_up};
 use crate::row_mask::valid_rows;
-use crate::simd::vectorized;
+use crate::simd::with_simd;
+use crate::vector::{Limbs, Rows, Splat, lanes};
 use crate::{Block, Output, RowMask};
 
 /// Compares blocks of two decimal types, or of any one integer type.
@@ -65,47 +67,99 @@ pub(crate) fn compare_aligned(
     scratch: &mut Conversions,
 ) -> RowMask {
     let operands = if matches!(op, CompareOp::Gt | CompareOp::Lte) { [b, a] } else { [a, b] };
-    let holds = match_word!(a.bits().max(b.bits()), |W| match op {
-        CompareOp::Eq | CompareOp::NotEq => test_rows(operands, scratch, |a: W, b| a == b),
-        _ => test_rows(operands, scratch, |a: W, b| a < b),
-    });
+    let holds = match op {
+        CompareOp::Eq | CompareOp::NotEq => test_rows::<true>(operands, scratch),
+        _ => test_rows::<false>(operands, scratch),
+    };
+    let all = RowMask::first(a.len());
     match op {
-        CompareOp::Eq | CompareOp::Lt | CompareOp::Gt => holds,
-        CompareOp::NotEq | CompareOp::Gte | CompareOp::Lte => {
-            RowMask::first(a.len()).without(holds)
+        CompareOp::Eq | CompareOp::Lt | CompareOp::Gt => holds & all,
+        CompareOp::NotEq | CompareOp::Gte | CompareOp::Lte => all.without(holds),
+    }
+}
+
+/// Narrow values are read straight from wide storage, and only their significant limbs.
+fn test_rows<const EQUAL: bool>(operands: [Block<'_>; 2], scratch: &mut Conversions) -> RowMask {
+    match (operands[0].bits().max(operands[1].bits()), common_lanes(operands)) {
+        (..64, Some(LaneType::I128)) => test_in::<i128, 1, EQUAL>(operands, scratch),
+        (..64, _) => test_in::<i64, 1, EQUAL>(operands, scratch),
+        (..128, _) => test_in::<i128, 2, EQUAL>(operands, scratch),
+        _ => test_in::<i256, 4, EQUAL>(operands, scratch),
+    }
+}
+
+fn test_in<W: Word, const LIMBS: usize, const EQUAL: bool>(
+    [a, b]: [Block<'_>; 2],
+    [a_scratch, b_scratch]: &mut Conversions,
+) -> RowMask {
+    let len = a.len();
+    match (a.to_operand::<W>(a_scratch), b.to_operand::<W>(b_scratch)) {
+        (Operand::Slice(a), Operand::Splat(b)) => {
+            with_simd!(|simd| pack::<_, LIMBS, EQUAL>(simd, len, a, Splat(b)))
+        }
+        (Operand::Splat(a), Operand::Slice(b)) => {
+            with_simd!(|simd| pack::<_, LIMBS, EQUAL>(simd, len, Splat(a), b))
+        }
+        (Operand::Slice(a), Operand::Slice(b)) => {
+            with_simd!(|simd| pack::<_, LIMBS, EQUAL>(simd, len, a, b))
+        }
+        (Operand::Splat(a), Operand::Splat(b)) => {
+            RowMask::first(if (EQUAL && a == b) || (!EQUAL && a < b) { len } else { 0 })
         }
     }
 }
 
 #[inline(always)]
-fn test_rows<W: Word>(
-    [a, b]: [Block<'_>; 2],
-    [a_scratch, b_scratch]: &mut Conversions,
-    test: impl Fn(W, W) -> bool,
+fn pack<S: Simd, const LIMBS: usize, const EQUAL: bool>(
+    simd: S,
+    len: usize,
+    a: impl Rows,
+    b: impl Rows,
 ) -> RowMask {
-    let len = a.len();
-    match (a.to_operand(a_scratch), b.to_operand(b_scratch)) {
-        (Operand::Slice(a), Operand::Slice(b)) => pack(a, b, test),
-        (Operand::Slice(a), Operand::Splat(b)) => pack(a, a, move |a, _| test(a, b)),
-        (Operand::Splat(a), Operand::Slice(b)) => pack(b, b, move |b, _| test(a, b)),
-        (Operand::Splat(a), Operand::Splat(b)) => RowMask::first(if test(a, b) { len } else { 0 }),
+    let mut mask = RowMask::NONE;
+    for (index, word) in mask.words_mut()[..len / 64].iter_mut().enumerate() {
+        let (a, b) = (a.window(64 * index, 64), b.window(64 * index, 64));
+        // The top limb settles most rows, and the others need not be brought into position.
+        let mut is_tied = S::mask64s::splat(simd, false);
+        if LIMBS > 1 {
+            for row in (0..64).step_by(lanes::<S>()) {
+                let (a, b) = (a.load(simd, row)[LIMBS - 1], b.load(simd, row)[LIMBS - 1]);
+                is_tied |= a.simd_eq(b);
+                *word |= if EQUAL { 0 } else { a.simd_lt(b).to_bitmask() << row };
+            }
+        }
+        if LIMBS == 1 || is_tied.any_true() {
+            for row in (0..64).step_by(lanes::<S>()) {
+                *word |= test::<S, LIMBS, EQUAL>(simd, a.load(simd, row), b.load(simd, row))
+                    .to_bitmask()
+                    << row;
+            }
+        }
     }
+    for row in len / 64 * 64..len {
+        let (a, b) = (a.get(row), b.get(row));
+        mask.words_mut()[row / 64] |= u64::from(if EQUAL { a == b } else { a < b }) << (row % 64);
+    }
+    mask
 }
 
 #[inline(always)]
-fn pack<W: Word>(a: &[W], b: &[W], test: impl Fn(W, W) -> bool) -> RowMask {
-    vectorized(
-        #[inline(always)]
-        move || {
-            let mut mask = RowMask::NONE;
-            for (word, (a, b)) in mask.words_mut().iter_mut().zip(a.chunks(64).zip(b.chunks(64))) {
-                let mut bits = 0;
-                for (bit, (&a, &b)) in a.iter().zip(b).enumerate() {
-                    bits |= u64::from(test(a, b)) << bit;
-                }
-                *word = bits;
-            }
-            mask
-        },
-    )
+fn test<S: Simd, const LIMBS: usize, const EQUAL: bool>(
+    simd: S,
+    a: Limbs<S>,
+    b: Limbs<S>,
+) -> S::mask64s {
+    let mut holds = S::mask64s::splat(simd, EQUAL);
+    for limb in 0..LIMBS {
+        holds &= a[limb].simd_eq(b[limb]);
+        if !EQUAL {
+            let is_top = limb == LIMBS - 1;
+            holds |= if is_top {
+                a[limb].simd_lt(b[limb])
+            } else {
+                a[limb].cast_unsigned().simd_lt(b[limb].cast_unsigned())
+            };
+        }
+    }
+    holds
 }

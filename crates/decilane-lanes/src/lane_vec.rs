@@ -3,10 +3,12 @@
 use std::mem::MaybeUninit;
 
 use decilane_dtype::{Result, error, i256};
+use fearless_simd::prelude::*;
 
-use crate::lane::{Lane, LaneType, Lanes};
+use crate::lane::{Lane, LaneType, Lanes, Word};
 use crate::match_lanes;
-use crate::simd::vectorized;
+use crate::simd::{vectorized, with_simd};
+use crate::vector::{Limbs, MAX_LANES, Rows, interleaved, lanes};
 
 /// A cache line, so that no vector store straddles two.
 const ALIGN: usize = 64;
@@ -111,7 +113,23 @@ impl LaneVec {
                 move || target.map(values, Lane::wrap)
             ))
         }
+        fn resize<A: Word, T: Word>(values: &[A], target: Appender<'_, T>) {
+            with_simd!(|simd| target.zip_vectors(
+                simd,
+                values,
+                values,
+                #[inline(always)]
+                |limbs, _| limbs
+            ))
+        }
         let len = source.len();
+        match (source, self.lane_type.byte_width()) {
+            // The compiler's own loops for these move each limb through a scalar register.
+            (Lanes::I64(values), 16) => return resize::<_, i128>(values, self.appender(len)),
+            (Lanes::I64(values), 32) => return resize::<_, i256>(values, self.appender(len)),
+            (Lanes::I128(values), 8) => return resize::<_, i64>(values, self.appender(len)),
+            _ => {}
+        }
         match self.lane_type.byte_width() {
             1 => convert::<i8>(source, self.appender(len)),
             2 => convert::<i16>(source, self.appender(len)),
@@ -151,7 +169,7 @@ impl LaneVec {
         // SAFETY: `spare` is as long as `len` values, and starts a whole number of values after an
         // address that is aligned for every lane type.
         let slots = unsafe { std::slice::from_raw_parts_mut(spare.as_mut_ptr().cast(), len) };
-        Appender { slots, len: &mut self.len, initialized: &mut self.initialized }
+        Appender { slots, first: self.len, len: &mut self.len, initialized: &mut self.initialized }
     }
 
     /// Afterwards the memory exists, even for no values, so its start is aligned.
@@ -193,11 +211,25 @@ impl std::fmt::Debug for LaneVec {
 /// The unwritten end of a [`LaneVec`]. Its methods are the loops of the kernels.
 pub(crate) struct Appender<'a, T> {
     slots: &'a mut [MaybeUninit<T>],
+    /// The position of the first slot in the buffer.
+    first: usize,
     len: &'a mut usize,
     initialized: &'a mut usize,
 }
 
 impl<T: Lane> Appender<'_, T> {
+    /// The next `len` slots, for a loop that works in pieces.
+    #[inline(always)]
+    pub(crate) fn next(&mut self, len: usize) -> Appender<'_, T> {
+        let written = *self.len - self.first;
+        Appender {
+            slots: &mut self.slots[written..][..len],
+            first: *self.len,
+            len: self.len,
+            initialized: self.initialized,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn fill(self, values: impl Iterator<Item = T>) {
         self.write(values, |value| value);
@@ -230,8 +262,52 @@ impl<T: Lane> Appender<'_, T> {
             slot.write(row(item));
             written += 1;
         }
-        *self.len += written;
+        *self.len = self.first + written;
         *self.initialized = (*self.initialized).max(*self.len * size_of::<T>());
+    }
+}
+
+impl<T: Word> Appender<'_, T> {
+    /// As [`zip`](Self::zip), a vector of rows at a time. The last is filled up with ones.
+    #[inline(always)]
+    pub(crate) fn zip_vectors<S: Simd, A: Word, B: Word>(
+        self,
+        simd: S,
+        a: &[A],
+        b: &[B],
+        mut rows: impl FnMut(Limbs<S>, Limbs<S>) -> Limbs<S>,
+    ) {
+        let (len, step) = (self.slots.len(), lanes::<S>());
+        let (a, b) = (a[..len].chunks_exact(step), b[..len].chunks_exact(step));
+        let (a_rest, b_rest) = (a.remainder(), b.remainder());
+        let (whole, rest) = self.slots.split_at_mut(len - a_rest.len());
+        for (slots, (a, b)) in whole.chunks_exact_mut(step).zip(a.zip(b)) {
+            store::<S, T>(rows(a.load(simd, 0), b.load(simd, 0)), slots);
+        }
+        if !rest.is_empty() {
+            let (mut a, mut b) = ([1.wrap::<A>(); MAX_LANES], [1.wrap::<B>(); MAX_LANES]);
+            a[..rest.len()].copy_from_slice(a_rest);
+            b[..rest.len()].copy_from_slice(b_rest);
+            let mut slots = [MaybeUninit::uninit(); MAX_LANES];
+            store::<S, T>(rows(a[..].load(simd, 0), b[..].load(simd, 0)), &mut slots[..step]);
+            rest.copy_from_slice(&slots[..rest.len()]);
+        }
+        *self.len = self.first + len;
+        *self.initialized = (*self.initialized).max(*self.len * size_of::<T>());
+    }
+}
+
+/// Fills every slot. Panics unless there is one for each lane.
+#[inline(always)]
+fn store<S: Simd, T: Word>(limbs: Limbs<S>, slots: &mut [MaybeUninit<T>]) {
+    assert_eq!(slots.len(), lanes::<S>());
+    // SAFETY: a `Word` is `LIMBS` words with no padding, and is at least as aligned as one.
+    let words: &mut [MaybeUninit<i64>] = unsafe {
+        std::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), slots.len() * T::LIMBS)
+    };
+    let vectors = interleaved::<S, T>(limbs);
+    for limb in 0..T::LIMBS {
+        words[limb * lanes::<S>()..][..lanes::<S>()].write_copy_of_slice(vectors[limb].as_slice());
     }
 }
 

@@ -23,12 +23,14 @@ mod limbs;
 mod multiply;
 mod output;
 mod parse;
+mod quotient_estimate;
 mod quotient_f64;
 mod reciprocal;
 mod row_mask;
 mod select;
 mod simd;
 mod sum;
+mod vector;
 
 pub use arithmetic::{BinaryKernel, RescaleKernel, SignKernel};
 pub use block::{BLOCK_LEN, Block, block_ranges};

@@ -3,7 +3,9 @@
 use decilane_dtype::i256;
 
 use crate::add::{Conversions, zip_blocks};
-use crate::lane::Word;
+use crate::block::common_lanes;
+use crate::lane::{LaneType, Word};
+use crate::simd::stay_scalar;
 use crate::{Block, Output, limbs};
 
 /// One more than the sum, for `-2^a * -2^b`.
@@ -28,23 +30,39 @@ pub(crate) fn multiply(
     out: &mut Output,
 ) {
     let widest = operands[0].bits().max(operands[1].bits());
+    let stored = common_lanes(operands);
     match (widest, bits) {
         // Vector units multiply 32 by 32 bits in one instruction, and AVX2 needs three for 64.
         (..32, _) => zip_blocks(operands, scratch, out, |a: i64, b| {
             i64::from(a as i32) * i64::from(b as i32)
         }),
         (_, ..64) => zip_blocks(operands, scratch, out, <i64 as Word>::mul),
-        (..64, _) => zip_blocks(operands, scratch, out, |a: i64, b| i128::from(a) * i128::from(b)),
+        // These loops are bound by the multiplier, so they read wide storage at no extra cost.
+        (..64, _) if stored == Some(LaneType::I128) => {
+            zip_blocks(operands, scratch, out, mul_64_by_64::<i128>)
+        }
+        (..64, _) => zip_blocks(operands, scratch, out, mul_64_by_64::<i64>),
         (_, ..128) => zip_blocks(operands, scratch, out, <i128 as Word>::mul),
-        (..128, _) => zip_blocks(operands, scratch, out, widening_mul),
+        (..128, _) if stored == Some(LaneType::I256) => {
+            zip_blocks(operands, scratch, out, mul_128_by_128::<i256>)
+        }
+        (..128, _) => zip_blocks(operands, scratch, out, mul_128_by_128::<i128>),
         _ => zip_blocks(operands, scratch, out, <i256 as Word>::mul),
     }
+}
+
+#[inline(always)]
+fn mul_64_by_64<W: Word>(a: W, b: W) -> i128 {
+    stay_scalar();
+    i128::from(a.wrap::<i64>()) * i128::from(b.wrap::<i64>())
 }
 
 /// Read as unsigned, a negative operand is 2^128 too large, which adds the other operand to the
 /// product's high half.
 #[inline(always)]
-fn widening_mul(a: i128, b: i128) -> i256 {
+fn mul_128_by_128<W: Word>(a: W, b: W) -> i256 {
+    stay_scalar();
+    let (a, b): (i128, i128) = (a.wrap(), b.wrap());
     let mut product = [0; 4];
     limbs::mul_add(&mut product, &a.limbs()[..2], &b.limbs()[..2]);
     let (low, high) = i256::from_words(product).to_parts();

@@ -12,7 +12,7 @@ use decilane_dtype::{Rounding, i256};
 
 use crate::lane::Word;
 use crate::limbs::{div_by_two_limbs, join, mul_add};
-use crate::simd::limb_by_limb;
+use crate::simd::{limb_by_limb, stay_scalar};
 use crate::{Block, LaneVec, Output};
 
 /// Six limbs after the point, for a 256-bit value and a 128-bit divisor, and two before it.
@@ -146,6 +146,7 @@ impl Reciprocal {
                     values,
                     #[inline(always)]
                     |value| {
+                        stay_scalar();
                         let sign = value.sign() ^ divisor_sign;
                         let bias = bias[(sign & 1) as usize];
                         let mut product = [0; MAX_LIMBS + 2];

@@ -1,7 +1,8 @@
 //! Choosing an instruction set at run time.
 //!
-//! Each hot loop is plain Rust, compiled once per level by inlining it into a function that
-//! enables the level's features.
+//! Each hot loop is compiled once per level, by inlining it into a function that enables the
+//! level's features. A loop is plain Rust where the compiler vectorises that well, and is written
+//! on `fearless_simd`'s portable vectors where it does not.
 
 use std::cell::Cell;
 use std::fmt;
@@ -9,6 +10,7 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 use decilane_dtype::{Error, Result, error};
+use fearless_simd::Level;
 
 /// An instruction set for which the kernels are compiled. Every level gives the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,13 +22,12 @@ pub enum SimdLevel {
     Neon,
     /// x86-64 with AVX2, FMA and BMI2.
     Avx2,
-    /// x86-64 with AVX-512 F, BW, CD, DQ and VL.
+    /// x86-64 with the AVX-512 of Ice Lake and Zen 4.
     Avx512,
 }
 
 thread_local! {
-    /// Only ever holds a level that this CPU supports.
-    static CURRENT: Cell<Option<SimdLevel>> = const { Cell::new(None) };
+    static CURRENT: Cell<Option<(SimdLevel, Token)>> = const { Cell::new(None) };
 }
 
 impl SimdLevel {
@@ -34,19 +35,19 @@ impl SimdLevel {
 
     /// The levels that this CPU supports, lowest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(|level| level.is_supported())
+        Self::ALL.into_iter().filter(|level| level.token().is_some())
     }
 
     /// The level at which this thread's kernels run: the CPU's best, unless `DECILANE_SIMD` or
     /// [`scope`](Self::scope) caps it.
     #[inline]
     pub fn current() -> Self {
-        CURRENT.get().unwrap_or_else(Self::first_use)
+        CURRENT.get().unwrap_or_else(Self::first_use).0
     }
 
     #[cold]
-    fn first_use() -> Self {
-        static DEFAULT: OnceLock<SimdLevel> = OnceLock::new();
+    fn first_use() -> (Self, Token) {
+        static DEFAULT: OnceLock<(SimdLevel, Token)> = OnceLock::new();
         let level = *DEFAULT
             .get_or_init(|| Self::env_cap().ok().flatten().unwrap_or(Self::Avx512).supported());
         CURRENT.set(Some(level));
@@ -61,7 +62,7 @@ impl SimdLevel {
 
     /// Runs `work` on this thread at this level, or at the best one below it that the CPU has.
     pub fn scope<R>(self, work: impl FnOnce() -> R) -> R {
-        struct Restore(Option<SimdLevel>);
+        struct Restore(Option<(SimdLevel, Token)>);
         impl Drop for Restore {
             fn drop(&mut self) {
                 CURRENT.set(self.0);
@@ -71,20 +72,21 @@ impl SimdLevel {
         work()
     }
 
-    fn supported(self) -> Self {
-        Self::available().filter(|&level| level <= self).last().unwrap_or(Self::Scalar)
+    fn supported(self) -> (Self, Token) {
+        let mut at_most = Self::ALL.into_iter().rev().filter(|&level| level <= self);
+        at_most.find_map(|level| Some((level, level.token()?))).expect("every CPU has the baseline")
     }
 
-    fn is_supported(self) -> bool {
+    fn token(self) -> Option<Token> {
         match self {
-            Self::Scalar => true,
-            Self::Neon => cfg!(all(target_arch = "aarch64", target_feature = "neon")),
+            Self::Scalar => baseline().map(Token::Baseline),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => baseline().map(Token::Baseline),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => x86::has_avx2(),
+            Self::Avx2 => Level::new().as_avx2().map(Token::Avx2),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => x86::has_avx512(),
-            #[cfg(not(target_arch = "x86_64"))]
-            Self::Avx2 | Self::Avx512 => false,
+            Self::Avx512 => Level::new().as_avx512().map(Token::Avx512),
+            _ => None,
         }
     }
 
@@ -114,55 +116,97 @@ impl FromStr for SimdLevel {
     }
 }
 
-/// Runs a loop that vectorises. `body` must be `#[inline(always)]`, or it is compiled only once.
+#[cfg(target_arch = "x86_64")]
+type Baseline = fearless_simd::Sse2;
+#[cfg(target_arch = "aarch64")]
+type Baseline = fearless_simd::Neon;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+type Baseline = fearless_simd::Fallback;
+
+fn baseline() -> Option<Baseline> {
+    #[cfg(target_arch = "x86_64")]
+    return Level::baseline().as_sse2();
+    #[cfg(target_arch = "aarch64")]
+    return Level::baseline().as_neon();
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    Some(Baseline::new())
+}
+
+/// Proof that the CPU has a level.
+#[derive(Clone, Copy)]
+pub(crate) enum Token {
+    Baseline(Baseline),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(fearless_simd::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(fearless_simd::Avx512),
+}
+
+#[inline]
+pub(crate) fn token() -> Token {
+    CURRENT.get().unwrap_or_else(SimdLevel::first_use).1
+}
+
+/// Evaluates an expression at the current level, with `$simd` as its token. What it calls must be
+/// `#[inline(always)]`, or that is compiled without the level's features.
+macro_rules! with_simd {
+    (|$simd:ident| $body:expr) => {
+        match $crate::simd::token() {
+            $crate::simd::Token::Baseline($simd) => $crate::simd::out_of_line(
+                #[inline(always)]
+                move || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx2($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                move || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx512($simd) => fearless_simd::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                move || $body,
+            ),
+        }
+    };
+}
+pub(crate) use with_simd;
+
+/// Runs a plain loop that vectorises. `body` must be `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn vectorized<R>(body: impl FnOnce() -> R) -> R {
-    match SimdLevel::current() {
-        // SAFETY: the current level is always one that the CPU supports.
-        #[cfg(target_arch = "x86_64")]
-        SimdLevel::Avx512 => unsafe { x86::with_avx512(body) },
-        // SAFETY: as above.
-        #[cfg(target_arch = "x86_64")]
-        SimdLevel::Avx2 => unsafe { x86::with_avx2(body) },
-        _ => with_baseline(body),
-    }
+    with_simd!(|_simd| body())
 }
 
 /// Runs a loop of wide multiplications or divisions. It gains from BMI2 but not from wider
 /// vectors, so there is no AVX-512 copy.
 #[inline(always)]
 pub(crate) fn limb_by_limb<R>(body: impl FnOnce() -> R) -> R {
-    match SimdLevel::current() {
-        // SAFETY: the current level is supported, and both levels include these features.
-        #[cfg(target_arch = "x86_64")]
-        SimdLevel::Avx2 | SimdLevel::Avx512 => unsafe { x86::with_avx2(body) },
-        _ => with_baseline(body),
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = match token() {
+        Token::Baseline(_) => None,
+        Token::Avx2(avx2) => Some(avx2),
+        Token::Avx512(avx512) => fearless_simd::Simd::level(avx512).as_avx2(),
+    } {
+        return fearless_simd::Simd::vectorize(avx2, body);
+    }
+    out_of_line(body)
+}
+
+/// Keeps a loop that calls this from being vectorised or interleaved. Around wide multiplications
+/// that moves every limb through a vector register or the stack, at half the speed.
+#[inline(always)]
+pub(crate) fn stay_scalar() {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
     }
 }
 
-// Out of line like the others, so that a caller's many loops do not share one stack frame.
+/// As for the other levels, so that a caller's many loops do not share one stack frame.
 #[inline(never)]
-fn with_baseline<R>(body: impl FnOnce() -> R) -> R {
+pub(crate) fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
     body()
-}
-
-#[cfg(target_arch = "x86_64")]
-mod x86 {
-    /// Defines a test for some features and a function that enables the same ones.
-    macro_rules! level {
-        ($has:ident, $with:ident: $($feature:tt),+) => {
-            pub(super) fn $has() -> bool {
-                $(is_x86_feature_detected!($feature))&&+
-            }
-
-            $(#[target_feature(enable = $feature)])+
-            pub(super) fn $with<R>(body: impl FnOnce() -> R) -> R {
-                body()
-            }
-        };
-    }
-
-    level!(has_avx2, with_avx2: "avx2", "fma", "bmi1", "bmi2", "lzcnt", "popcnt");
-    level!(has_avx512, with_avx512: "avx2", "fma", "bmi1", "bmi2", "lzcnt", "popcnt",
-        "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl");
 }

@@ -1,13 +1,15 @@
 //! Sums that never wrap.
 
 use decilane_dtype::{DecimalDType, Result, i256};
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
 
 use crate::lane::{Lanes, Word};
-use crate::simd::vectorized;
+use crate::simd::with_simd;
 use crate::{BLOCK_LEN, Block, LaneVec, RowMask, limbs};
 
 /// Words summed side by side: a whole number of values and of vectors at every width.
-const STRIDE: usize = 16;
+const STRIDE: usize = 8;
 
 /// A running total of 320 bits, which holds any 2^64 decimals. It may leave the range of its type
 /// and return: only the final total is checked.
@@ -46,13 +48,20 @@ impl ExactSum {
                 .add_repeated(block.get(0), valid.map_or(block.len(), RowMask::count) as u64);
         };
         match lanes {
-            Lanes::I128(values) => self.add_words::<2>(bytemuck::cast_slice(values), valid),
-            Lanes::I256(values) => self.add_words::<4>(bytemuck::cast_slice(values), valid),
-            _ if block.bits() + BLOCK_LEN.ilog2() < 64 => {
-                self.add(small_total(block.to_slice(scratch), valid).into())
+            Lanes::I128(values) => {
+                self.add_words::<2>(bytemuck::cast_slice(values), block.bits(), valid)
             }
-            _ if block.bits() < 64 => self.add_words::<1>(block.to_slice(scratch), valid),
-            _ => self.add_words::<2>(bytemuck::cast_slice(block.to_slice::<i128>(scratch)), valid),
+            Lanes::I256(values) => {
+                self.add_words::<4>(bytemuck::cast_slice(values), block.bits(), valid)
+            }
+            _ if block.bits() < 64 => {
+                self.add_words::<1>(block.to_slice(scratch), block.bits(), valid)
+            }
+            _ => self.add_words::<2>(
+                bytemuck::cast_slice(block.to_slice::<i128>(scratch)),
+                block.bits(),
+                valid,
+            ),
         }
     }
 
@@ -61,39 +70,21 @@ impl ExactSum {
     /// The loop has no carries. For each position it keeps a wrapping total and a total of the
     /// upper halves, which together give the exact total. Flipping the sign bit makes every value
     /// unsigned and too large by the same amount, which is taken off at the end.
-    fn add_words<const LIMBS: usize>(&mut self, words: &[u64], valid: Option<&RowMask>) {
+    fn add_words<const LIMBS: usize>(&mut self, words: &[u64], bits: u32, valid: Option<&RowMask>) {
         let (chunks, tail) = words.as_chunks::<STRIDE>();
-        let totals = vectorized(
-            #[inline(always)]
-            move || {
-                let mut totals = Totals::default();
-                if let Some(valid) = valid {
-                    for (chunk, keep) in
-                        chunks.iter().zip(valid.expand().chunks_exact(STRIDE / LIMBS))
-                    {
-                        totals.add::<LIMBS>(|index| chunk[index] & keep[index / LIMBS] as u64);
-                    }
-                } else {
-                    for chunk in chunks {
-                        totals.add::<LIMBS>(|index| chunk[index]);
-                    }
-                }
-                totals
-            },
-        );
-
         let rows = chunks.len() * STRIDE / LIMBS;
-        for limb in 0..LIMBS {
-            let across = |totals: &[u64; STRIDE]| {
-                totals[limb..]
-                    .iter()
-                    .step_by(LIMBS)
-                    .fold(0u64, |sum, &total| sum.wrapping_add(total))
-            };
-            let upper = u128::from(across(&totals.upper)) << 32;
-            let total = upper + u128::from(across(&totals.wrapping).wrapping_sub(upper as u64));
-            let excess = if limb == LIMBS - 1 { (rows as i128) << 63 } else { 0 };
-            self.add_at(limb, total as i128 - excess);
+        if bits + BLOCK_LEN.ilog2() < 64 {
+            // The total fits one word, so the wrapping total of the low words is all of it.
+            let totals = with_simd!(|simd| Totals::of::<_, LIMBS, false>(simd, chunks, valid));
+            self.add((totals.wrapping[0] as i64).into());
+        } else {
+            let totals = with_simd!(|simd| Totals::of::<_, LIMBS, true>(simd, chunks, valid));
+            for limb in 0..LIMBS {
+                let upper = u128::from(totals.upper[limb]) << 32;
+                let total = upper + u128::from(totals.wrapping[limb].wrapping_sub(upper as u64));
+                let excess = if limb == LIMBS - 1 { (rows as i128) << 63 } else { 0 };
+                self.add_at(limb, total as i128 - excess);
+            }
         }
         for (row, value) in tail.chunks_exact(LIMBS).enumerate() {
             if valid.is_none_or(|valid| valid.contains(rows + row)) {
@@ -144,39 +135,47 @@ impl ExactSum {
     }
 }
 
+/// For each limb of a value.
 #[derive(Default)]
 struct Totals {
-    wrapping: [u64; STRIDE],
-    upper: [u64; STRIDE],
+    wrapping: [u64; 4],
+    upper: [u64; 4],
 }
 
 impl Totals {
     #[inline(always)]
-    fn add<const LIMBS: usize>(&mut self, word: impl Fn(usize) -> u64) {
-        for index in 0..STRIDE {
-            let unsigned = word(index) ^ u64::from(index % LIMBS == LIMBS - 1) << 63;
-            self.wrapping[index] = self.wrapping[index].wrapping_add(unsigned);
-            self.upper[index] = self.upper[index].wrapping_add(unsigned >> 32);
-        }
-    }
-}
-
-/// The total of values so small that a block of them cannot wrap.
-fn small_total(values: &[i64], valid: Option<&RowMask>) -> i64 {
-    vectorized(
-        #[inline(always)]
-        move || {
-            let mut total = 0i64;
-            if let Some(valid) = valid {
-                for (&value, &keep) in values.iter().zip(&valid.expand()) {
-                    total = total.wrapping_add(value & i64::from(keep));
-                }
-            } else {
-                for &value in values {
-                    total = total.wrapping_add(value);
+    fn of<S: Simd, const LIMBS: usize, const WIDE: bool>(
+        simd: S,
+        chunks: &[[u64; STRIDE]],
+        valid: Option<&RowMask>,
+    ) -> Self {
+        let sign_bits =
+            u64x8::from_fn(simd, |word| u64::from(WIDE && word % LIMBS == LIMBS - 1) << 63);
+        let (mut wrapping, mut upper) = (u64x8::splat(simd, 0), u64x8::splat(simd, 0));
+        if let Some(valid) = valid {
+            let rows = STRIDE / LIMBS;
+            for (chunks, &valid) in chunks.chunks(64 / rows).zip(valid.words()) {
+                let (valid, mut row_bits) =
+                    (u64x8::splat(simd, valid), u64x8::from_fn(simd, |word| 1 << (word / LIMBS)));
+                for chunk in chunks {
+                    let keep = (valid & row_bits).simd_eq(row_bits).to_vector().cast_unsigned();
+                    let words = u64x8::load_array_ref(simd, chunk) & keep ^ sign_bits;
+                    (wrapping, upper, row_bits) =
+                        (wrapping + words, upper + (words >> 32), row_bits << rows as u32);
                 }
             }
-            total
-        },
-    )
+        } else {
+            for chunk in chunks {
+                let words = u64x8::load_array_ref(simd, chunk) ^ sign_bits;
+                (wrapping, upper) = (wrapping + words, upper + (words >> 32));
+            }
+        }
+        let mut totals = Self::default();
+        for word in 0..STRIDE {
+            totals.wrapping[word % LIMBS] =
+                totals.wrapping[word % LIMBS].wrapping_add(wrapping[word]);
+            totals.upper[word % LIMBS] += if WIDE { upper[word] } else { 0 };
+        }
+        totals
+    }
 }

@@ -1,0 +1,116 @@
+//! Wide values as vectors of limbs: one vector holds the same limb of several rows.
+
+use fearless_simd::prelude::*;
+
+use decilane_dtype::i256;
+
+use crate::lane::Word;
+
+/// The limbs of [`lanes`] rows, least significant first and sign-extended to four. The compiler
+/// drops the work on those that are never read.
+pub(crate) type Limbs<S> = [<S as Simd>::i64s; 4];
+
+/// The most rows in a vector, at any level.
+pub(crate) const MAX_LANES: usize = 8;
+
+/// The rows in a vector.
+#[inline(always)]
+pub(crate) const fn lanes<S: Simd>() -> usize {
+    S::i64s::LEN
+}
+
+/// All ones in the negative lanes.
+#[inline(always)]
+pub(crate) fn sign_of<S: Simd>(values: S::i64s) -> S::i64s {
+    values.simd_lt(0).to_vector()
+}
+
+/// An operand of a vector loop.
+pub(crate) trait Rows: Copy {
+    /// The vector of rows that starts at `row`.
+    fn load<S: Simd>(self, simd: S, row: usize) -> Limbs<S>;
+
+    /// The `len` rows from `start`. Their known length takes the bounds checks out of a loop.
+    fn window(self, start: usize, len: usize) -> Self;
+
+    fn get(self, row: usize) -> i256;
+}
+
+impl<W: Word> Rows for &[W] {
+    #[inline(always)]
+    fn load<S: Simd>(self, simd: S, row: usize) -> Limbs<S> {
+        let words: &[i64] = bytemuck::cast_slice(&self[row..row + lanes::<S>()]);
+        macro_rules! vector {
+            ($index:literal) => {
+                S::i64s::from_slice(simd, &words[$index * lanes::<S>()..][..lanes::<S>()])
+            };
+        }
+        match W::LIMBS {
+            1 => {
+                let sign = sign_of::<S>(vector!(0));
+                [vector!(0), sign, sign, sign]
+            }
+            2 => {
+                let (low, high) = vector!(0).deinterleave(vector!(1));
+                [low, high, sign_of::<S>(high), sign_of::<S>(high)]
+            }
+            _ => {
+                let (first, second) =
+                    (vector!(0).deinterleave(vector!(1)), vector!(2).deinterleave(vector!(3)));
+                let (even, odd) = (first.0.deinterleave(second.0), first.1.deinterleave(second.1));
+                [even.0, odd.0, even.1, odd.1]
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn window(self, start: usize, len: usize) -> Self {
+        &self[start..][..len]
+    }
+
+    #[inline(always)]
+    fn get(self, row: usize) -> i256 {
+        self[row].into()
+    }
+}
+
+/// One value in every row.
+#[derive(Clone, Copy)]
+pub(crate) struct Splat<W>(pub(crate) W);
+
+impl<W: Word> Rows for Splat<W> {
+    #[inline(always)]
+    fn load<S: Simd>(self, simd: S, _row: usize) -> Limbs<S> {
+        let [a, b, c, d] = self.0.limbs();
+        [
+            S::i64s::splat(simd, a as i64),
+            S::i64s::splat(simd, b as i64),
+            S::i64s::splat(simd, c as i64),
+            S::i64s::splat(simd, d as i64),
+        ]
+    }
+
+    #[inline(always)]
+    fn window(self, _start: usize, _len: usize) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn get(self, _row: usize) -> i256 {
+        self.0.into()
+    }
+}
+
+/// Puts limbs back in the order of memory. The first `W::LIMBS` vectors are the values.
+#[inline(always)]
+pub(crate) fn interleaved<S: Simd, W: Word>([a, b, c, d]: Limbs<S>) -> Limbs<S> {
+    match W::LIMBS {
+        1 => [a, b, c, d],
+        2 => [a.zip_low(b), a.zip_high(b), c, d],
+        _ => {
+            let (even, odd) = (a.interleave(c), b.interleave(d));
+            let (first, second) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+            [first.0, first.1, second.0, second.1]
+        }
+    }
+}

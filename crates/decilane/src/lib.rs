@@ -41,3 +41,7 @@ pub use decilane_expr::{Plan, Query};
 #[cfg(feature = "files")]
 pub use decilane_io as files;
 pub use decilane_lanes::SimdLevel;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

@@ -8,10 +8,16 @@ mod vortex_peer;
 
 use clap::Parser;
 use decilane::{ResultStorage, SimdLevel};
-use decilane_benches::{SETS, reuse_large_buffers};
+use decilane_benches::{DataSet, SETS, reuse_large_buffers};
 
-use crate::race::{Timing, race};
+use crate::race::{Race, Timing};
 use crate::task::{Op, Task};
+
+const ROUNDS: usize = 9;
+const LARGE_ROUNDS: usize = 3;
+
+/// The most rows, over all tasks, that are prepared at once.
+const ROWS_IN_MEMORY: usize = 1 << 22;
 
 /// Times each operation on the data sets a to e, after checking that all results agree.
 #[derive(Parser)]
@@ -57,32 +63,57 @@ fn main() {
         );
         println!("|{:-<20}|{}", "", format!("{:-<30}|", "").repeat(sets.len()));
     }
-    for &op in Op::selected(&arguments.ops) {
-        let by_set = Vec::from_iter(
-            sets.iter().map(|set| measure(&Task::new(op, set, arguments.rows as usize), set.name)),
+    let rows = arguments.rows as usize;
+    let tasks = Vec::from_iter(
+        Op::selected(&arguments.ops).iter().flat_map(|&op| sets.iter().map(move |&set| (op, set))),
+    );
+    let mut results = Vec::new();
+    // A shared machine is slow for seconds at a time, so each task's rounds are spread over the run.
+    for group in tasks.chunks((ROWS_IN_MEMORY / rows).max(1)) {
+        let mut races = Vec::from_iter(group.iter().map(|&(op, set)| prepare(op, set, rows)));
+        for _ in 0..if rows > ROWS_IN_MEMORY { LARGE_ROUNDS } else { ROUNDS } {
+            races.iter_mut().for_each(Race::round);
+        }
+        results.extend(
+            group
+                .iter()
+                .zip(&races)
+                .map(|(&(op, set), race)| summarize(op, set.name, &race.timings)),
         );
-        for variant in 0..by_set[0].len() {
+    }
+    for by_set in results.chunks(sets.len()) {
+        for variant in 0..2 {
             let rows = Vec::from_iter(by_set.iter().map(|rows| &rows[variant]));
             if arguments.json { rows.into_iter().for_each(print_json) } else { print_line(&rows) }
         }
     }
 }
 
-/// One row for each of our storage options.
-fn measure(task: &Task, set: &'static str) -> Vec<Row> {
-    let mut variants = vec![(task.op.to_string(), ResultStorage::ByValue)];
-    if task.op.has_decimal_result() {
-        variants.push((format!("{}_default", task.op), ResultStorage::ByType));
-    }
-    let ours = variants.iter().map(|(_, storage)| ours::contender(task, *storage));
-    let peers = arrow_peer::contenders(task).into_iter().chain(vortex_peer::contenders(task));
-    let timings = race(ours.chain(peers).collect(), task.lhs.len(), &format!("{} {set}", task.op));
-    let (ours, peers) = timings.split_at(variants.len());
-    let peer = *peers
-        .iter()
-        .min_by(|a, b| a.ns_per_row.total_cmp(&b.ns_per_row))
-        .expect("a peer can do the task");
-    variants.into_iter().zip(ours).map(|((op, _), &ours)| Row { op, set, ours, peer }).collect()
+/// The first contender is ours with the set's own storage, and the default for the result.
+fn prepare(op: Op, set: &DataSet, rows: usize) -> Race {
+    let task = &Task::new(op, set, rows);
+    let mut contenders =
+        Vec::from_iter(ours::contender(task, task.shape.storage, ResultStorage::ByType));
+    contenders.extend(
+        task.storages()
+            .filter_map(|storage| ours::contender(task, storage, ResultStorage::ByValue)),
+    );
+    contenders
+        .extend(arrow_peer::contenders(task).into_iter().chain(vortex_peer::contenders(task)));
+    Race::new(contenders, rows, &format!("{op} {}", set.name))
+}
+
+/// Two rows: ours with its best storage, and with the default.
+fn summarize(op: Op, set: &'static str, timings: &[Timing]) -> [Row; 2] {
+    let fastest = |is_ours: bool| {
+        let side = timings.iter().filter(|timing| (timing.name == timings[0].name) == is_ours);
+        *side.min_by(|a, b| a.ns_per_row.total_cmp(&b.ns_per_row)).expect("a contender")
+    };
+    let peer = fastest(false);
+    [
+        Row { op: op.to_string(), set, ours: fastest(true), peer },
+        Row { op: format!("{op}_default"), set, ours: timings[0], peer },
+    ]
 }
 
 fn print_json(Row { op, set, ours, peer }: &Row) {

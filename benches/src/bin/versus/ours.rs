@@ -1,15 +1,24 @@
 //! Decilane's side.
 
 use decilane::{
-    Array, CastOptions, CompareOp, ConstantArray, DType, NumericOptions, ResultStorage,
-    binary_numeric, cast, compare, sum,
+    Array, ArrayRef, CastOptions, CompareOp, ConstantArray, DType, DecimalArray, DecimalType,
+    NumericOptions, ResultStorage, binary_numeric, cast, compare, sum,
 };
 
 use crate::race::Contender;
 use crate::task::{Op, TEXT, Task};
 
-pub fn contender(task: &Task, storage: ResultStorage) -> Contender {
-    let (op, lhs, rhs) = (task.op, task.lhs.clone(), task.rhs.clone());
+/// `None` if the operands do not fit `operand_storage`.
+pub fn contender(
+    task: &Task,
+    operand_storage: DecimalType,
+    storage: ResultStorage,
+) -> Option<Contender> {
+    let stored = |array: &ArrayRef| match array.downcast::<DecimalArray>() {
+        Some(decimals) => decimals.with_storage(operand_storage).ok().map(Array::into_array),
+        None => Some(array.clone()),
+    };
+    let (op, lhs, rhs) = (task.op, stored(&task.lhs)?, stored(&task.rhs)?);
     let rounded = DType::Decimal(task.rounded, lhs.dtype().nullability());
     let (text, options) =
         (TEXT.with_nullability(lhs.dtype().nullability()), CastOptions::new().storage(storage));
@@ -27,5 +36,4 @@ pub fn contender(task: &Task, storage: ResultStorage) -> Contender {
     Contender::new("decilane", run, |result| {
         decilane::arrow::to_arrow(&result).expect("an Arrow type")
     })
-    .expect("a result")
 }

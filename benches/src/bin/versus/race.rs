@@ -4,8 +4,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-const ROUNDS: usize = 7;
-
 /// A turn repeats a short call for this long, so that the clock's own cost does not count.
 const TURN: Duration = Duration::from_millis(2);
 
@@ -49,31 +47,40 @@ fn digest(array: &arrow_array::ArrayRef) -> u64 {
     hasher.finish()
 }
 
-/// The best turn of each contender.
-pub fn race(mut contenders: Vec<Contender>, rows: usize, task: &str) -> Vec<Timing> {
-    for contender in &contenders {
-        assert!(
-            contender.digest == contenders[0].digest,
-            "{task}: {} and {} disagree",
-            contender.name,
-            contenders[0].name
-        );
-    }
-    let mut timings = Vec::from_iter(
-        contenders
+/// The contenders for one task, and the best turn of each so far.
+pub struct Race {
+    contenders: Vec<Contender>,
+    rows: usize,
+    pub timings: Vec<Timing>,
+}
+
+impl Race {
+    pub fn new(contenders: Vec<Contender>, rows: usize, task: &str) -> Self {
+        for contender in &contenders {
+            assert!(
+                contender.digest == contenders[0].digest,
+                "{task}: {} and {} disagree",
+                contender.name,
+                contenders[0].name
+            );
+        }
+        let timings = contenders
             .iter()
-            .map(|contender| Timing { name: contender.name, ns_per_row: f64::INFINITY }),
-    );
-    for _ in 0..ROUNDS {
-        for (contender, timing) in contenders.iter_mut().zip(&mut timings) {
+            .map(|contender| Timing { name: contender.name, ns_per_row: f64::INFINITY })
+            .collect();
+        Self { contenders, rows, timings }
+    }
+
+    /// Gives each contender one turn.
+    pub fn round(&mut self) {
+        for (contender, timing) in self.contenders.iter_mut().zip(&mut self.timings) {
             // The first call warms the caches, and tells how many fit a turn.
             let calls = TURN.div_duration_f64(time(contender, 1)).clamp(1.0, 1e4) as usize;
             timing.ns_per_row = timing
                 .ns_per_row
-                .min(time(contender, calls).as_nanos() as f64 / (calls * rows) as f64);
+                .min(time(contender, calls).as_nanos() as f64 / (calls * self.rows) as f64);
         }
     }
-    timings
 }
 
 fn time(contender: &mut Contender, calls: usize) -> Duration {

@@ -4,7 +4,8 @@ use std::fmt;
 
 use clap::ValueEnum;
 use decilane::{
-    Array, ArrayRef, CastOptions, ConstantArray, DType, DecimalDType, Nullability, NumericOp, cast,
+    Array, ArrayRef, CastOptions, ConstantArray, DType, DecimalDType, DecimalType, Nullability,
+    NumericOp, cast,
 };
 use decilane_benches::{DataSet, Shape, divisor};
 
@@ -29,10 +30,6 @@ pub enum Op {
 impl Op {
     pub fn selected(ops: &[Self]) -> &[Self] {
         if ops.is_empty() { Self::value_variants() } else { ops }
-    }
-
-    pub fn has_decimal_result(self) -> bool {
-        self.numeric().is_some() || matches!(self, Self::Rescale | Self::Parse)
     }
 
     pub fn numeric(self) -> Option<NumericOp> {
@@ -64,6 +61,13 @@ pub struct Task {
 pub const TEXT: DType = DType::Utf8(Nullability::Nullable);
 
 impl Task {
+    /// The storages to try for the operands, where a library leaves that open.
+    pub fn storages(&self) -> impl Iterator<Item = DecimalType> {
+        DecimalType::ALL
+            .into_iter()
+            .filter(|storage| (DecimalType::I64..=self.shape.storage).contains(storage))
+    }
+
     pub fn new(op: Op, set: &DataSet, rows: usize) -> Self {
         let shape = if op.numeric().is_some_and(|op| op != NumericOp::Add) {
             set.factors

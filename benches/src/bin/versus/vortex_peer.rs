@@ -24,11 +24,7 @@ pub fn context() -> ExecutionCtx {
 }
 
 pub fn contenders(task: &Task) -> Vec<Contender> {
-    let storages = [DecimalType::I64, DecimalType::I128, DecimalType::I256].into_iter();
-    storages
-        .filter(|&storage| storage <= task.shape.storage)
-        .filter_map(|storage| contender(task, storage))
-        .collect()
+    task.storages().filter_map(|storage| contender(task, storage)).collect()
 }
 
 fn contender(task: &Task, storage: DecimalType) -> Option<Contender> {

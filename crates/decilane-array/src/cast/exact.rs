@@ -30,9 +30,30 @@ impl<'a> Target<'a> {
         Ok(Self { dtype, output, staged: Output::default(), scratch: LaneVec::default() })
     }
 
-    /// Takes the block that `write` produces, which fits the decimal form of the type. An integer's
-    /// range is narrower than that, and is checked here.
+    /// Takes the block that `write` produces from some valid rows, which fits the decimal form of
+    /// the type.
     pub(super) fn push(
+        &mut self,
+        valid: Option<&RowMask>,
+        mut write: impl FnMut(Option<&RowMask>, &mut Output) -> Result<()>,
+    ) -> Result<()> {
+        let Err(mut error) = self.push_in_range(valid, |output| write(valid, output)) else {
+            return Ok(());
+        };
+        // A cast makes several checks in turn, and an earlier row may fail a later one.
+        while let Some(row) = error.row() {
+            let before = RowMask::first(row as usize);
+            let before = valid.map_or(before, |&valid| valid & before);
+            match self.push_in_range(Some(&before), |output| write(Some(&before), output)) {
+                Err(earlier) if earlier.row() < error.row() => error = earlier,
+                _ => break,
+            }
+        }
+        Err(error)
+    }
+
+    /// An integer's range is narrower than its decimal form, and is checked here.
+    fn push_in_range(
         &mut self,
         valid: Option<&RowMask>,
         write: impl FnOnce(&mut Output) -> Result<()>,
@@ -106,8 +127,7 @@ fn rescale_blocks(
         (Output::default(), CompareKernel::for_types(CompareOp::NotEq, from, to));
     for rows in block_ranges(array.len()) {
         let (block, valid) = (blocks.read(rows.clone())?, validity.block(rows.clone()));
-        let valid = valid.as_ref();
-        let pushed = target.push(valid, |output| {
+        let pushed = target.push(valid.as_ref(), |valid, output| {
             if options.rounding.is_some() || from.scale() <= to.scale() {
                 return kernel.run(block, valid, output);
             }

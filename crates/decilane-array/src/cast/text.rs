@@ -29,15 +29,8 @@ pub(super) fn parse(
         let block = (&texts.text()[..], &texts.offsets()[rows.start..=rows.end]);
         let valid = validity.block(rows.clone());
         target
-            .push(valid.as_ref(), |output| {
-                parse_decimals(
-                    block,
-                    decimal,
-                    options.rounding,
-                    valid.as_ref(),
-                    &mut scratch,
-                    output,
-                )
+            .push(valid.as_ref(), |valid, output| {
+                parse_decimals(block, decimal, options.rounding, valid, &mut scratch, output)
             })
             .map_err(|error| error.offset_row(rows.start as u64))?;
     }

@@ -5,7 +5,7 @@ use decilane_dtype::{DecimalScalar, DecimalType, ErrorKind, i256};
 use rstest::rstest;
 
 use super::*;
-use crate::{CastOptions, DecimalArray, PrimitiveArray, cast, coerce};
+use crate::{CastOptions, DecimalArray, PrimitiveArray, Utf8Array, cast, coerce};
 
 fn decimals(dtype: &str, rows: &[&str]) -> ArrayRef {
     let rows = rows.iter().map(|&row| Some(row).filter(|&row| row != "null"));
@@ -245,4 +245,16 @@ fn floats_are_checked_and_kept_from_decimals() {
         failure(cast(&a, &"decimal(9,2)".parse().unwrap(), CastOptions::new())),
         (ErrorKind::Overflow, Some(1))
     );
+}
+
+#[rstest]
+#[case::lost_digits_before_precision("decimal(2,0)", ["7", "0.5", "300"])]
+#[case::range_before_lost_digits("u8", ["7", "300", "0.5"])]
+#[case::range_before_precision("i8", ["7", "300", "1e50"])]
+fn a_cast_names_the_first_row_whatever_its_fault(#[case] to: DType, #[case] rows: [&str; 3]) {
+    let texts = Utf8Array::from_iter(rows.map(Some)).into_array();
+    for array in [decimals("decimal(60,1)", &rows), texts] {
+        let result = cast(&array, &to, CastOptions::new().exact());
+        assert_eq!(failure(result), (ErrorKind::Overflow, Some(1)));
+    }
 }

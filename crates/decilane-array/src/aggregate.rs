@@ -82,6 +82,7 @@ impl Accumulator {
         if let Some(scalar) = array.as_constant() {
             self.total.add_repeated(scalar.as_integer().unwrap_or_default(), count);
             self.offer(scalar.value().cloned());
+        } else if self.use_own_kernel(array.encoding())? {
         } else if self.input.is_integer_backed() {
             let mut blocks = array.blocks()?;
             for rows in block_ranges(array.len()) {
@@ -94,6 +95,22 @@ impl Accumulator {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether the encoding has a kernel for this aggregate.
+    fn use_own_kernel(&mut self, array: &dyn Array) -> Result<bool> {
+        let used = match self.aggregate {
+            Aggregate::Sum | Aggregate::Avg => {
+                array.sum_rows()?.map(|total| self.total.merge(&total))
+            }
+            _ => (array.extreme_row(self.wanted_order())?)
+                .map(|extreme| self.offer(Some(ScalarValue::Integer(extreme)))),
+        };
+        Ok(used.is_some())
+    }
+
+    fn wanted_order(&self) -> Ordering {
+        if self.aggregate == Aggregate::Min { Ordering::Less } else { Ordering::Greater }
     }
 
     /// Takes in the valid rows of one block of an integer-backed column.
@@ -153,8 +170,7 @@ impl Accumulator {
     }
 
     fn offer(&mut self, candidate: Option<ScalarValue>) {
-        let wanted =
-            if self.aggregate == Aggregate::Min { Ordering::Less } else { Ordering::Greater };
+        let wanted = self.wanted_order();
         let Some(candidate) = candidate else {
             return;
         };
@@ -212,6 +228,9 @@ pub(crate) fn is_constant(array: &ArrayRef) -> Result<bool> {
     }
     if valid < array.len() {
         return Ok(false);
+    }
+    if let Some(answer) = array.encoding().rows_are_equal()? {
+        return Ok(answer);
     }
     if array.dtype().is_float() {
         let floats = array.execute::<PrimitiveArray>()?;

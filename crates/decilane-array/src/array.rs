@@ -1,10 +1,14 @@
 //! The trait that an encoding implements.
 
 use std::any::Any;
+use std::cmp::Ordering;
 use std::fmt::Debug;
 use std::ops::Range;
 
-use decilane_dtype::{CompareOp, DType, Result};
+use decilane_dtype::{CompareOp, DType, Result, i256};
+use decilane_lanes::ExactSum;
+
+use crate::blocks::take_ascending;
 
 use crate::{ArrayRef, Bitmap, BlockReader, Canonical, Indices, Validity};
 
@@ -59,6 +63,12 @@ pub trait Array: Any + Debug + Send + Sync {
         Ok(None)
     }
 
+    /// What the structure proves, without decoding: no valid row has more
+    /// [significant bits](i256::significant_bits). A false bound gives wrong results.
+    fn magnitude_bits(&self) -> u32 {
+        u32::MAX
+    }
+
     /// The kernel behind [`ArrayRef::slice`]. The rows are in bounds.
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
         self.to_canonical()?.as_array().slice_rows(rows)
@@ -66,6 +76,13 @@ pub trait Array: Any + Debug + Send + Sync {
 
     /// The kernel behind [`ArrayRef::take`] and [`ArrayRef::filter`]. The array is not empty.
     fn take_rows(&self, indices: &Indices) -> Result<ArrayRef> {
+        if indices.rows().is_sorted()
+            && self.dtype().is_integer_backed()
+            && let Some(reader) = self.block_reader()?
+        {
+            let validity = self.validity()?.take(indices);
+            return take_ascending(reader, self.dtype(), self.magnitude_bits(), indices, validity);
+        }
         self.to_canonical()?.as_array().take_rows(indices)
     }
 
@@ -77,6 +94,22 @@ pub trait Array: Any + Debug + Send + Sync {
     /// The kernel behind [`compare`](crate::compare), if the encoding has a better one than
     /// decoding. `rhs` has the same type and length, and null rows may hold any bit.
     fn compare_rows(&self, _rhs: &ArrayRef, _op: CompareOp) -> Result<Option<Bitmap>> {
+        Ok(None)
+    }
+
+    /// The total of the valid rows, if the encoding has a better way than decoding.
+    fn sum_rows(&self) -> Result<Option<ExactSum>> {
+        Ok(None)
+    }
+
+    /// The valid value that is `Less` or `Greater` than all others, if the encoding has a better
+    /// way than decoding. There is a valid row.
+    fn extreme_row(&self, _order: Ordering) -> Result<Option<i256>> {
+        Ok(None)
+    }
+
+    /// Whether all rows are equal, if the encoding has a better way than decoding. None is null.
+    fn rows_are_equal(&self) -> Result<Option<bool>> {
         Ok(None)
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use decilane_dtype::{DType, Result, Scalar, bail};
 
+use crate::canonical::default_lane_type;
 use crate::{
     Array, Bitmap, Blocks, Canonical, ConstantArray, Executable, Indices, Validity, aggregate,
 };
@@ -52,6 +53,16 @@ impl ArrayRef {
     /// The size of the buffers in bytes, with those of all children.
     pub fn nbytes(&self) -> usize {
         self.0.buffer_bytes() + self.0.children().iter().map(Self::nbytes).sum::<usize>()
+    }
+
+    /// A bound on the [significant bits](decilane_dtype::i256::significant_bits) of the valid rows
+    /// of an integer-backed array, from its type and structure. Nothing is decoded.
+    pub fn magnitude_bits(&self) -> u32 {
+        let by_type = match self.dtype().as_decimal() {
+            Some(decimal) => decimal.max_unscaled().significant_bits(),
+            None => default_lane_type(self.dtype()).max_bits(),
+        };
+        self.0.magnitude_bits().min(by_type)
     }
 
     /// Which rows are null.

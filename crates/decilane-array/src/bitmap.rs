@@ -191,6 +191,14 @@ impl BitmapBuilder {
         }
     }
 
+    /// Appends `len` copies of one bit.
+    pub fn push_repeated(&mut self, bit: bool, len: usize) {
+        for start in (0..len).step_by(64) {
+            let count = (len - start).min(64);
+            self.push_word(if bit { u64::MAX >> (64 - count) } else { 0 }, count);
+        }
+    }
+
     /// Appends a bitmap.
     pub fn extend(&mut self, bits: &Bitmap) {
         block_ranges(bits.len())

@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-use decilane_dtype::{Result, bail};
-use decilane_lanes::{BLOCK_LEN, Block, LaneVec};
+use decilane_dtype::{DType, DecimalType, Result, bail};
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Output, gather};
 
 use crate::buffer::LaneBuffer;
-use crate::{Array, Canonical};
+use crate::canonical::default_lane_type;
+use crate::{Array, ArrayRef, Canonical, Indices, Validity};
 
 /// An encoding's decoder of the integers underneath an array.
 pub trait BlockReader {
     /// Decodes some rows, which are in bounds, and between 1 and [`BLOCK_LEN`] in number. The block
-    /// may borrow from the array, or be written to `scratch`. Calls usually come in order.
+    /// may borrow from the array, or be written to `scratch`. For integers, its lanes are no wider
+    /// than the type. Calls usually come in order.
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>>;
 }
 
@@ -54,6 +56,45 @@ impl<'a> Blocks<'a> {
         }
         self.reader.read(rows, &mut self.scratch)
     }
+}
+
+/// Takes rows in ascending order, decoding only the blocks in which they lie.
+pub(crate) fn take_ascending(
+    mut reader: Box<dyn BlockReader + '_>,
+    dtype: &DType,
+    bits: u32,
+    indices: &Indices,
+    validity: Validity,
+) -> Result<ArrayRef> {
+    let mut rest = indices.rows();
+    let mut output = match dtype.as_decimal() {
+        Some(decimal) => {
+            let storage = DecimalType::for_bits(bits).min(decimal.smallest_decimal_value_type());
+            Output::fixed(storage.into(), rest.len())?
+        }
+        None => Output::fixed(default_lane_type(dtype), rest.len())?,
+    };
+    let (mut scratch, mut taken, mut places) = (LaneVec::default(), LaneVec::default(), Vec::new());
+    let end = rest.last().map_or(0, |&last| last as usize + 1);
+    while let Some(&first) = rest.first() {
+        let start = first as usize / BLOCK_LEN * BLOCK_LEN;
+        let rows = start..end.min(start.saturating_add(BLOCK_LEN));
+        let count = rest[..rest.len().min(BLOCK_LEN)].partition_point(|&row| row < rows.end as u64);
+        let block = reader.read(rows, &mut scratch)?;
+        let picked = match block.as_lanes() {
+            Some(lanes) => {
+                places.clear();
+                places.extend(rest[..count].iter().map(|row| row - start as u64));
+                taken.reset(lanes.lane_type());
+                gather(lanes, &places, &mut taken);
+                Block::new(taken.lanes()).bounded(block.bits())
+            }
+            None => Block::constant(block.get(0), count),
+        };
+        output.push(picked, None)?;
+        rest = &rest[count..];
+    }
+    Canonical::from_output(dtype, output, validity).map(Canonical::into_array)
 }
 
 pub(crate) fn decoded(canonical: Canonical) -> Result<PlainReader<LaneBuffer>> {

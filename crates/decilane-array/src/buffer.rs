@@ -124,6 +124,14 @@ impl LaneBuffer {
         Ok(taken.into())
     }
 
+    /// The values converted as `as` does. They are shared if the size stays.
+    pub(crate) fn converted(&self, lane_type: LaneType) -> Result<Self> {
+        if lane_type.byte_width() == self.lane_type.byte_width() {
+            return Ok(Self { lane_type, bytes: self.bytes.clone() });
+        }
+        Self::concat(lane_type, &[self])
+    }
+
     /// Joins buffers, converting their values as `as` does.
     pub(crate) fn concat(lane_type: LaneType, parts: &[&Self]) -> Result<Self> {
         let mut joined =

@@ -36,8 +36,8 @@ pub use aggregate::{Accumulator, Aggregate, avg, count, max, min, sum};
 pub use array::Array;
 pub use array_ref::ArrayRef;
 pub use arrays::{
-    BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, PrimitiveArray, TemporalArray,
-    Utf8Array,
+    BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, MaskedArray, PrimitiveArray,
+    TemporalArray, Utf8Array,
 };
 pub use batch::{Batch, Field, Schema, find_column};
 pub use bitmap::{Bitmap, BitmapBuilder};

@@ -104,6 +104,14 @@ impl Validity {
         }
     }
 
+    /// The size of the bitmap in bytes, if there is one.
+    pub fn nbytes(&self) -> usize {
+        match self {
+            Self::Bitmap(bits) => bits.len().div_ceil(8),
+            _ => 0,
+        }
+    }
+
     /// Checks that a bitmap has one bit for each of `len` rows.
     pub fn check_len(&self, len: usize) -> Result<()> {
         match self {

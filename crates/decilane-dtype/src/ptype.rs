@@ -47,6 +47,28 @@ impl PType {
         matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)
     }
 
+    /// The signed integer of the same size.
+    #[must_use]
+    pub const fn to_signed(self) -> Self {
+        [Self::I8, Self::I16, Self::I32, Self::I64][self.byte_width().ilog2() as usize]
+    }
+
+    /// The unsigned integer of the same size.
+    #[must_use]
+    pub const fn to_unsigned(self) -> Self {
+        [Self::U8, Self::U16, Self::U32, Self::U64][self.byte_width().ilog2() as usize]
+    }
+
+    /// The narrowest unsigned integer that holds a value.
+    pub const fn unsigned_for(value: u64) -> Self {
+        match value {
+            0..=0xff => Self::U8,
+            0x100..=0xffff => Self::U16,
+            0x1_0000..=0xffff_ffff => Self::U32,
+            _ => Self::U64,
+        }
+    }
+
     /// The least and the greatest value of an integer type.
     pub fn integer_range(self) -> Option<std::ops::RangeInclusive<i128>> {
         let count = 1i128 << (self.byte_width() * 8);

@@ -22,6 +22,12 @@ pub enum ScalarValue {
     Utf8(Arc<str>),
 }
 
+impl From<i256> for ScalarValue {
+    fn from(value: i256) -> Self {
+        Self::Integer(value)
+    }
+}
+
 /// One value, or a null, with its type. The value always fits the type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scalar {

@@ -111,6 +111,19 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// The block with each `u64` read as the `i64` of the same bits.
+    #[inline]
+    #[must_use]
+    pub fn as_signed_words(self) -> Self {
+        match self.values {
+            Values::Lanes(Lanes::U64(words)) => {
+                Self::new(Lanes::I64(bytemuck::cast_slice(words))).bounded(self.bits)
+            }
+            Values::Lanes(_) => self,
+            Values::Constant(value) => Self::constant(value.wrap::<i64>().into(), self.len),
+        }
+    }
+
     /// Appends the values to a buffer, converting each as `as` does.
     pub fn append_to(&self, target: &mut LaneVec) {
         match self.values {

@@ -2,10 +2,10 @@
 
 use decilane_dtype::{DecimalDType, Result, i256};
 
-use crate::lane::{Word, match_word};
+use crate::lane::{Lane, Lanes, match_word};
 use crate::row_mask::valid_rows;
 use crate::simd::vectorized;
-use crate::{Block, LaneVec, RowMask};
+use crate::{Block, LaneVec, RowMask, match_lanes};
 
 /// The least and the greatest valid value, if there is one.
 pub fn extremes(
@@ -14,14 +14,17 @@ pub fn extremes(
     scratch: &mut LaneVec,
 ) -> Option<(i256, i256)> {
     let first = block.get(valid_rows(valid, block.len()).rows().next()?);
-    if block.as_constant().is_some() {
-        return Some((first, first));
-    }
-    Some(match_word!(block.bits(), |W| extremes_in::<W>(block.to_slice(scratch), first, valid)))
+    Some(match block.as_lanes() {
+        None => (first, first),
+        Some(Lanes::I128(_) | Lanes::I256(_)) => {
+            match_word!(block.bits(), |W| extremes_in::<W>(block.to_slice(scratch), first, valid))
+        }
+        Some(narrow) => match_lanes!(narrow, |values| extremes_in(values, first, valid)),
+    })
 }
 
 /// Null rows stand in for the `first` valid value.
-fn extremes_in<W: Word>(values: &[W], first: i256, valid: Option<&RowMask>) -> (i256, i256) {
+fn extremes_in<W: Lane>(values: &[W], first: i256, valid: Option<&RowMask>) -> (i256, i256) {
     let first = W::wrapping_from(first);
     let (least, greatest) = vectorized(
         #[inline(always)]

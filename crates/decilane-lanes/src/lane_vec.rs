@@ -297,6 +297,30 @@ impl<T: Word> Appender<'_, T> {
     }
 }
 
+/// Fills `N` buffers side by side, with the vector of rows that `rows` gives for each from a
+/// position. The slots must be equally many, and a whole number of vectors.
+#[inline(always)]
+pub(crate) fn fill_vectors<S: Simd, T: Word, const N: usize>(
+    _simd: S,
+    targets: [Appender<'_, T>; N],
+    mut rows: impl FnMut(usize) -> [Limbs<S>; N],
+) {
+    let len = targets[0].slots.len();
+    assert!(len.is_multiple_of(lanes::<S>()));
+    assert!(targets.iter().all(|target| target.slots.len() == len));
+    for vector in 0..len / lanes::<S>() {
+        let row = vector * lanes::<S>();
+        let vectors = rows(row);
+        for index in 0..N {
+            store::<S, T>(vectors[index], &mut targets[index].slots[row..][..lanes::<S>()]);
+        }
+    }
+    for target in targets {
+        *target.len = target.first + len;
+        *target.initialized = (*target.initialized).max(*target.len * size_of::<T>());
+    }
+}
+
 /// Fills every slot. Panics unless there is one for each lane.
 #[inline(always)]
 fn store<S: Simd, T: Word>(limbs: Limbs<S>, slots: &mut [MaybeUninit<T>]) {

@@ -12,6 +12,8 @@ compile_error!("Decilane's buffers are little-endian");
 
 mod add;
 mod arithmetic;
+#[cfg(feature = "bit-packing")]
+mod bit_packing;
 mod block;
 mod compare;
 mod divide;
@@ -31,8 +33,11 @@ mod select;
 mod simd;
 mod sum;
 mod vector;
+mod words;
 
 pub use arithmetic::{BinaryKernel, RescaleKernel, SignKernel};
+#[cfg(feature = "bit-packing")]
+pub use bit_packing::{pack_block, unpack_block};
 pub use block::{BLOCK_LEN, Block, block_ranges};
 pub use compare::CompareKernel;
 pub use extremes::{check_precision, extremes};
@@ -43,5 +48,6 @@ pub use output::Output;
 pub use parse::parse_decimals;
 pub use row_mask::RowMask;
 pub use select::{gather, select};
-pub use simd::SimdLevel;
+pub use simd::{SimdLevel, vectorized};
 pub use sum::ExactSum;
+pub use words::{assemble_words, is_sign_extension, order_words, split_words, word_of};

@@ -173,9 +173,10 @@ macro_rules! with_simd {
 }
 pub(crate) use with_simd;
 
-/// Runs a plain loop that vectorises. `body` must be `#[inline(always)]`.
+/// Runs a plain loop that the compiler can vectorise, at the current [`SimdLevel`]. Mark `body`
+/// `#[inline(always)]`, or it may be compiled for the baseline only.
 #[inline(always)]
-pub(crate) fn vectorized<R>(body: impl FnOnce() -> R) -> R {
+pub fn vectorized<R>(body: impl FnOnce() -> R) -> R {
     with_simd!(|_simd| body())
 }
 

@@ -41,6 +41,13 @@ impl ExactSum {
         self.0 = limbs::add(self.0, other.0);
     }
 
+    /// Multiplies the total by 2^64, before the next lower word of every value is added.
+    #[inline]
+    pub fn shift_word(&mut self) {
+        let [a, b, c, d, _] = self.0;
+        self.0 = [0, a, b, c, d];
+    }
+
     /// Adds the valid rows of a block.
     pub fn add_block(&mut self, block: Block<'_>, valid: Option<&RowMask>, scratch: &mut LaneVec) {
         let Some(lanes) = block.as_lanes() else {
@@ -54,18 +61,11 @@ impl ExactSum {
             Lanes::I256(values) => {
                 self.add_words::<4>(bytemuck::cast_slice(values), block.bits(), valid)
             }
-            _ if block.bits() < 64 => {
-                self.add_words::<1>(block.to_slice(scratch), block.bits(), valid)
-            }
-            _ => self.add_words::<2>(
-                bytemuck::cast_slice(block.to_slice::<i128>(scratch)),
-                block.bits(),
-                valid,
-            ),
+            _ => self.add_words::<1>(block.to_slice(scratch), block.bits(), valid),
         }
     }
 
-    /// Adds values of `LIMBS` words each.
+    /// Adds values of `LIMBS` words each. They are unsigned if their bound leaves no sign bit.
     ///
     /// The loop has no carries. For each position it keeps a wrapping total and a total of the
     /// upper halves, which together give the exact total. Flipping the sign bit makes every value
@@ -73,22 +73,25 @@ impl ExactSum {
     fn add_words<const LIMBS: usize>(&mut self, words: &[u64], bits: u32, valid: Option<&RowMask>) {
         let (chunks, tail) = words.as_chunks::<STRIDE>();
         let rows = chunks.len() * STRIDE / LIMBS;
+        let is_signed = (bits as usize) < 64 * LIMBS;
         if bits + BLOCK_LEN.ilog2() < 64 {
             // The total fits one word, so the wrapping total of the low words is all of it.
-            let totals = with_simd!(|simd| Totals::of::<_, LIMBS, false>(simd, chunks, valid));
+            let totals =
+                with_simd!(|simd| Totals::of::<_, LIMBS, false>(simd, chunks, false, valid));
             self.add((totals.wrapping[0] as i64).into());
         } else {
-            let totals = with_simd!(|simd| Totals::of::<_, LIMBS, true>(simd, chunks, valid));
+            let totals =
+                with_simd!(|simd| Totals::of::<_, LIMBS, true>(simd, chunks, is_signed, valid));
             for limb in 0..LIMBS {
                 let upper = u128::from(totals.upper[limb]) << 32;
                 let total = upper + u128::from(totals.wrapping[limb].wrapping_sub(upper as u64));
-                let excess = if limb == LIMBS - 1 { (rows as i128) << 63 } else { 0 };
+                let excess = if is_signed && limb == LIMBS - 1 { (rows as i128) << 63 } else { 0 };
                 self.add_at(limb, total as i128 - excess);
             }
         }
         for (row, value) in tail.chunks_exact(LIMBS).enumerate() {
             if valid.is_none_or(|valid| valid.contains(rows + row)) {
-                let sign = (value[LIMBS - 1] as i64).sign();
+                let sign = if is_signed { (value[LIMBS - 1] as i64).sign() } else { 0 };
                 self.add(i256::from_words(std::array::from_fn(|limb| {
                     *value.get(limb).unwrap_or(&sign)
                 })));
@@ -147,10 +150,12 @@ impl Totals {
     fn of<S: Simd, const LIMBS: usize, const WIDE: bool>(
         simd: S,
         chunks: &[[u64; STRIDE]],
+        flips_sign: bool,
         valid: Option<&RowMask>,
     ) -> Self {
-        let sign_bits =
-            u64x8::from_fn(simd, |word| u64::from(WIDE && word % LIMBS == LIMBS - 1) << 63);
+        let sign_bits = u64x8::from_fn(simd, |word| {
+            u64::from(WIDE && flips_sign && word % LIMBS == LIMBS - 1) << 63
+        });
         let (mut wrapping, mut upper) = (u64x8::splat(simd, 0), u64x8::splat(simd, 0));
         if let Some(valid) = valid {
             let rows = STRIDE / LIMBS;

@@ -72,7 +72,7 @@ impl Array for BoolArray {
     }
 
     fn buffer_bytes(&self) -> usize {
-        self.len().div_ceil(8) + super::validity_bytes(&self.validity)
+        self.len().div_ceil(8) + self.validity.nbytes()
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {

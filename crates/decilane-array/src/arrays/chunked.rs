@@ -70,6 +70,10 @@ impl ChunkedArray {
     }
 }
 
+fn is_plain(chunk: &ArrayRef) -> bool {
+    chunk.encoding().children().is_empty()
+}
+
 struct ChunkedReader<'a> {
     array: &'a ChunkedArray,
     /// Only one chunk is open at a time, so at most one is held decoded.
@@ -136,6 +140,10 @@ impl Array for ChunkedArray {
         Ok(Some(Box::new(ChunkedReader { array: self, open: None })))
     }
 
+    fn magnitude_bits(&self) -> u32 {
+        self.chunks.iter().map(ArrayRef::magnitude_bits).max().unwrap_or(0)
+    }
+
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
         let pieces = self.pieces(rows).map(|(chunk, piece)| self.chunks[chunk].slice(piece));
         let pieces = pieces.collect::<Result<Vec<_>>>()?;
@@ -182,7 +190,7 @@ impl Array for ChunkedArray {
 
     /// Gives each chunk's own kernel its turn.
     fn compare_rows(&self, rhs: &ArrayRef, op: CompareOp) -> Result<Option<Bitmap>> {
-        if rhs.as_constant().is_none() {
+        if rhs.as_constant().is_none() && self.chunks.iter().all(is_plain) {
             return Ok(None);
         }
         let mut bits = BitmapBuilder::with_capacity(self.len());

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use decilane_dtype::{DType, DecimalType, Result, Scalar, i256};
+use decilane_dtype::{DType, DecimalType, Nullability, Result, Scalar, i256};
 use decilane_lanes::{Block, LaneVec};
 
-use crate::{
-    Array, ArrayRef, Bitmap, BlockReader, Canonical, DictArray, Indices, PrimitiveArray, Validity,
-};
+use crate::{Array, ArrayRef, Bitmap, BlockReader, Canonical, Indices, MaskedArray, Validity};
 
 /// One value, or a null, in every row. It is how a scalar is passed to a kernel.
 #[derive(Clone, Debug)]
@@ -42,8 +40,9 @@ impl ConstantArray {
             Validity::NonNullable => Self::new(self.scalar.clone(), len).into_array(),
             Validity::AllValid => Self::new(self.scalar.clone().into_nullable(), len).into_array(),
             Validity::Bitmap(_) if !self.scalar.is_null() => {
-                let codes = PrimitiveArray::try_new(vec![0u8; len], validity.clone())?;
-                DictArray::trusted(codes.into_array(), self.one_row()?).into_array()
+                let dtype = self.dtype().with_nullability(Nullability::NonNullable);
+                let child = Self::new(Scalar::try_new(dtype, self.scalar.value().cloned())?, len);
+                MaskedArray::try_new(child.into_array(), validity.clone())?.into_array()
             }
             _ => Self::null(self.dtype(), len).into_array(),
         })
@@ -104,6 +103,10 @@ impl Array for ConstantArray {
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
         Ok(Some(Box::new(ConstantReader(self.scalar.as_integer().unwrap_or_default()))))
+    }
+
+    fn magnitude_bits(&self) -> u32 {
+        self.scalar.as_integer().map_or(0, i256::significant_bits)
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {

@@ -48,6 +48,22 @@ impl DecimalArray {
         Self::from_bounded(LaneBuffer::new(storage.into(), bytes)?, u32::MAX, dtype, validity)
     }
 
+    /// For an encoding that decodes: wraps values whose valid rows are known to fit the precision,
+    /// and to have at most `bits` [significant bits](i256::significant_bits). Neither is checked,
+    /// and a false claim gives wrong results.
+    pub fn from_proven_bytes(
+        bytes: Bytes,
+        storage: DecimalType,
+        dtype: DecimalDType,
+        validity: Validity,
+        bits: u32,
+    ) -> Result<Self> {
+        let values = LaneBuffer::new(storage.into(), bytes)?;
+        validity.check_len(values.len())?;
+        let bits = bits.min(values.lane_type().max_bits());
+        Ok(Self::trusted(values, bits, dtype, validity))
+    }
+
     /// Reads numbers, or nulls, into a nullable array. One that would lose digits is an error.
     pub fn parse<'a>(
         texts: impl IntoIterator<Item = Option<&'a str>>,
@@ -214,11 +230,15 @@ impl Array for DecimalArray {
     }
 
     fn buffer_bytes(&self) -> usize {
-        self.bytes().len() + super::validity_bytes(&self.validity)
+        self.bytes().len() + self.validity.nbytes()
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
         Ok(Some(Box::new(PlainReader(&self.values, self.bits))))
+    }
+
+    fn magnitude_bits(&self) -> u32 {
+        self.bits
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {

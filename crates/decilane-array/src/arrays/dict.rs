@@ -1,8 +1,9 @@
 //! Codes into a table of values.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
-use decilane_dtype::{CompareOp, DType, Result};
+use decilane_dtype::{CompareOp, DType, PType, Result};
 use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, gather};
 
 use crate::blocks::{PlainReader, decoded};
@@ -19,32 +20,32 @@ pub struct DictArray {
     dtype: DType,
     codes: ArrayRef,
     values: ArrayRef,
+    /// Shared by slices, so that a large dictionary is decoded once and not for each.
+    decoded_values: Arc<OnceLock<Canonical>>,
 }
 
 impl DictArray {
     /// Pairs integer codes with values, checking that each valid code is in bounds.
     pub fn try_new(codes: ArrayRef, values: ArrayRef) -> Result<Self> {
-        check_integers(codes.dtype())?;
-        let (validity, mut blocks, mut scratch) =
-            (codes.validity()?, codes.blocks()?, LaneVec::default());
-        for rows in block_ranges(codes.len()) {
-            check_bounds(
-                blocks.read(rows.clone())?,
-                validity.block(rows.clone()).as_ref(),
-                values.len(),
-                &mut scratch,
-            )
-            .map_err(|error| error.offset_row(rows.start as u64))?;
-        }
-        drop(blocks);
-        Ok(Self::trusted(codes, values))
+        check_codes(&codes, values.len())?;
+        Ok(Self::trusted(codes, values, Arc::default()))
     }
 
-    pub(crate) fn trusted(codes: ArrayRef, values: ArrayRef) -> Self {
+    /// Other codes into the same values, which are then decoded only once for both arrays.
+    pub fn with_other_codes(&self, codes: ArrayRef) -> Result<Self> {
+        check_codes(&codes, self.values.len())?;
+        Ok(Self::trusted(codes, self.values.clone(), self.decoded_values.clone()))
+    }
+
+    fn trusted(
+        codes: ArrayRef,
+        values: ArrayRef,
+        decoded_values: Arc<OnceLock<Canonical>>,
+    ) -> Self {
         let dtype = values
             .dtype()
             .with_nullability(codes.dtype().nullability() | values.dtype().nullability());
-        Self { dtype, codes, values }
+        Self { dtype, codes, values, decoded_values }
     }
 
     /// The codes.
@@ -58,18 +59,49 @@ impl DictArray {
     }
 
     fn with_codes(&self, codes: ArrayRef) -> ArrayRef {
-        Self::trusted(codes, self.values.clone()).into_array()
+        Self::trusted(codes, self.values.clone(), self.decoded_values.clone()).into_array()
+    }
+
+    fn decoded_values(&self) -> Result<Canonical> {
+        if let Some(values) = self.decoded_values.get() {
+            return Ok(values.clone());
+        }
+        let values = self.values.execute()?;
+        Ok(self.decoded_values.get_or_init(|| values).clone())
     }
 
     /// Spreads one bit for each value over the rows.
     fn spread(&self, by_value: &Bitmap) -> Result<Bitmap> {
-        let table = Vec::from_iter(by_value.iter());
+        let last = by_value.len().checked_sub(1);
         let (mut codes, mut scratch) = (self.codes.blocks()?, LaneVec::default());
         Bitmap::from_blocks(self.len(), |rows| {
             let codes = codes.read(rows)?.to_slice::<u64>(&mut scratch);
-            Ok(RowMask::from_fn(codes.len(), |row| table.get(codes[row] as usize) == Some(&true)))
+            Ok(RowMask::from_fn(codes.len(), |row| {
+                last.is_some_and(|last| by_value.get(last.min(codes[row] as usize)))
+            }))
         })
     }
+}
+
+fn check_codes(codes: &ArrayRef, value_count: usize) -> Result<()> {
+    check_integers(codes.dtype())?;
+    let is_unsigned = codes.dtype().storage_ptype().is_some_and(PType::is_unsigned_int);
+    if is_unsigned && 1u128 << codes.magnitude_bits() <= value_count as u128 {
+        return Ok(());
+    }
+    let (validity, mut blocks, mut scratch) =
+        (codes.validity()?, codes.blocks()?, LaneVec::default());
+    for rows in block_ranges(codes.len()) {
+        check_bounds(
+            blocks.read(rows.clone())?,
+            validity.block(rows.clone()).as_ref(),
+            value_count,
+            &mut scratch,
+        )
+        .map_err(|error| error.offset_row(rows.start as u64))?;
+    }
+
+    Ok(())
 }
 
 struct DictReader<'a> {
@@ -101,7 +133,7 @@ impl Array for DictArray {
     }
 
     fn to_canonical(&self) -> Result<Canonical> {
-        self.values.execute::<Canonical>()?.into_array().take(&self.codes)?.execute()
+        self.decoded_values()?.into_array().take(&self.codes)?.execute()
     }
 
     fn validity(&self) -> Result<Validity> {
@@ -117,12 +149,16 @@ impl Array for DictArray {
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
-        let values = decoded(self.values.execute()?)?;
+        let values = decoded(self.decoded_values()?)?;
         Ok(Some(Box::new(DictReader {
             codes: self.codes.blocks()?,
             wide_codes: LaneVec::default(),
             values,
         })))
+    }
+
+    fn magnitude_bits(&self) -> u32 {
+        self.values.magnitude_bits()
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {

@@ -42,6 +42,17 @@ impl PrimitiveArray {
         Self::from_lanes(ptype, LaneBuffer::new(lane_type_of(ptype), bytes)?, validity)
     }
 
+    /// Keeps as many low bits of each word as `ptype` has.
+    pub fn from_words(words: Vec<u64>, ptype: PType, validity: Validity) -> Result<Self> {
+        let words = LaneBuffer::new(LaneType::U64, Buffer::from(words).bytes().clone())?;
+        Self::from_lanes(ptype, words.converted(lane_type_of(ptype))?, validity)
+    }
+
+    /// Each value extended to 64 bits, by its sign if it has one, null rows included.
+    pub fn to_words(&self) -> Result<Buffer<u64>> {
+        Buffer::from_bytes(self.values.converted(LaneType::U64)?.bytes().clone())
+    }
+
     pub(crate) fn from_lanes(ptype: PType, values: LaneBuffer, validity: Validity) -> Result<Self> {
         validity.check_len(values.len())?;
         Ok(Self { dtype: DType::Primitive(ptype, validity.nullability()), ptype, values, validity })
@@ -137,7 +148,7 @@ impl Array for PrimitiveArray {
     }
 
     fn buffer_bytes(&self) -> usize {
-        self.bytes().len() + super::validity_bytes(&self.validity)
+        self.bytes().len() + self.validity.nbytes()
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {

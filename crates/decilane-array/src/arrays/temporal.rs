@@ -70,6 +70,10 @@ impl Array for TemporalArray {
         self.storage.encoding().block_reader()
     }
 
+    fn magnitude_bits(&self) -> u32 {
+        self.storage.magnitude_bits()
+    }
+
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
         self.over(self.storage.slice(rows)?)
     }

@@ -60,6 +60,18 @@ impl Utf8Array {
         Ok(Self::trusted(offsets.into(), text.into(), validity))
     }
 
+    /// Copies the bytes that `row` gives for each valid row, checking that they are UTF-8. More
+    /// than 2 GiB is an error, since a few bytes of an encoding can repeat into any amount.
+    pub fn from_row_bytes<'a>(
+        len: usize,
+        validity: Validity,
+        row: impl Fn(usize) -> Result<&'a [u8]>,
+    ) -> Result<Self> {
+        validity.check_len(len)?;
+        let (offsets, text) = join(len, &validity, row)?;
+        Self::try_new(offsets, text, validity)
+    }
+
     pub(crate) fn concat(parts: &[Self], validity: Validity) -> Self {
         let (mut offsets, mut text) = (vec![0], Vec::new());
         for part in parts {
@@ -101,6 +113,27 @@ impl Utf8Array {
     }
 }
 
+fn join<'a>(
+    len: usize,
+    validity: &Validity,
+    row: impl Fn(usize) -> Result<&'a [u8]>,
+) -> Result<(Buffer<i64>, Bytes)> {
+    let bytes = |index| if validity.is_valid(index) { row(index) } else { Ok(&[][..]) };
+    let (mut offsets, mut end) = (vec![0], 0);
+    for index in 0..len {
+        end += bytes(index)?.len();
+        offsets.push(end as i64);
+    }
+    let mut text = Vec::new();
+    if end > i32::MAX as usize || text.try_reserve_exact(end).is_err() {
+        bail!(InvalidArgument, "{end} bytes of text are too many for one array");
+    }
+    for index in 0..len {
+        text.extend_from_slice(bytes(index)?);
+    }
+    Ok((offsets.into(), text.into()))
+}
+
 /// A nullable array.
 impl<'a> FromIterator<Option<&'a str>> for Utf8Array {
     fn from_iter<I: IntoIterator<Item = Option<&'a str>>>(rows: I) -> Self {
@@ -133,7 +166,7 @@ impl Array for Utf8Array {
     }
 
     fn buffer_bytes(&self) -> usize {
-        self.offsets.bytes().len() + self.span().len() + super::validity_bytes(&self.validity)
+        self.offsets.bytes().len() + self.span().len() + self.validity.nbytes()
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
@@ -143,15 +176,10 @@ impl Array for Utf8Array {
 
     fn take_rows(&self, indices: &Indices) -> Result<ArrayRef> {
         let validity = self.validity.take(indices);
-        let (mut offsets, mut text) = (Vec::with_capacity(indices.rows().len() + 1), Vec::new());
-        offsets.push(0);
-        for (position, &row) in indices.rows().iter().enumerate() {
-            if validity.is_valid(position) {
-                text.extend_from_slice(self.row_bytes(row as usize));
-            }
-            offsets.push(text.len() as i64);
-        }
-        Ok(Self::trusted(offsets.into(), text.into(), validity).into_array())
+        let rows = indices.rows();
+        let (offsets, text) =
+            join(rows.len(), &validity, |position| Ok(self.row_bytes(rows[position] as usize)))?;
+        Ok(Self::trusted(offsets, text, validity).into_array())
     }
 
     fn mask_rows(&self, keep: &Bitmap) -> Result<ArrayRef> {

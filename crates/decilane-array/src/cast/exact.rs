@@ -1,8 +1,8 @@
 //! Casts among types that are integers underneath.
 
 use decilane_dtype::{
-    CompareOp, DType, DecimalDType, DecimalScalar, MAX_PRECISION, RescalePlan, Result,
-    ResultStorage, Rounding, error, i256,
+    CompareOp, DType, DecimalDType, DecimalScalar, MAX_PRECISION, NumericOp, NumericOptions,
+    RescalePlan, Result, ResultStorage, Rounding, error, i256,
 };
 use decilane_lanes::{
     Block, CompareKernel, LaneVec, Output, RescaleKernel, RowMask, block_ranges, extremes,
@@ -155,6 +155,26 @@ fn lost_digits(
         .at_row(row))
 }
 
+const SECONDS_PER_DAY: i64 = 86_400;
+
+pub(super) fn to_date(
+    array: &ArrayRef,
+    dtype: &DType,
+    options: CastOptions,
+    validity: Validity,
+) -> Result<ArrayRef> {
+    let DType::Timestamp(unit, ..) = array.dtype() else { unreachable!("chosen by the type") };
+    let ticks = array.execute::<crate::TemporalArray>()?.storage().clone();
+    let day = crate::ConstantArray::new(SECONDS_PER_DAY * unit.per_second(), array.len());
+    // A day has under 10^14 ticks, so at this scale any time of day leaves a fraction.
+    let floor = NumericOptions::new().scale(14).rounding(Rounding::Floor);
+    let exact_ticks =
+        super::cast(&ticks, &DType::Decimal(decimal_form(dtype)?, true.into()), options)?;
+    let days = numeric::binary_numeric(&exact_ticks, &day.into_array(), NumericOp::Div, floor)?;
+    let options = CastOptions { rounding: options.rounding.and(Some(Rounding::Floor)), ..options };
+    rescale(&days, dtype, options, validity)
+}
+
 /// Ticks are seconds at a scale of 0, 3, 6 or 9, so a change of unit is an exact rescale.
 pub(super) fn to_timestamp(
     array: &ArrayRef,
@@ -162,7 +182,6 @@ pub(super) fn to_timestamp(
     options: CastOptions,
     validity: Validity,
 ) -> Result<ArrayRef> {
-    const SECONDS_PER_DAY: i64 = 86_400;
     let seconds = |dtype: &DType| {
         let scale =
             if let DType::Timestamp(unit, ..) = dtype { unit.per_second().ilog10() } else { 0 };

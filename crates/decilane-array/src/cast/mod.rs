@@ -50,8 +50,8 @@ impl CastOptions {
 ///
 /// Decimals, integers and floats convert among themselves, and every type to and from text. A
 /// float is taken as its shortest round-trip text. Dates and timestamps convert to timestamps, if
-/// nothing is lost. A value that does not fit, or a null in a non-nullable type, is an error that
-/// names its row.
+/// nothing is lost, and a timestamp without a zone to its day. A value that does not fit, or a null
+/// in a non-nullable type, is an error that names its row.
 pub fn cast(array: &ArrayRef, dtype: &DType, options: CastOptions) -> Result<ArrayRef> {
     let from = array.dtype();
     let kernel = match (from, dtype) {
@@ -67,6 +67,7 @@ pub fn cast(array: &ArrayRef, dtype: &DType, options: CastOptions) -> Result<Arr
         (DType::Utf8(_), _) => text::parse,
         (_, DType::Utf8(_)) => text::format,
         (_, DType::Timestamp(..)) if from.is_temporal() => exact::to_timestamp,
+        (DType::Timestamp(_, None, _), DType::Date(_)) => exact::to_date,
         _ if from.is_float() && (dtype.is_float() || dtype.as_exact_number().is_some()) => {
             float::from_float
         }

@@ -1,0 +1,70 @@
+//! Dictionaries, for values of any type.
+
+use std::hash::Hash;
+
+use decilane_array::{ArrayRef, DictArray, PrimitiveArray};
+use decilane_dtype::{PType, Result};
+use foldhash::HashMap;
+
+use crate::Scheme;
+use crate::compressor::Cascade;
+use crate::integers::sampled_rows;
+
+/// Chao's estimate: the more values a sorted sample has just once, the more it has missed.
+pub(crate) fn estimate_distinct<K: PartialEq>(sorted: &[K], len: usize) -> usize {
+    let mut seen = [0usize; 3];
+    sorted.chunk_by(|a, b| a == b).for_each(|run| seen[run.len().min(3) - 1] += 1);
+    let [once, twice, more] = seen;
+    let missed = once * once.saturating_sub(1) / (2 * (twice + 1));
+    (once + twice + more + missed.min(once * len / sorted.len().max(1) - once)).clamp(1, len)
+}
+
+/// A dictionary of the array, if one is permitted and a sample shows that values repeat.
+pub(crate) fn try_repeats<K: Hash + Ord + Copy>(
+    array: &ArrayRef,
+    key: impl Fn(usize) -> K,
+    cascade: Cascade<'_>,
+) -> Result<Option<ArrayRef>> {
+    let validity = array.validity()?;
+    let rows = sampled_rows(array.len()).flatten().filter(|&row| validity.is_valid(row));
+    let mut sample = Vec::from_iter(rows.map(&key));
+    let sample_len = sample.len();
+    sample.sort_unstable();
+    sample.dedup();
+    let has_repeats = 50 * (sample_len - sample.len()) > sample_len;
+    let has_many_nulls = 2 * validity.valid_count(array.len()) < array.len();
+    if !cascade.permits(Scheme::Dictionary) || !(has_repeats || has_many_nulls) {
+        return Ok(None);
+    }
+    encode(array, key, cascade).map(Some)
+}
+
+/// The values are sorted by their keys. They then compress well, often to a mere progression.
+pub(crate) fn encode<K: Hash + Ord + Copy>(
+    array: &ArrayRef,
+    key: impl Fn(usize) -> K,
+    cascade: Cascade<'_>,
+) -> Result<ArrayRef> {
+    let (validity, mut known, mut entries) = (array.validity()?, HashMap::default(), Vec::new());
+    let mut codes = Vec::from_iter((0..array.len()).map(|row| {
+        let code = validity.is_valid(row).then(|| {
+            *known.entry(key(row)).or_insert_with_key(|&key| {
+                entries.push((key, entries.len(), row as u64));
+                entries.len() as u64 - 1
+            })
+        });
+        code.unwrap_or(0)
+    }));
+    entries.sort_unstable();
+    let mut sorted_codes = vec![0; entries.len()];
+    entries.iter().zip(0..).for_each(|(&(_, code, _), sorted)| sorted_codes[code] = sorted);
+    codes.iter_mut().for_each(|code| *code = sorted_codes[*code as usize]);
+
+    // Pco takes no single bytes.
+    let least_room = if cascade.is_compact() { 1 << 8 } else { 0 };
+    let ptype = PType::unsigned_for((entries.len() as u64 - 1).max(least_room));
+    let codes = PrimitiveArray::from_words(codes, ptype, validity)?.into();
+    let first_rows = PrimitiveArray::from(Vec::from_iter(entries.iter().map(|&(.., row)| row)));
+    let values = cascade.below(Scheme::Dictionary).compress(&array.take(&first_rows.into())?)?;
+    DictArray::try_new(cascade.for_places().compress(&codes)?, values).map(Into::into)
+}

@@ -1,0 +1,146 @@
+//! FSST: one byte for each frequent sequence of up to eight.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use decilane_array::{Array, ArrayRef, Buffer, Canonical, Utf8Array, Validity};
+use decilane_dtype::{DType, Result, bail, error};
+
+use super::offsets_within;
+use crate::integers::{integer_type, narrowest};
+
+/// The code after which a byte stands for itself.
+const ESCAPE: u8 = 255;
+
+/// Text as codes into a table of symbols.
+#[derive(Clone, Debug)]
+pub struct FsstArray {
+    dtype: DType,
+    pub(crate) symbols: Buffer<[u8; 8]>,
+    pub(crate) symbol_lengths: Bytes,
+    pub(crate) codes: Bytes,
+    lengths: ArrayRef,
+    offsets: ArrayRef,
+    validity: Validity,
+}
+
+impl FsstArray {
+    /// Trains a table on the text, and compresses it.
+    pub fn encode(array: &Utf8Array) -> Result<Self> {
+        let validity = array.validity()?;
+        let row = |row| if validity.is_valid(row) { array.row_bytes(row) } else { &[] };
+        let rows = Vec::from_iter((0..array.len()).map(row));
+        let compressor = ::fsst::Compressor::train(&rows);
+        let (mut codes, mut offsets) = (Vec::new(), vec![0]);
+        for row in &rows {
+            codes.extend(compressor.compress(row));
+            offsets.push(codes.len() as u64);
+        }
+        let symbols = compressor.symbol_table().iter().map(|symbol| symbol.to_u64().to_le_bytes());
+        let table = [
+            Buffer::from_iter(symbols).bytes().clone(),
+            compressor.symbol_lengths().to_vec().into(),
+        ];
+        let lengths = narrowest(rows.iter().map(|row| row.len() as u64).collect())?;
+        Self::from_parts(table, codes.into(), [lengths, narrowest(offsets)?], validity)
+    }
+
+    pub(crate) fn from_parts(
+        [symbols, symbol_lengths]: [Bytes; 2],
+        codes: Bytes,
+        [lengths, offsets]: [ArrayRef; 2],
+        validity: Validity,
+    ) -> Result<Self> {
+        let symbols = Buffer::<[u8; 8]>::from_bytes(symbols)?;
+        if symbols.len() != symbol_lengths.len() || symbol_lengths.iter().any(|&len| len > 8) {
+            bail!(InvalidData, "each FSST symbol needs a length of at most 8 bytes");
+        }
+        integer_type(lengths.dtype()).and(integer_type(offsets.dtype()))?;
+        if offsets.len().checked_sub(1) != Some(lengths.len()) {
+            bail!(InvalidArgument, "{} offsets do not bound {} rows", offsets.len(), lengths.len());
+        }
+        validity.check_len(lengths.len())?;
+        let dtype = DType::Utf8(validity.nullability());
+        Ok(Self { dtype, symbols, symbol_lengths, codes, lengths, offsets, validity })
+    }
+
+    /// The decoded length of each row.
+    pub fn lengths(&self) -> &ArrayRef {
+        &self.lengths
+    }
+
+    /// Where the codes of each row start, and where the last ones end.
+    pub fn offsets(&self) -> &ArrayRef {
+        &self.offsets
+    }
+
+    /// The same text, with its [`lengths`](Self::lengths) and [`offsets`](Self::offsets) in other
+    /// encodings.
+    pub fn with_children(&self, lengths: ArrayRef, offsets: ArrayRef) -> Result<Self> {
+        self.with([lengths, offsets], self.validity.clone())
+    }
+
+    fn with(&self, children: [ArrayRef; 2], validity: Validity) -> Result<Self> {
+        let table = [self.symbols.bytes().clone(), self.symbol_lengths.clone()];
+        Self::from_parts(table, self.codes.clone(), children, validity)
+    }
+
+    fn expand(&self, codes: &[u8], text: &mut Vec<u8>) -> Option<()> {
+        let (symbols, lengths, mut codes) = (&*self.symbols, &*self.symbol_lengths, codes.iter());
+        while let Some(&code) = codes.next() {
+            if code == ESCAPE {
+                text.push(*codes.next()?);
+            } else {
+                // Copying a whole word and cutting it back is faster than copying its length.
+                let end = text.len() + usize::from(*lengths.get(usize::from(code))?);
+                text.extend_from_slice(&symbols[usize::from(code)]);
+                text.truncate(end);
+            }
+        }
+        Some(())
+    }
+}
+
+impl Array for FsstArray {
+    fn encoding_id(&self) -> &str {
+        "vortex.fsst"
+    }
+
+    fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    fn len(&self) -> usize {
+        self.lengths.len()
+    }
+
+    fn to_canonical(&self) -> Result<Canonical> {
+        let (mut offsets, mut text) = (vec![0], Vec::new());
+        for (row, ends) in offsets_within(&self.offsets, self.codes.len())?.windows(2).enumerate() {
+            if self.validity.is_valid(row) {
+                self.expand(&self.codes[ends[0] as usize..ends[1] as usize], &mut text)
+                    .ok_or_else(|| error!(InvalidData, "an FSST code has no symbol").at_row(row))?;
+            }
+            offsets.push(text.len() as i64);
+        }
+        Utf8Array::try_new(offsets.into(), text.into(), self.validity.clone()).map(Canonical::Utf8)
+    }
+
+    fn validity(&self) -> Result<Validity> {
+        Ok(self.validity.clone())
+    }
+
+    fn children(&self) -> Vec<ArrayRef> {
+        vec![self.lengths.clone(), self.offsets.clone()]
+    }
+
+    fn buffer_bytes(&self) -> usize {
+        9 * self.symbols.len() + self.codes.len() + self.validity.nbytes()
+    }
+
+    fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
+        let children =
+            [self.lengths.slice(rows.clone())?, self.offsets.slice(rows.start..rows.end + 1)?];
+        self.with(children, self.validity.slice(rows)).map(Into::into)
+    }
+}

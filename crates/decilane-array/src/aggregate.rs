@@ -90,9 +90,19 @@ impl Accumulator {
             }
         } else {
             let canonical = array.execute::<Canonical>()?;
-            for row in 0..array.len() {
-                self.offer(canonical.scalar_at(row)?.value().cloned());
-            }
+            let rows = (0..array.len()).filter(|&row| validity.is_valid(row));
+            let order = |a: usize, b: usize| match &canonical {
+                Canonical::Utf8(texts) => texts.row_bytes(a).cmp(texts.row_bytes(b)),
+                Canonical::Bool(bools) => bools.bits().get(a).cmp(&bools.bits().get(b)),
+                Canonical::Primitive(floats) => {
+                    total_order(&floats.float(a).into(), &floats.float(b).into())
+                }
+                _ => Ordering::Equal,
+            };
+            let better =
+                |best, row| if order(row, best) == self.wanted_order() { row } else { best };
+            let best = rows.reduce(better).expect("there is a valid row");
+            self.offer(canonical.scalar_at(best)?.value().cloned());
         }
         Ok(())
     }

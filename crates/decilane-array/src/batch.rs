@@ -92,6 +92,7 @@ pub struct Batch {
     schema: Schema,
     columns: Vec<ArrayRef>,
     len: usize,
+    first_row: Option<u64>,
 }
 
 impl Batch {
@@ -113,7 +114,19 @@ impl Batch {
                     .in_column(field.name()));
             }
         }
-        Ok(Self { schema, columns, len })
+        Ok(Self { schema, columns, len, first_row: None })
+    }
+
+    /// Records where in its table the batch starts, for a reader that skips rows.
+    #[must_use]
+    pub fn starting_at(self, row: u64) -> Self {
+        Self { first_row: Some(row), ..self }
+    }
+
+    /// Where in its table the batch starts, if that is recorded. Errors count rows from there, and
+    /// otherwise from the end of the batch before.
+    pub fn first_row(&self) -> Option<u64> {
+        self.first_row
     }
 
     /// Makes a batch of named, equally long arrays.

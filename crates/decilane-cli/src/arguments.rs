@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser};
+use decilane::vortex::Edition;
 
 const EXAMPLES: &str = "\
 Examples:
   decilane eval ledger.csv \"sum(round(amount * rate, 2, 'half_even')) as tax\"
   decilane eval ledger.parquet account 'amount * 1.25 as gross' --where 'amount > 0' -o gross.csv
-  decilane convert ledger.csv ledger.parquet --type 'amount=decimal(18,2)'";
+  decilane convert ledger.csv ledger.parquet --type 'amount=decimal(18,2)'
+  decilane convert tokens.parquet tokens.vortex --edition preview2026.11.0
+  decilane inspect tokens.vortex";
 
 const LANGUAGE: &str = "\
 Expressions:
@@ -20,7 +24,7 @@ Expressions:
 Rounding modes: half_even, half_up (the default), half_down, up, down, ceiling, floor.
 Put `--` before an expression that starts with `-`.";
 
-/// Exact decimal arithmetic, up to 76 digits, on CSV, Parquet and Arrow files.
+/// Exact decimal arithmetic, up to 76 digits, on CSV, Parquet, Arrow and Vortex files.
 #[derive(Parser)]
 #[command(name = "decilane", version, after_help = EXAMPLES)]
 pub(crate) enum Command {
@@ -51,11 +55,34 @@ pub(crate) enum Command {
         #[command(flatten)]
         style: Style,
     },
+    /// Show each column's type, nulls and range, and how a Vortex file stores it
+    Inspect {
+        #[command(flatten)]
+        input: Input,
+    },
+}
+
+impl Command {
+    /// Reads the command line, and exits if it is wrong.
+    pub(crate) fn from_arguments() -> Self {
+        let command = Self::parse();
+        let (output, style) = match &command {
+            Self::Eval { output, style, .. } => (output.as_ref(), style),
+            Self::Convert { output, style, .. } => (Some(output), style),
+            Self::Inspect { .. } => return command,
+        };
+        let extension = output.and_then(|path| path.extension()).unwrap_or_default();
+        if (style.compact || style.edition.is_some()) && !extension.eq_ignore_ascii_case("vortex") {
+            let message = "--edition and --compact need an output file that ends in .vortex";
+            Self::command().error(ErrorKind::ArgumentConflict, message).exit();
+        }
+        command
+    }
 }
 
 #[derive(Args)]
 pub(crate) struct Input {
-    /// A .csv, .tsv, .parquet or .arrow file, or `-` for CSV on standard input
+    /// A .csv, .tsv, .parquet, .arrow or .vortex file, or `-` for CSV on standard input
     pub(crate) file: PathBuf,
     /// Read a column as this type, such as 'price=decimal(18,2)'
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = split_declaration)]
@@ -67,6 +94,17 @@ pub(crate) struct Style {
     /// Write CSV text as it is, even where a spreadsheet would run it as a formula
     #[arg(long)]
     pub(crate) verbatim: bool,
+    /// The Vortex edition to write; preview2026.11.0 also compresses decimals beyond 64 bits
+    /// [default: core2026.08.3]
+    #[arg(long, value_name = "NAME", value_parser = parse_edition)]
+    pub(crate) edition: Option<Edition>,
+    /// Write a smaller Vortex file, which is slower to read
+    #[arg(long)]
+    pub(crate) compact: bool,
+}
+
+fn parse_edition(name: &str) -> Result<Edition, String> {
+    name.parse().map_err(|error: decilane::Error| error.message().to_owned())
 }
 
 fn split_declaration(text: &str) -> Result<(String, String), &'static str> {

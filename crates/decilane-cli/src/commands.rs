@@ -1,13 +1,14 @@
 //! What each command does.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use decilane::files::{Scan, ScanOptions, TableReader, TableWriter, WriteOptions};
+use decilane::files::{ScanOptions, TableReader, TableWriter, WriteOptions};
+use decilane::vortex::VortexOptions;
 use decilane::{Batch, Error, Query, Result, Schema};
 
 use crate::arguments::{Command, Input, Style};
-use crate::table;
+use crate::{inspect, table};
 
 /// The name that stands for standard input or output.
 const STANDARD: &str = "-";
@@ -18,32 +19,43 @@ pub(crate) fn run(command: Command) -> Result<()> {
             let query = filters
                 .iter()
                 .try_fold(Query::parse(expressions)?, |query, filter| query.filter(filter))?;
-            let scan = scan(&input, query.columns())?;
+            let mut options = scan_options(&input)?.prune(query.condition());
+            if let Some(columns) = query.columns() {
+                options = options.columns(columns);
+            }
+            let scan = open(&input)?.scan(&options)?;
             match query.plan(scan.schema()) {
                 Ok(plan) => write(plan.schema(), plan.run(scan), output.as_deref(), &style),
                 Err(error) => Err(scan.explain(error)),
             }
         }
         Command::Convert { input, output, style } => {
-            let scan = scan(&input, None)?;
+            let options = scan_options(&input)?;
+            let scan = open(&input)?.scan(&options)?;
             write(&scan.schema().clone(), scan, Some(&output), &style)
+        }
+        Command::Inspect { input } => {
+            let options = scan_options(&input)?;
+            inspect::print(&open(&input)?.summarize(&options)?, &mut io::stdout().lock())
         }
     }
 }
 
-fn scan(input: &Input, columns: Option<Vec<&str>>) -> Result<Scan> {
-    let mut options =
-        columns.map_or(ScanOptions::new(), |columns| ScanOptions::new().columns(columns));
+fn scan_options(input: &Input) -> Result<ScanOptions> {
+    let mut options = ScanOptions::new();
     for (column, dtype) in &input.types {
         options =
             options.dtype(column, dtype.parse().map_err(|error: Error| error.in_column(column))?);
     }
-    let table = if input.file == Path::new(STANDARD) {
+    Ok(options)
+}
+
+fn open(input: &Input) -> Result<TableReader> {
+    if input.file == Path::new(STANDARD) {
         TableReader::from_csv(io::stdin().lock())
     } else {
         TableReader::open(&input.file)
-    };
-    table?.scan(&options)
+    }
 }
 
 fn write(
@@ -52,7 +64,9 @@ fn write(
     output: Option<&Path>,
     style: &Style,
 ) -> Result<()> {
-    let options = WriteOptions::new().verbatim(style.verbatim);
+    let edition = style.edition.clone().unwrap_or_default();
+    let vortex = VortexOptions::new().edition(edition.clone()).compact(style.compact);
+    let options = WriteOptions::new().verbatim(style.verbatim).vortex(vortex);
     let mut writer = match output {
         None if io::stdout().is_terminal() => {
             return table::print(schema, batches, &mut io::stdout().lock());
@@ -63,5 +77,15 @@ fn write(
     for batch in batches {
         writer.write(&batch?)?;
     }
-    writer.finish()
+    let wide = writer.finish()?.uncompressed_wide_columns;
+    if !wide.is_empty() {
+        // The file is whole, so a note that cannot be shown is no failure.
+        let _ = writeln!(
+            io::stderr(),
+            "note: {edition} leaves decimals beyond 64 bits uncompressed, here in `{}`; \
+             --edition preview2026.11.0 compresses them",
+            table::printable(&wide.join("`, `"))
+        );
+    }
+    Ok(())
 }

@@ -4,13 +4,13 @@
 
 mod arguments;
 mod commands;
+mod inspect;
 mod table;
 
 use std::error::Error as _;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
 use decilane::{Error, SimdLevel};
 
 use crate::arguments::Command;
@@ -18,7 +18,7 @@ use crate::arguments::Command;
 const WRONG_CALL: u8 = 2;
 
 fn main() -> ExitCode {
-    let command = Command::parse();
+    let command = Command::from_arguments();
     if let Err(error) = SimdLevel::env_cap() {
         report(error);
         return ExitCode::from(WRONG_CALL);

@@ -66,8 +66,8 @@ pub(crate) struct Cascade<'a> {
     depth: u8,
     /// A bit for each scheme that cannot gain anything here, since it was applied above.
     above: u32,
-    /// Whether the integers are only bits to a reader. It then never compares them, and so cannot
-    /// be misled by a frame of reference that wraps around.
+    /// Whether a reader has no reason to compare these integers. Vortex compares values, and the
+    /// parts of decimals, as if a frame of reference never wrapped around: only here may one do so.
     pub(crate) is_opaque: bool,
 }
 

@@ -50,7 +50,7 @@ fn split(array: &DecimalArray, cascade: Cascade<'_>) -> Result<ArrayRef> {
     let msp = smallest(msp(0)?, for_pco);
     let lower_parts = lower_parts
         .iter()
-        .map(|part| cascade.opaque().compress(&fill_nulls(&part.execute()?, &validity)?.into()));
+        .map(|part| cascade.compress(&fill_nulls(&part.execute()?, &validity)?.into()));
     let lower_parts = lower_parts.collect::<Result<_>>()?;
     DecimalByteParts::try_new_with_lower_parts(msp, lower_parts, array.decimal_dtype())
         .map(Into::into)

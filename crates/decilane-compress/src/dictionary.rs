@@ -10,6 +10,23 @@ use crate::Scheme;
 use crate::compressor::Cascade;
 use crate::integers::sampled_rows;
 
+/// A value is frequent if it fills one row in this many.
+const FREQUENT_SHARE: usize = 256;
+
+/// A stand-in for each code of a sorted sample, as wide as that code would be.
+pub(crate) fn sample_codes<K: PartialEq>(
+    sorted: &[K],
+    distinct: usize,
+) -> impl Iterator<Item = u64> {
+    let runs = || sorted.chunk_by(|a, b| a == b).map(<[K]>::len);
+    let is_frequent = |count: usize| count > 1 && count * FREQUENT_SHARE >= sorted.len();
+    let frequent = runs().filter(|&count| is_frequent(count)).count();
+    runs().flat_map(move |count| {
+        let codes = if is_frequent(count) { frequent } else { distinct };
+        std::iter::repeat_n(codes as u64 - 1, count)
+    })
+}
+
 /// Chao's estimate: the more values a sorted sample has just once, the more it has missed.
 pub(crate) fn estimate_distinct<K: PartialEq>(sorted: &[K], len: usize) -> usize {
     let mut seen = [0usize; 3];
@@ -39,7 +56,8 @@ pub(crate) fn try_repeats<K: Hash + Ord + Copy>(
     encode(array, key, cascade).map(Some)
 }
 
-/// The values are sorted by their keys. They then compress well, often to a mere progression.
+/// Sorted values compress well, often to a mere progression. But if a few of them fill most rows,
+/// those come first, so that their codes are small and only the others need patches.
 pub(crate) fn encode<K: Hash + Ord + Copy>(
     array: &ArrayRef,
     key: impl Fn(usize) -> K,
@@ -55,7 +73,13 @@ pub(crate) fn encode<K: Hash + Ord + Copy>(
         });
         code.unwrap_or(0)
     }));
-    entries.sort_unstable();
+    let mut counts = vec![0; entries.len()];
+    codes.iter().for_each(|&code| counts[code as usize] += 1);
+    let is_frequent = |count: usize| count * FREQUENT_SHARE >= codes.len();
+    let frequent = Vec::from_iter(counts.iter().copied().filter(|&count| is_frequent(count)));
+    let is_skewed =
+        2 * frequent.iter().sum::<usize>() > codes.len() && 4 * frequent.len() <= counts.len();
+    entries.sort_unstable_by_key(|&(key, code, _)| (is_skewed && !is_frequent(counts[code]), key));
     let mut sorted_codes = vec![0; entries.len()];
     entries.iter().zip(0..).for_each(|(&(_, code, _), sorted)| sorted_codes[code] = sorted);
     codes.iter_mut().for_each(|code| *code = sorted_codes[*code as usize]);

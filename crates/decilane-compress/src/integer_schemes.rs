@@ -200,7 +200,7 @@ fn encode_sparse(integers: &Integers, cascade: Cascade<'_>) -> Result<ArrayRef> 
 
 fn estimate_dictionary(integers: &Integers, _: Cascade<'_>) -> Option<usize> {
     let distinct = dictionary::estimate_distinct(&integers.sample, integers.len());
-    let codes = Packing::best([distinct as u64 - 1].into_iter(), integers.len());
+    let codes = Packing::best(dictionary::sample_codes(&integers.sample, distinct), integers.len());
     Some(codes.bytes + table_bytes(integers, distinct, false))
 }
 

@@ -5,6 +5,7 @@ use decilane_byte_parts::DecimalByteParts;
 use decilane_compress::{Compressor, Scheme};
 use decilane_conformance::check_encoding;
 use decilane_dtype::{DType, Nullability, PType, i256};
+use decilane_encodings::{DeltaArray, ForArray};
 use decilane_serde::{Edition, Session};
 use proptest::prelude::{ProptestConfig, any, proptest};
 use proptest::test_runner::RngSeed;
@@ -49,6 +50,13 @@ fn compress(array: &ArrayRef, edition: Edition, is_compact: bool) -> (String, f6
 }
 
 fn assert_portable(array: &ArrayRef) {
+    if array.downcast::<DeltaArray>().is_some() {
+        return;
+    }
+    // Vortex drops rows from a filtered scan if offsets wrap around.
+    if let Some(offsets) = array.downcast::<ForArray>() {
+        assert!(min(array).unwrap().as_integer().is_none_or(|least| least >= offsets.reference()));
+    }
     if let Some(parts) = array.downcast::<DecimalByteParts>() {
         let most = match parts.decimal_dtype().precision() {
             ..=18 => 0,

@@ -25,11 +25,11 @@ mod structure;
 mod unary;
 
 use decilane_array::{ArrayRef, DecimalArray};
-use decilane_dtype::Result;
-use rand::SeedableRng;
-use rand::rngs::SmallRng;
+use decilane_dtype::{NumericOp, Result, Rounding};
+use rand::prelude::*;
 
 use crate::column::Column;
+use crate::oracle::Rule;
 
 /// Checks every kernel on an array of decimals or integers, taking its canonical form as the truth.
 ///
@@ -43,6 +43,29 @@ pub fn check_array(array: &ArrayRef) {
     reductions::check(&column);
     unary::check(&column, &mut rng);
     arithmetic::check(&column, &mut rng);
+}
+
+/// Checks every operator and comparison on two equally long arrays of decimals, of any types and
+/// encodings. The seed chooses the rules, the scales and the rounding.
+#[track_caller]
+pub fn check_pair(lhs: &ArrayRef, rhs: &ArrayRef, seed: u64) {
+    let (lhs, rhs, rng) = (Column::of(lhs), Column::of(rhs), &mut SmallRng::seed_from_u64(seed));
+    for op in NumericOp::ALL {
+        let rule = match rng.random_range(0..3) {
+            0 => Rule::Chosen(lhs.dtype.scale().saturating_add(rng.random_range(-20..=20))),
+            1 if lhs.dtype == rhs.dtype => Rule::FixedPoint,
+            _ => Rule::Widening,
+        };
+        arithmetic::check_binary(
+            [&lhs, &rhs],
+            op,
+            rule,
+            Rounding::ALL.choose(rng).copied(),
+            rng.random(),
+        );
+    }
+    arithmetic::check_comparisons([&lhs, &rhs]);
+    reductions::check(&lhs);
 }
 
 /// Encodes many arrays, checks that each decodes to what it was, and runs [`check_array`] on it.

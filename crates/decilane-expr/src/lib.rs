@@ -25,6 +25,7 @@ mod functions;
 mod parse;
 mod plan;
 mod program;
+mod prune;
 mod query;
 
 pub use plan::Plan;

@@ -102,11 +102,12 @@ impl Plan {
         &self,
         batches: impl IntoIterator<Item = Result<Batch>>,
     ) -> impl Iterator<Item = Result<Batch>> {
-        let mut start = 0;
+        let mut end = 0u64;
         let mut batches = Some(batches.into_iter().map(move |batch| {
-            let batch = self.check_input(batch?)?;
-            start += batch.len() as u64;
-            Ok((start - batch.len() as u64, batch))
+            let batch = batch?;
+            let start = batch.first_row().unwrap_or(end);
+            end = start.saturating_add(batch.len() as u64);
+            Ok((start, self.check_input(batch)?))
         }));
         std::iter::from_fn(move || {
             if let Some((aggregates, last)) = &self.totals {

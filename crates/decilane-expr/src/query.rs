@@ -1,11 +1,12 @@
 //! What a user asks for, before it meets a schema.
 
-use decilane_array::Schema;
+use decilane_array::{Condition, Schema};
 use decilane_dtype::{Result, bail};
 
 use crate::Plan;
 use crate::ast::{Expr, Form};
 use crate::parse::parse;
+use crate::prune::implied_by;
 
 /// Output columns and, optionally, a filter.
 #[derive(Clone, Debug)]
@@ -61,6 +62,12 @@ impl Query {
             names.extend(written.expr.as_ref()?.walk().filter_map(Expr::as_column));
         }
         Some(names)
+    }
+
+    /// What the filter demands of single columns, by which a reader can skip rows.
+    pub fn condition(&self) -> Condition {
+        let filter = self.filter.as_ref().and_then(|filter| filter.expr.as_ref());
+        filter.map(implied_by).unwrap_or_default()
     }
 
     /// Settles every type and kernel for input of this schema.

@@ -10,6 +10,7 @@ pub(crate) enum Format {
     Parquet,
     ArrowFile,
     ArrowStream,
+    Vortex,
 }
 
 impl Format {
@@ -21,9 +22,10 @@ impl Format {
             "parquet" | "pq" => Self::Parquet,
             "arrow" | "arrow_file" | "feather" | "ipc" => Self::ArrowFile,
             "arrows" | "stream" => Self::ArrowStream,
+            "vortex" => Self::Vortex,
             _ => bail!(
                 InvalidArgument,
-                "cannot tell the format of {}; its name must end in .csv, .tsv, .parquet or .arrow",
+                "cannot tell the format of {}; its name must end in .csv, .tsv, .parquet, .arrow or .vortex",
                 path.display()
             ),
         })

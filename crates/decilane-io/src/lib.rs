@@ -1,4 +1,4 @@
-//! Files to streams of batches and back: CSV, Parquet and Arrow IPC.
+//! Files to streams of batches and back: CSV, Parquet, Arrow IPC and Vortex.
 //!
 //! Both directions hold one batch at a time, and a number never passes through a float.
 //!
@@ -25,10 +25,13 @@ mod csv;
 mod format;
 mod reader;
 mod staged_file;
+mod summary;
+mod vortex;
 mod writer;
 
 pub use reader::{Scan, ScanOptions, TableReader};
-pub use writer::{TableWriter, WriteOptions};
+pub use summary::{ColumnSummary, TableSummary};
+pub use writer::{TableWriter, WriteOptions, WriteReport};
 
 /// The most rows in a batch that is read.
 const BATCH_ROWS: usize = 65_536;

@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use decilane_array::{Batch, CastOptions, Field, Schema, cast, find_column};
+use decilane_array::{Batch, CastOptions, Condition, Field, Schema, cast, find_column};
 use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage};
+use decilane_file::ColumnStorage;
 
-use crate::arrow_files;
 use crate::csv::CsvSource;
 use crate::format::Format;
+use crate::{arrow_files, vortex};
 
 /// What a format gives a [`TableReader`].
 pub(crate) trait Source: Send {
@@ -18,6 +19,18 @@ pub(crate) trait Source: Send {
     /// Reads the columns at these positions, which ascend. A type, if given, is the one wanted;
     /// the reader casts any column that comes in another.
     fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan>;
+
+    /// Allows the next scan to skip rows in which this does not hold.
+    fn prune(&mut self, _condition: Condition) {}
+
+    /// The name of a column's type, if its values cannot be read.
+    fn unreadable_type(&self, _position: usize) -> Option<String> {
+        None
+    }
+
+    fn storage(&self, _position: usize) -> Result<Option<ColumnStorage>> {
+        Ok(None)
+    }
 }
 
 /// Which columns to read, and as what.
@@ -26,6 +39,7 @@ pub(crate) trait Source: Send {
 pub struct ScanOptions {
     columns: Option<Vec<String>>,
     dtypes: Vec<(String, DType)>,
+    condition: Condition,
 }
 
 impl ScanOptions {
@@ -39,6 +53,12 @@ impl ScanOptions {
         Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 
+    /// Allows rows to be skipped in which `condition` does not hold, where a format records the
+    /// ranges of its columns. Others like them still come, so a filter is still needed.
+    pub fn prune(self, condition: Condition) -> Self {
+        Self { condition, ..self }
+    }
+
     /// Reads a column as `dtype`. A value that would lose digits is an error.
     pub fn dtype(mut self, column: impl Into<String>, dtype: DType) -> Self {
         self.dtypes.push((column.into(), dtype));
@@ -47,7 +67,7 @@ impl ScanOptions {
 }
 
 /// An open table.
-pub struct TableReader(Box<dyn Source>);
+pub struct TableReader(pub(crate) Box<dyn Source>);
 
 impl TableReader {
     /// Opens a file, in the format that its extension names.
@@ -64,6 +84,7 @@ impl TableReader {
             Format::Csv { delimiter } => Box::new(CsvSource::spool(file, name, delimiter)?),
             Format::Parquet => arrow_files::open_parquet(file, name)?,
             Format::ArrowFile | Format::ArrowStream => arrow_files::open_ipc(file, name)?,
+            Format::Vortex => vortex::open(path)?,
         }))
     }
 
@@ -81,17 +102,31 @@ impl TableReader {
     /// Starts to read the rows.
     pub fn scan(self, options: &ScanOptions) -> Result<Scan> {
         let names = self.column_names();
-        let mut positions = match &options.columns {
+        let positions = match &options.columns {
             Some(wanted) => {
                 wanted.iter().map(|name| find_column(&names, name)).collect::<Result<_>>()?
             }
             None => Vec::from_iter(0..names.len()),
         };
+        self.scan_positions(positions, options)
+    }
+
+    pub(crate) fn scan_positions(
+        mut self,
+        mut positions: Vec<usize>,
+        options: &ScanOptions,
+    ) -> Result<Scan> {
+        let names = self.column_names();
         positions.sort_unstable();
         positions.dedup();
         let mut declared = vec![None; names.len()];
         for (name, dtype) in &options.dtypes {
             declared[find_column(&names, name)?] = Some(dtype.clone());
+        }
+        // A file's ranges are in its own types, whose order a declared type need not keep.
+        let is_retyped = |name| find_column(&names, name).is_ok_and(|at| declared[at].is_some());
+        if !options.condition.columns().into_iter().any(is_retyped) {
+            self.0.prune(options.condition.clone());
         }
         let columns = Vec::from_iter(
             positions.into_iter().map(|position| (position, declared[position].take())),
@@ -111,12 +146,14 @@ impl TableReader {
 /// The batches of a table, in order. The rows in an error count from the start of the table.
 pub struct Scan {
     schema: Schema,
-    /// Their errors count rows from the start of the batch.
+    /// Their errors count rows from the start of the batch, unless they skip rows.
     batches: Box<dyn Iterator<Item = Result<Batch>> + Send>,
     /// For each column that was inferred to be text, why it is not numbers.
     pub(crate) why_text: Vec<Error>,
     /// `None` after an error.
     rows_read: Option<u64>,
+    /// Whether the batches and their errors tell their own place in the table.
+    pub(crate) skips_rows: bool,
 }
 
 impl Scan {
@@ -124,7 +161,13 @@ impl Scan {
         schema: Schema,
         batches: impl Iterator<Item = Result<Batch>> + Send + 'static,
     ) -> Self {
-        Self { schema, batches: Box::new(batches), why_text: Vec::new(), rows_read: Some(0) }
+        Self {
+            schema,
+            batches: Box::new(batches),
+            why_text: Vec::new(),
+            rows_read: Some(0),
+            skips_rows: false,
+        }
     }
 
     /// The columns being read.
@@ -158,9 +201,16 @@ impl Iterator for Scan {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
-        let start = self.rows_read?;
-        let batch = self.batches.next()?.and_then(|batch| self.retype(&batch));
+        let next_row = self.rows_read.take()?;
+        let batch = match self.batches.next()? {
+            Ok(batch) => batch,
+            Err(error) => {
+                return Some(Err(error.offset_row(if self.skips_rows { 0 } else { next_row })));
+            }
+        };
+        let start = batch.first_row().unwrap_or(next_row);
+        let batch = self.retype(&batch).map_err(|error| error.offset_row(start));
         self.rows_read = batch.as_ref().ok().map(|batch| start + batch.len() as u64);
-        Some(batch.map_err(|error| error.offset_row(start)))
+        Some(batch.map(|batch| batch.starting_at(start)))
     }
 }

@@ -5,16 +5,25 @@ use std::path::Path;
 
 use decilane_array::{Batch, Schema};
 use decilane_dtype::Result;
+use decilane_file::VortexOptions;
 
-use crate::arrow_files;
 use crate::csv::CsvSink;
 use crate::format::Format;
 use crate::staged_file::StagedFile;
+use crate::{arrow_files, vortex};
 
 /// What a format gives a [`TableWriter`].
 pub(crate) trait Sink: Send {
     fn write(&mut self, batch: &Batch) -> Result<()>;
-    fn finish(self: Box<Self>) -> Result<()>;
+    fn finish(self: Box<Self>) -> Result<WriteReport>;
+}
+
+/// What a user may want to know of a finished table.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WriteReport {
+    /// The columns of wide decimals that the Vortex edition left uncompressed.
+    pub uncompressed_wide_columns: Vec<String>,
 }
 
 /// How a table is written.
@@ -22,6 +31,7 @@ pub(crate) trait Sink: Send {
 #[must_use]
 pub struct WriteOptions {
     verbatim: bool,
+    vortex: VortexOptions,
 }
 
 impl WriteOptions {
@@ -33,7 +43,12 @@ impl WriteOptions {
     /// Whether CSV text is written as it is. By default, text that a spreadsheet would run as a
     /// formula gets a `'` in front.
     pub fn verbatim(self, verbatim: bool) -> Self {
-        Self { verbatim }
+        Self { verbatim, ..self }
+    }
+
+    /// How a Vortex file is written. Other formats ignore it.
+    pub fn vortex(self, vortex: VortexOptions) -> Self {
+        Self { vortex, ..self }
     }
 }
 
@@ -55,6 +70,7 @@ impl TableWriter {
             Format::Csv { delimiter } => {
                 Box::new(CsvSink::new(file, name, schema, delimiter, options.verbatim))
             }
+            Format::Vortex => vortex::create(file, schema, options.vortex.clone())?,
             Format::Parquet => arrow_files::create_parquet(file, name, schema)?,
             Format::ArrowFile | Format::ArrowStream => {
                 arrow_files::create_ipc(file, name, schema, format == Format::ArrowStream)?
@@ -83,8 +99,8 @@ impl TableWriter {
     }
 
     /// Completes the table.
-    pub fn finish(self) -> Result<()> {
-        self.sink.finish()?;
-        self.file.map_or(Ok(()), StagedFile::publish)
+    pub fn finish(self) -> Result<WriteReport> {
+        let report = self.sink.finish()?;
+        self.file.map_or(Ok(()), StagedFile::publish).map(|()| report)
     }
 }

@@ -51,6 +51,12 @@ impl ArrayNode {
         &self.children
     }
 
+    /// The size of the buffers in bytes, with those of all children.
+    pub fn nbytes(&self) -> usize {
+        let own = self.buffers.iter().map(|(bytes, _)| bytes.len());
+        own.chain(self.children.iter().map(Self::nbytes)).sum()
+    }
+
     /// Reads a blob without copying its buffers. Its nodes name their encodings by position in
     /// `ids`; whether those are known matters only when a node is deserialized.
     pub fn from_blob(blob: &Bytes, ids: &[Arc<str>]) -> Result<Self> {

@@ -50,16 +50,11 @@ impl ArrayRegistry {
         self.by_encoding.insert(TypeId::of::<P::Array>(), plugin);
         self
     }
-
-    /// The ids that can be read, in order.
-    pub fn wire_ids(&self) -> impl Iterator<Item = &str> {
-        self.by_wire_id.keys().copied()
-    }
 }
 
 impl fmt::Debug for ArrayRegistry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.wire_ids()).finish()
+        f.debug_set().entries(self.by_wire_id.keys()).finish()
     }
 }
 
@@ -80,6 +75,11 @@ impl Session {
     /// The plugins.
     pub fn arrays(&mut self) -> &mut ArrayRegistry {
         &mut self.arrays
+    }
+
+    /// Whether a plugin reads a wire id.
+    pub fn reads(&self, id: &str) -> bool {
+        self.arrays.by_wire_id.contains_key(id)
     }
 
     /// Takes an array apart, in the encodings that it has. One that needs an id which the edition

@@ -20,18 +20,20 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `arrow` | the module `arrow`: zero-copy exchange with arrow-rs |
-//! | `files` | the module `files`: CSV, Parquet and Arrow IPC |
+//! | `vortex` | the module `vortex`: compression, serialization and Vortex files |
+//! | `files` | that, and the module `files`: CSV, Parquet, Arrow IPC and Vortex by their paths |
 
 #![forbid(unsafe_code)]
 
 pub use decilane_array::{
     Accumulator, Aggregate, Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, Canonical,
-    CastOptions, ChunkedArray, ConstantArray, DecimalArray, DictArray, Field, PrimitiveArray,
-    Schema, TemporalArray, Utf8Array, Validity, abs, add, avg, between, binary_numeric, cast,
-    coerce, compare, count, div, max, min, mul, negate, rem, round, sub, sum,
+    CastOptions, ChunkedArray, Condition, ConstantArray, DecimalArray, DictArray, Field,
+    PrimitiveArray, Schema, TemporalArray, Utf8Array, Validity, abs, add, avg, between,
+    binary_numeric, cast, coerce, compare, count, div, max, min, mul, negate, rem, round, sub, sum,
 };
 #[cfg(feature = "arrow")]
 pub use decilane_arrow as arrow;
+pub use decilane_byte_parts::{DecimalByteParts, DecimalParts, split_decimal};
 pub use decilane_dtype::{
     CompareOp, DType, DecimalDType, DecimalScalar, DecimalType, Error, ErrorKind, Nullability,
     NumericOp, NumericOptions, PType, Result, ResultStorage, Rounding, Scalar, ScalarValue,
@@ -41,6 +43,17 @@ pub use decilane_expr::{Plan, Query};
 #[cfg(feature = "files")]
 pub use decilane_io as files;
 pub use decilane_lanes::SimdLevel;
+
+/// Compression, serialization and Vortex files.
+#[cfg(feature = "vortex")]
+pub mod vortex {
+    pub use decilane_compress::Compressor;
+    pub use decilane_file::{
+        ColumnStorage, VortexFile, VortexOptions, VortexScan, VortexWriter, Written,
+        default_session,
+    };
+    pub use decilane_serde::{Edition, Session, StreamReader, StreamWriter, WireType};
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -70,6 +70,11 @@ impl Source for ArrowSource {
         self.schema.fields().iter().map(|field| field.name().clone()).collect()
     }
 
+    fn unreadable_type(&self, position: usize) -> Option<String> {
+        let is_readable = from_arrow_schema(&self.schema.project(&[position]).ok()?).is_ok();
+        (!is_readable).then(|| self.schema.field(position).data_type().to_string())
+    }
+
     fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan> {
         let Self { title, schema, start } = *self;
         let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));

@@ -14,7 +14,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 
 use crate::staged_file::cannot_write;
-use crate::writer::Sink;
+use crate::writer::{Sink, WriteReport};
 
 /// A Parquet row group is held in memory until it is complete.
 const ROW_GROUP_BYTES: usize = 64 << 20;
@@ -95,7 +95,8 @@ impl<W: RecordBatchWriter + Send> Sink for ArrowSink<W> {
         self.writer.write(&to_record_batch(&batch)?).map_err(|cause| failed(&self.name, cause))
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
-        self.writer.close().map_err(|cause| failed(&self.name, cause))
+    fn finish(self: Box<Self>) -> Result<WriteReport> {
+        self.writer.close().map_err(|cause| failed(&self.name, cause))?;
+        Ok(WriteReport::default())
     }
 }

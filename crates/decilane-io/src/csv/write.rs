@@ -7,7 +7,7 @@ use decilane_array::{Array, Batch, CastOptions, Schema, Utf8Array, cast};
 use decilane_dtype::{DType, Nullability, Result};
 
 use crate::staged_file::cannot_write;
-use crate::writer::Sink;
+use crate::writer::{Sink, WriteReport};
 
 /// The characters with which a spreadsheet starts a formula.
 const FORMULA_STARTS: &[u8] = b"=+-@\t\r";
@@ -105,7 +105,7 @@ impl<W: Write + Send> Sink for CsvSink<W> {
         self.flush()
     }
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
-        self.flush()
+    fn finish(mut self: Box<Self>) -> Result<WriteReport> {
+        self.flush().map(|()| WriteReport::default())
     }
 }

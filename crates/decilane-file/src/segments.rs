@@ -1,0 +1,82 @@
+//! Reading ranges of a file.
+
+use std::fmt::Debug;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use bytes::Bytes;
+use decilane_dtype::{Error, Result, bail};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Segment {
+    pub(crate) offset: u64,
+    pub(crate) len: u32,
+}
+
+#[derive(Debug)]
+enum Backing {
+    File(Mutex<File>),
+    Memory(Bytes),
+}
+
+#[derive(Debug)]
+pub(crate) struct Source {
+    backing: Backing,
+    len: u64,
+    bytes_read: AtomicU64,
+}
+
+impl Source {
+    pub(crate) fn of_file(file: File) -> Result<Self> {
+        let len = file.metadata().map_err(cannot_read)?.len();
+        Ok(Self { backing: Backing::File(file.into()), len, bytes_read: 0.into() })
+    }
+
+    pub(crate) fn of_bytes(bytes: Bytes) -> Self {
+        Self { len: bytes.len() as u64, backing: Backing::Memory(bytes), bytes_read: 0.into() }
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub(crate) fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn check(&self, segment: Segment) -> Result<()> {
+        if segment.offset.checked_add(segment.len.into()).is_none_or(|end| end > self.len) {
+            bail!(InvalidData, "a segment lies outside the file's {} bytes", self.len);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn read(&self, segment: Segment) -> Result<Bytes> {
+        self.check(segment)?;
+        self.bytes_read.fetch_add(segment.len.into(), Ordering::Relaxed);
+        let (start, len) = (segment.offset as usize, segment.len as usize);
+        match &self.backing {
+            Backing::Memory(bytes) => Ok(bytes.slice(start..start + len)),
+            Backing::File(file) => {
+                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
+                read_at(&mut file, segment).map_err(cannot_read)
+            }
+        }
+    }
+}
+
+fn read_at(file: &mut File, segment: Segment) -> io::Result<Bytes> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(segment.len as usize)?;
+    file.seek(SeekFrom::Start(segment.offset))?;
+    if file.take(segment.len.into()).read_to_end(&mut bytes)? < segment.len as usize {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(bytes.into())
+}
+
+fn cannot_read(cause: io::Error) -> Error {
+    Error::io("cannot read the Vortex file", cause)
+}

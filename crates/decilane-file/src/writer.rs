@@ -1,0 +1,300 @@
+//! Writing a table as a stream of chunks.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use decilane_array::{
+    Array, ArrayRef, Batch, Canonical, ChunkedArray, DecimalArray, Field, Schema,
+};
+use decilane_compress::{Compressor, Scheme};
+use decilane_dtype::{DecimalType, Error, Result, bail};
+use decilane_serde::{ArrayNode, Edition, Session, WireType};
+
+use crate::layout::{CHUNKED, FLAT, Layout, STATS, STRUCT, ZONED};
+use crate::segments::Segment;
+use crate::statistics::Statistics;
+use crate::trailer::{MAGIC, Trailer};
+use crate::zone_map;
+
+/// Rows are held back until there are this many, or until they take this many bytes.
+const CHUNK_ROWS: usize = 1 << 17;
+const CHUNK_BYTES: usize = 48 << 20;
+
+/// How a Vortex file is written.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct VortexOptions {
+    edition: Edition,
+    is_compact: bool,
+    keeps_encodings: bool,
+}
+
+impl VortexOptions {
+    /// The default edition, and compression that is quick to read.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The ids that the file may use. Decimals beyond 64 bits compress only under
+    /// `preview2026.11.0`.
+    pub fn edition(self, edition: Edition) -> Self {
+        Self { edition, ..self }
+    }
+
+    /// Whether to make the file smaller, and several times slower to write and read.
+    pub fn compact(self, is_compact: bool) -> Self {
+        Self { is_compact, ..self }
+    }
+
+    /// Whether arrays are written in the encodings that they have, and not compressed afresh. One
+    /// that the edition does not permit is then an error.
+    pub fn keep_encodings(self, keeps_encodings: bool) -> Self {
+        Self { keeps_encodings, ..self }
+    }
+}
+
+/// A Vortex file being written. It holds one chunk of rows at a time, and is not a file until
+/// [`finish`](Self::finish) has succeeded.
+#[derive(Debug)]
+pub struct VortexWriter<W> {
+    schema: Schema,
+    columns: Vec<ColumnWriter>,
+    encoder: Encoder,
+    sink: SegmentSink<W>,
+    pending_rows: usize,
+    pending_bytes: usize,
+    rows_written: u64,
+    /// After an error the columns may be out of step.
+    has_failed: bool,
+}
+
+#[derive(Debug)]
+struct ColumnWriter {
+    pending: Vec<ArrayRef>,
+    chunks: Vec<Layout>,
+    statistics: Statistics,
+    /// The bytes of all chunks, and of the wide decimals in them that were left as they are.
+    bytes: (usize, usize),
+}
+
+#[derive(Debug)]
+struct Encoder {
+    session: Session,
+    options: VortexOptions,
+    compressor: Compressor,
+}
+
+#[derive(Debug)]
+struct SegmentSink<W> {
+    target: W,
+    position: u64,
+    array_ids: Vec<Arc<str>>,
+    segments: Vec<Segment>,
+}
+
+/// A finished file.
+#[derive(Debug)]
+pub struct Written<W> {
+    target: W,
+    wide_columns: Vec<String>,
+}
+
+impl<W> Written<W> {
+    /// The columns of wide decimals that stayed uncompressed because the edition has no form for
+    /// their parts.
+    pub fn uncompressed_wide_columns(&self) -> &[String] {
+        &self.wide_columns
+    }
+
+    /// What the file was written to.
+    pub fn into_target(self) -> W {
+        self.target
+    }
+}
+
+impl<W: Write> VortexWriter<W> {
+    /// Starts a file.
+    pub fn try_new(
+        target: W,
+        schema: &Schema,
+        session: &Session,
+        options: VortexOptions,
+    ) -> Result<Self> {
+        let column = |field: &Field| {
+            let statistics = Statistics::try_new(field.dtype())?;
+            Ok(ColumnWriter { pending: Vec::new(), chunks: Vec::new(), statistics, bytes: (0, 0) })
+        };
+        let compressor = Compressor::new(options.edition.clone()).compact(options.is_compact);
+        let mut sink =
+            SegmentSink { target, position: 0, array_ids: Vec::new(), segments: Vec::new() };
+        sink.write(&MAGIC)?;
+        Ok(Self {
+            schema: schema.clone(),
+            columns: schema.fields().iter().map(column).collect::<Result<_>>()?,
+            encoder: Encoder { session: session.clone(), options, compressor },
+            sink,
+            pending_rows: 0,
+            pending_bytes: 0,
+            rows_written: 0,
+            has_failed: false,
+        })
+    }
+
+    /// Appends rows, whose columns must have the table's types.
+    pub fn write(&mut self, batch: &Batch) -> Result<()> {
+        let batch = Batch::try_new(self.schema.clone(), batch.columns().to_vec(), batch.len())?;
+        self.check_usable()?;
+        self.has_failed = true;
+        let mut start = 0;
+        while start < batch.len() {
+            let rows = start..batch.len().min(start + CHUNK_ROWS - self.pending_rows);
+            for ((column, array), field) in
+                self.columns.iter_mut().zip(batch.columns()).zip(self.schema.fields())
+            {
+                let first_row = self.rows_written + self.pending_rows as u64;
+                let piece = column.hold(&array.slice(rows.clone())?, &self.encoder.options);
+                self.pending_bytes +=
+                    piece.map_err(|error| error.in_column(field.name()).offset_row(first_row))?;
+            }
+            self.pending_rows += rows.len();
+            start = rows.end;
+            if self.pending_rows == CHUNK_ROWS
+                || self.pending_bytes >= CHUNK_BYTES
+                || self.encoder.options.keeps_encodings
+            {
+                self.flush()?;
+            }
+        }
+        self.has_failed = false;
+        Ok(())
+    }
+
+    fn check_usable(&self) -> Result<()> {
+        if self.has_failed {
+            bail!(InvalidArgument, "the file cannot be completed after an error");
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        for (column, field) in self.columns.iter_mut().zip(self.schema.fields()) {
+            column
+                .flush(field, &self.encoder, &mut self.sink)
+                .map_err(|error| error.in_column(field.name()))?;
+        }
+        self.rows_written += self.pending_rows as u64;
+        (self.pending_rows, self.pending_bytes) = (0, 0);
+        Ok(())
+    }
+
+    /// Writes the last rows, the zone maps and the trailer.
+    pub fn finish(mut self) -> Result<Written<W>> {
+        self.check_usable()?;
+        if self.pending_rows > 0 {
+            self.flush()?;
+        }
+        let Self { schema, columns, encoder, mut sink, rows_written: rows, .. } = self;
+        let zoned_id = if encoder.options.edition.permits(ZONED) { ZONED } else { STATS };
+        let could_split = encoder.compressor.schemes().any(|scheme| scheme == Scheme::WideDecimal);
+        let (mut layouts, mut totals, mut wide_columns) = (Vec::new(), Vec::new(), Vec::new());
+        for (column, field) in columns.into_iter().zip(schema.fields()) {
+            let ColumnWriter { chunks, statistics, bytes: (all, wide), .. } = column;
+            if 2 * wide > all && !could_split && !encoder.options.keeps_encodings {
+                wide_columns.push(field.name().to_owned());
+            }
+            let data = match <[_; 1]>::try_from(chunks) {
+                Ok([only]) => only,
+                Err(chunks) => Layout::new(CHUNKED, rows, chunks),
+            };
+            let store = |array: &ArrayRef| encoder.serialize(&encoder.compressor.compress(array)?);
+            let (table, zone_count, column_totals) = statistics.finish(zoned_id, store)?;
+            totals.push(column_totals);
+            layouts.push(if rows == 0 {
+                data
+            } else {
+                let children = vec![data, sink.write_flat(&table, zone_count)?];
+                Layout {
+                    metadata: zone_map::metadata(zoned_id, field.dtype()),
+                    ..Layout::new(zoned_id, rows, children)
+                }
+            });
+        }
+        let (array_ids, segments) =
+            (std::mem::take(&mut sink.array_ids), std::mem::take(&mut sink.segments));
+        let layout = Layout::new(STRUCT, rows, layouts);
+        let trailer = Trailer { stored: WireType::from(&schema), layout, array_ids, segments };
+        sink.write(&trailer.to_bytes(&totals, sink.position)?)?;
+        sink.target.flush().map_err(cannot_write)?;
+        Ok(Written { target: sink.target, wide_columns })
+    }
+}
+
+impl ColumnWriter {
+    /// Keeps rows for the next chunk, and returns their size.
+    fn hold(&mut self, piece: &ArrayRef, options: &VortexOptions) -> Result<usize> {
+        let plain = piece.execute::<Canonical>()?.into_array();
+        self.statistics.update(&plain)?;
+        let size = plain.nbytes();
+        self.pending.push(if options.keeps_encodings { piece.clone() } else { plain });
+        Ok(size)
+    }
+
+    fn flush(
+        &mut self,
+        field: &Field,
+        encoder: &Encoder,
+        sink: &mut SegmentSink<impl Write>,
+    ) -> Result<()> {
+        let pending = std::mem::take(&mut self.pending);
+        let chunk = match &pending[..] {
+            [only] if encoder.options.keeps_encodings => only.clone(),
+            _ => encoder
+                .compressor
+                .compress(&ChunkedArray::try_new(field.dtype().clone(), pending)?.into_array())?,
+        };
+        self.bytes = (self.bytes.0 + chunk.nbytes(), self.bytes.1 + wide_bytes(&chunk));
+        self.chunks.push(sink.write_flat(&encoder.serialize(&chunk)?, chunk.len())?);
+        Ok(())
+    }
+}
+
+fn wide_bytes(array: &ArrayRef) -> usize {
+    match array.downcast::<DecimalArray>() {
+        Some(plain) if plain.storage() > DecimalType::I64 => array.nbytes(),
+        _ => array.encoding().children().iter().map(wide_bytes).sum(),
+    }
+}
+
+impl Encoder {
+    fn serialize(&self, array: &ArrayRef) -> Result<ArrayNode> {
+        self.session.serialize(array, &self.options.edition)
+    }
+}
+
+impl<W: Write> SegmentSink<W> {
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.position += bytes.len() as u64;
+        self.target.write_all(bytes).map_err(cannot_write)
+    }
+
+    fn write_flat(&mut self, node: &ArrayNode, rows: usize) -> Result<Layout> {
+        let blob = node.to_blob(&mut self.array_ids)?;
+        let (Ok(len), Ok(index)) = (u32::try_from(blob.len()), u32::try_from(self.segments.len()))
+        else {
+            bail!(
+                InvalidArgument,
+                "a chunk of {} bytes is too large for a Vortex file",
+                blob.len()
+            );
+        };
+        let offset = self.position.next_multiple_of(ArrayNode::BLOB_ALIGNMENT as u64);
+        self.write(&[0; ArrayNode::BLOB_ALIGNMENT][..(offset - self.position) as usize])?;
+        self.write(&blob)?;
+        self.segments.push(Segment { offset, len });
+        Ok(Layout { segments: vec![index], ..Layout::new(FLAT, rows as u64, Vec::new()) })
+    }
+}
+
+fn cannot_write(cause: std::io::Error) -> Error {
+    Error::io("cannot write the Vortex file", cause)
+}

@@ -1,0 +1,76 @@
+//! What a table holds, found by reading all of it.
+
+use decilane_array::{Accumulator, Aggregate, count};
+use decilane_dtype::{Result, Scalar};
+use decilane_file::ColumnStorage;
+
+use crate::{ScanOptions, TableReader};
+
+/// The size of a table and the content of its columns.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TableSummary {
+    /// The number of rows.
+    pub row_count: u64,
+    /// Every column, in order.
+    pub columns: Vec<ColumnSummary>,
+}
+
+/// The content of one column.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ColumnSummary {
+    /// The name.
+    pub name: String,
+    /// The name of the type, also if that is not supported.
+    pub type_name: String,
+    /// `None` if the values cannot be read.
+    pub null_count: Option<u64>,
+    /// The least and the greatest value, if there is one and it can be read.
+    pub range: Option<(Scalar, Scalar)>,
+    /// For a Vortex file, how the column is stored.
+    pub storage: Option<ColumnStorage>,
+}
+
+impl TableReader {
+    /// Reads every column that can be read, in the types that `options` declares. The figures come
+    /// from the values, never from a file's own statistics.
+    pub fn summarize(self, options: &ScanOptions) -> Result<TableSummary> {
+        let (mut columns, mut readable) = (Vec::new(), Vec::new());
+        for (position, name) in self.column_names().into_iter().enumerate() {
+            let storage = self.0.storage(position).map_err(|error| error.in_column(&name))?;
+            let type_name = self.0.unreadable_type(position).unwrap_or_else(|| {
+                readable.push(position);
+                String::new()
+            });
+            columns.push(ColumnSummary { name, type_name, null_count: None, range: None, storage });
+        }
+        let scan =
+            self.scan_positions(readable.clone(), &options.clone().prune(Default::default()))?;
+        let mut tallies = Vec::new();
+        for (&position, field) in readable.iter().zip(scan.schema().fields()) {
+            columns[position].type_name = field.dtype().to_string();
+            let start = |aggregate| Accumulator::try_new(aggregate, field.dtype());
+            tallies.push((start(Aggregate::Min)?, start(Aggregate::Max)?, 0));
+        }
+        let mut row_count = 0;
+        for batch in scan {
+            let batch = batch?;
+            for (index, (least, greatest, nulls)) in tallies.iter_mut().enumerate() {
+                let column = &batch.columns()[index];
+                let valid = least.update(column).and(greatest.update(column)).and(count(column));
+                let name = &columns[readable[index]].name;
+                *nulls += (column.len()
+                    - valid.map_err(|error| error.in_column(name).offset_row(row_count))?)
+                    as u64;
+            }
+            row_count += batch.len() as u64;
+        }
+        for (position, (least, greatest, nulls)) in readable.into_iter().zip(tallies) {
+            columns[position].null_count = Some(nulls);
+            columns[position].range =
+                Some((least.finish()?, greatest.finish()?)).filter(|(least, _)| !least.is_null());
+        }
+        Ok(TableSummary { row_count, columns })
+    }
+}

@@ -1,0 +1,73 @@
+//! Vortex files as a source and a sink.
+
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::Path;
+
+use decilane_array::{Batch, Condition, Schema};
+use decilane_dtype::{DType, Error, ErrorKind, Result};
+use decilane_file::{ColumnStorage, VortexFile, VortexOptions, VortexWriter, default_session};
+
+use crate::reader::Source;
+use crate::writer::Sink;
+use crate::{Scan, WriteReport};
+
+struct VortexSource {
+    file: VortexFile,
+    condition: Condition,
+}
+
+pub(crate) fn open(path: &Path) -> Result<Box<dyn Source>> {
+    let file = VortexFile::open(path, &default_session()).map_err(|cause| match cause.kind() {
+        ErrorKind::Io => cause,
+        kind => Error::new(kind, format!("cannot read {}: {}", path.display(), cause.message())),
+    })?;
+    Ok(Box::new(VortexSource { file, condition: Condition::default() }))
+}
+
+impl Source for VortexSource {
+    fn column_names(&self) -> Vec<String> {
+        self.file.column_names().into_iter().map(str::to_owned).collect()
+    }
+
+    fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan> {
+        let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
+        let batches = self.file.scan_positions(&positions)?.prune(self.condition);
+        let mut scan = Scan::new(batches.schema().clone(), batches);
+        scan.skips_rows = true;
+        Ok(scan)
+    }
+
+    fn prune(&mut self, condition: Condition) {
+        self.condition = condition;
+    }
+
+    fn unreadable_type(&self, position: usize) -> Option<String> {
+        let stored = self.file.column_type(position).ok()?;
+        let is_encoded_unknowably = || {
+            self.file
+                .column_storage(position)
+                .is_ok_and(|storage| storage.unknown_encoding().is_some())
+        };
+        (stored.to_dtype().is_err() || is_encoded_unknowably()).then(|| stored.to_string())
+    }
+
+    fn storage(&self, position: usize) -> Result<Option<ColumnStorage>> {
+        self.file.column_storage(position).map(Some)
+    }
+}
+
+pub(crate) fn create(file: File, schema: &Schema, options: VortexOptions) -> Result<Box<dyn Sink>> {
+    Ok(Box::new(VortexWriter::try_new(BufWriter::new(file), schema, &default_session(), options)?))
+}
+
+impl Sink for VortexWriter<BufWriter<File>> {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        VortexWriter::write(self, batch)
+    }
+
+    fn finish(self: Box<Self>) -> Result<WriteReport> {
+        let written = VortexWriter::finish(*self)?;
+        Ok(WriteReport { uncompressed_wide_columns: written.uncompressed_wide_columns().to_vec() })
+    }
+}

@@ -7,7 +7,7 @@ use decilane_serde::Edition;
 use crate::{Scheme, decimal, dictionary, integer_schemes, text};
 
 /// The most rows that are compressed together, which bounds the working memory.
-const CHUNK_ROWS: usize = 1 << 17;
+const CHUNK_ROWS: usize = 1 << 19;
 
 /// The most schemes stacked on each other. Each level costs a pass when the array is read.
 const MAX_DEPTH: u8 = 4;

@@ -141,9 +141,9 @@ fn the_compact_mode_is_smaller_on_skewed_values() {
 
 #[test]
 fn a_long_array_is_compressed_in_chunks() {
-    let array = PrimitiveArray::from(Vec::from_iter(0..300_000i64)).into_array();
+    let array = PrimitiveArray::from(Vec::from_iter(0..600_000i64)).into_array();
     let (tree, _) = compress(&array, Edition::default(), false);
-    assert_eq!(tree, "chunked(primitive, sequence, sequence, sequence)");
+    assert_eq!(tree, "chunked(primitive, sequence, sequence)");
 }
 
 /// Words in one of the shapes that some scheme is for, or just misses.

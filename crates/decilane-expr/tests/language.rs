@@ -63,6 +63,8 @@ fn run(expression: &str, filter: Option<&str>, batch: &Batch) -> Result<String> 
 #[case("date >= date '1994-01-01'", "false true _ true")]
 #[case("date < '1994-01-01'", "true false _ false")]
 #[case("at > date", "true true _ false")]
+#[case("cast(at as date)", "1994-01-01 1994-01-01 _ 1995-01-01")]
+#[case("cast(timestamp '1969-12-31 23:59:59' as date) = '1969-12-31'", "true true true true")]
 #[case("at = timestamp '1994-01-01 12:00:00'", "false true _ false")]
 #[case("abs(f * 2) > 1", "false _ true true")]
 #[case("a + null", "_ _ _ _")]
@@ -101,6 +103,31 @@ fn rows_left_out_never_fail(
     #[case] expected: &str,
 ) {
     assert_eq!(run(expression, filter, &table()).unwrap(), expected);
+}
+
+fn described(condition: &Condition) -> String {
+    let list = |conditions: &[Condition]| Vec::from_iter(conditions.iter().map(described)).join(", ");
+    match condition {
+        Condition::Compare(column, op, value) => format!("{column} {op:?} {value}"),
+        Condition::All(conditions) => format!("all({})", list(conditions)),
+        Condition::Any(conditions) => format!("any({})", list(conditions)),
+        other => format!("{other:?}"),
+    }
+}
+
+#[rstest]
+#[case("5 < a", "a Gt 5")]
+#[case("a <= -1.5 * 2", "a Lte -3.0")]
+#[case("a between 1 and b", "all(a Gte 1)")]
+#[case("a in (1, 2)", "any(a Eq 1, a Eq 2)")]
+#[case("a is null or b is not null", r#"any(IsNull("a"), IsNotNull("b"))"#)]
+#[case("a > 1 or a + b > 1", "any(a Gt 1, all())")]
+#[case("a in (1, b)", "all()")]
+#[case("a not between 1 and 2", "all()")]
+#[case("a > 1 / 0", "all()")]
+fn a_filter_rules_out_only_what_it_must(#[case] filter: &str, #[case] expected: &str) {
+    let query = Query::parse(["a"]).unwrap().filter(filter).unwrap();
+    assert_eq!(described(&query.condition()), expected);
 }
 
 #[rstest]

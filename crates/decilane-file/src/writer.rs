@@ -16,9 +16,16 @@ use crate::statistics::Statistics;
 use crate::trailer::{MAGIC, Trailer};
 use crate::zone_map;
 
-/// Rows are held back until there are this many, or until they take this many bytes.
-const CHUNK_ROWS: usize = 1 << 17;
-const CHUNK_BYTES: usize = 48 << 20;
+/// Chunks end at multiples of this, so that those of different columns end together.
+const STEP_ROWS: usize = 1 << 17;
+
+/// A chunk ends once it has this many bytes or rows. Narrow columns so get longer chunks, on which
+/// the description of each weighs less.
+const FULL_BYTES: usize = 1 << 20;
+const FULL_ROWS: usize = 3 * STEP_ROWS + 1;
+
+/// With this much held back over all columns, every chunk ends at once.
+const MAX_HELD_BYTES: usize = 48 << 20;
 
 /// How a Vortex file is written.
 #[derive(Clone, Debug, Default)]
@@ -61,16 +68,17 @@ pub struct VortexWriter<W> {
     columns: Vec<ColumnWriter>,
     encoder: Encoder,
     sink: SegmentSink<W>,
-    pending_rows: usize,
-    pending_bytes: usize,
-    rows_written: u64,
+    row_count: u64,
     /// After an error the columns may be out of step.
     has_failed: bool,
 }
 
 #[derive(Debug)]
 struct ColumnWriter {
-    pending: Vec<ArrayRef>,
+    field: Field,
+    held: Vec<ArrayRef>,
+    held_rows: usize,
+    held_bytes: usize,
     chunks: Vec<Layout>,
     statistics: Statistics,
     /// The bytes of all chunks, and of the wide decimals in them that were left as they are.
@@ -122,7 +130,15 @@ impl<W: Write> VortexWriter<W> {
     ) -> Result<Self> {
         let column = |field: &Field| {
             let statistics = Statistics::try_new(field.dtype())?;
-            Ok(ColumnWriter { pending: Vec::new(), chunks: Vec::new(), statistics, bytes: (0, 0) })
+            Ok(ColumnWriter {
+                field: field.clone(),
+                held: Vec::new(),
+                held_rows: 0,
+                held_bytes: 0,
+                chunks: Vec::new(),
+                statistics,
+                bytes: (0, 0),
+            })
         };
         let compressor = Compressor::new(options.edition.clone()).compact(options.is_compact);
         let mut sink =
@@ -133,9 +149,7 @@ impl<W: Write> VortexWriter<W> {
             columns: schema.fields().iter().map(column).collect::<Result<_>>()?,
             encoder: Encoder { session: session.clone(), options, compressor },
             sink,
-            pending_rows: 0,
-            pending_bytes: 0,
-            rows_written: 0,
+            row_count: 0,
             has_failed: false,
         })
     }
@@ -147,23 +161,18 @@ impl<W: Write> VortexWriter<W> {
         self.has_failed = true;
         let mut start = 0;
         while start < batch.len() {
-            let rows = start..batch.len().min(start + CHUNK_ROWS - self.pending_rows);
-            for ((column, array), field) in
-                self.columns.iter_mut().zip(batch.columns()).zip(self.schema.fields())
-            {
-                let first_row = self.rows_written + self.pending_rows as u64;
-                let piece = column.hold(&array.slice(rows.clone())?, &self.encoder.options);
-                self.pending_bytes +=
-                    piece.map_err(|error| error.in_column(field.name()).offset_row(first_row))?;
+            let room = STEP_ROWS - (self.row_count % STEP_ROWS as u64) as usize;
+            let rows = start..batch.len().min(start + room);
+            for (column, array) in self.columns.iter_mut().zip(batch.columns()) {
+                let held = column.hold(&array.slice(rows.clone())?, &self.encoder.options);
+                held.map_err(|error| {
+                    error.in_column(column.field.name()).offset_row(self.row_count)
+                })?;
             }
-            self.pending_rows += rows.len();
-            start = rows.end;
-            if self.pending_rows == CHUNK_ROWS
-                || self.pending_bytes >= CHUNK_BYTES
-                || self.encoder.options.keeps_encodings
-            {
-                self.flush()?;
-            }
+            (self.row_count, start) = (self.row_count + rows.len() as u64, rows.end);
+            let held = self.columns.iter().map(|column| column.held_bytes).sum::<usize>();
+            let flushes_all = held >= MAX_HELD_BYTES || self.encoder.options.keeps_encodings;
+            self.flush(|column| flushes_all || rows.len() == room && column.is_full())?;
         }
         self.has_failed = false;
         Ok(())
@@ -176,29 +185,25 @@ impl<W: Write> VortexWriter<W> {
         Ok(())
     }
 
-    fn flush(&mut self) -> Result<()> {
-        for (column, field) in self.columns.iter_mut().zip(self.schema.fields()) {
-            column
-                .flush(field, &self.encoder, &mut self.sink)
-                .map_err(|error| error.in_column(field.name()))?;
+    fn flush(&mut self, is_due: impl Fn(&ColumnWriter) -> bool) -> Result<()> {
+        for column in
+            self.columns.iter_mut().filter(|column| column.held_rows > 0 && is_due(column))
+        {
+            let flushed = column.flush(&self.encoder, &mut self.sink);
+            flushed.map_err(|error| error.in_column(column.field.name()))?;
         }
-        self.rows_written += self.pending_rows as u64;
-        (self.pending_rows, self.pending_bytes) = (0, 0);
         Ok(())
     }
 
     /// Writes the last rows, the zone maps and the trailer.
     pub fn finish(mut self) -> Result<Written<W>> {
         self.check_usable()?;
-        if self.pending_rows > 0 {
-            self.flush()?;
-        }
-        let Self { schema, columns, encoder, mut sink, rows_written: rows, .. } = self;
+        self.flush(|_| true)?;
+        let Self { schema, columns, encoder, mut sink, row_count: rows, .. } = self;
         let zoned_id = if encoder.options.edition.permits(ZONED) { ZONED } else { STATS };
         let could_split = encoder.compressor.schemes().any(|scheme| scheme == Scheme::WideDecimal);
         let (mut layouts, mut totals, mut wide_columns) = (Vec::new(), Vec::new(), Vec::new());
-        for (column, field) in columns.into_iter().zip(schema.fields()) {
-            let ColumnWriter { chunks, statistics, bytes: (all, wide), .. } = column;
+        for ColumnWriter { field, chunks, statistics, bytes: (all, wide), .. } in columns {
             if 2 * wide > all && !could_split && !encoder.options.keeps_encodings {
                 wide_columns.push(field.name().to_owned());
             }
@@ -230,27 +235,31 @@ impl<W: Write> VortexWriter<W> {
 }
 
 impl ColumnWriter {
-    /// Keeps rows for the next chunk, and returns their size.
-    fn hold(&mut self, piece: &ArrayRef, options: &VortexOptions) -> Result<usize> {
-        let plain = piece.execute::<Canonical>()?.into_array();
+    /// Keeps rows for the next chunk.
+    fn hold(&mut self, piece: &ArrayRef, options: &VortexOptions) -> Result<()> {
+        let plain = match piece.execute()? {
+            Canonical::Decimal(decimals) => decimals.narrowed_decimal()?.into_array(),
+            other => other.into_array(),
+        };
         self.statistics.update(&plain)?;
-        let size = plain.nbytes();
-        self.pending.push(if options.keeps_encodings { piece.clone() } else { plain });
-        Ok(size)
+        self.held_rows += plain.len();
+        self.held_bytes += plain.nbytes();
+        self.held.push(if options.keeps_encodings { piece.clone() } else { plain });
+        Ok(())
     }
 
-    fn flush(
-        &mut self,
-        field: &Field,
-        encoder: &Encoder,
-        sink: &mut SegmentSink<impl Write>,
-    ) -> Result<()> {
-        let pending = std::mem::take(&mut self.pending);
-        let chunk = match &pending[..] {
+    fn is_full(&self) -> bool {
+        self.held_bytes >= FULL_BYTES || self.held_rows >= FULL_ROWS
+    }
+
+    fn flush(&mut self, encoder: &Encoder, sink: &mut SegmentSink<impl Write>) -> Result<()> {
+        let held = std::mem::take(&mut self.held);
+        (self.held_rows, self.held_bytes) = (0, 0);
+        let chunk = match &held[..] {
             [only] if encoder.options.keeps_encodings => only.clone(),
             _ => encoder
                 .compressor
-                .compress(&ChunkedArray::try_new(field.dtype().clone(), pending)?.into_array())?,
+                .compress(&ChunkedArray::try_new(self.field.dtype().clone(), held)?.into_array())?,
         };
         self.bytes = (self.bytes.0 + chunk.nbytes(), self.bytes.1 + wide_bytes(&chunk));
         self.chunks.push(sink.write_flat(&encoder.serialize(&chunk)?, chunk.len())?);

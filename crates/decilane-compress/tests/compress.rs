@@ -107,8 +107,10 @@ fn wide_values_are_split_only_where_v2_is_permitted() {
     assert_eq!(compress(&array, preview(), false), ("parts.v2(primitive, primitive)".into(), 80.0));
 }
 
+/// The values have 20 bits. As parts, each of three upper words adds a bit for the sign, and the
+/// lowest adds two as a delta, since its frame of reference must not wrap.
 #[rstest]
-#[case(preview(), 25.0)]
+#[case(preview(), 26.0)]
 #[case(Edition::default(), 31.0)]
 fn a_few_huge_outliers_do_not_widen_the_column(#[case] edition: Edition, #[case] most_bits: f64) {
     let array = decimals(|rng, row| match row % 1000 {

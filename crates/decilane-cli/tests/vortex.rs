@@ -21,7 +21,8 @@ fn a_table_comes_back_as_it_went_in(
     #[values("core2025.05.0", "core2026.08.3", PREVIEW)] edition: &str,
     #[values(None, Some("--compact"))] compact: Option<&str>,
 ) {
-    let (folder, text) = (folder(), "a,day,note\n-1.50,2026-01-31,é\n,,\"x,y\"\n7.00,1969-12-31,\n");
+    let (folder, text) =
+        (folder(), "a,day,note\n-1.50,2026-01-31,é\n,,\"x,y\"\n7.00,1969-12-31,\n");
     let mut arguments = vec!["convert", "-", "t.vortex", "--edition", edition];
     arguments.extend(compact);
     assert_eq!(run(folder.path(), &arguments, text), (0, String::new()));

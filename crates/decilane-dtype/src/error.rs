@@ -30,6 +30,9 @@ pub enum ErrorKind {
     /// The operating system refused a read or a write.
     #[error("I/O error")]
     Io,
+    /// A GPU or its driver is missing, too old, out of memory, or has failed.
+    #[error("GPU error")]
+    Device,
 }
 
 /// What went wrong and, where it is known, in which column and row.

@@ -71,8 +71,8 @@ impl BitPackedArray {
         encoded.with_patches(Patches::of_rows(&array.clone().into_array(), exceptions)?)
     }
 
-    /// The `rows` of some packed blocks.
-    pub(crate) fn from_packed(
+    /// Wraps packed blocks without a copy. The `rows` start in the first and end in the last.
+    pub fn from_packed(
         packed: Bytes,
         ptype: PType,
         width: usize,

@@ -106,7 +106,8 @@ fn rows_left_out_never_fail(
 }
 
 fn described(condition: &Condition) -> String {
-    let list = |conditions: &[Condition]| Vec::from_iter(conditions.iter().map(described)).join(", ");
+    let list =
+        |conditions: &[Condition]| Vec::from_iter(conditions.iter().map(described)).join(", ");
     match condition {
         Condition::Compare(column, op, value) => format!("{column} {op:?} {value}"),
         Condition::All(conditions) => format!("all({})", list(conditions)),

@@ -20,6 +20,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `arrow` | the module `arrow`: zero-copy exchange with arrow-rs |
+//! | `cuda` | the module `cuda`: reassembly, addition and sums on NVIDIA GPUs |
 //! | `vortex` | the module `vortex`: compression, serialization and Vortex files |
 //! | `files` | that, and the module `files`: CSV, Parquet, Arrow IPC and Vortex by their paths |
 
@@ -34,6 +35,8 @@ pub use decilane_array::{
 #[cfg(feature = "arrow")]
 pub use decilane_arrow as arrow;
 pub use decilane_byte_parts::{DecimalByteParts, DecimalParts, split_decimal};
+#[cfg(feature = "cuda")]
+pub use decilane_cuda as cuda;
 pub use decilane_dtype::{
     CompareOp, DType, DecimalDType, DecimalScalar, DecimalType, Error, ErrorKind, Nullability,
     NumericOp, NumericOptions, PType, Result, ResultStorage, Rounding, Scalar, ScalarValue,
@@ -58,3 +61,7 @@ pub mod vortex {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "vortex"))]
+#[doc = include_str!("../../../docs/vortex.md")]
+struct VortexManual;

@@ -58,9 +58,7 @@ def random_table(seed, rows):
         nulls = rng.choice([0, 0, 0, 0.01, 0.5, 0.98, 1])
         gap = range(8192, 17000) if nulls else ()
         values = enumerate(integers(rng, rows, low, high))
-        return pa.array(
-            [None if row in gap or rng.random() < nulls else convert(v) for row, v in values], dtype
-        )
+        return pa.array([None if row in gap or rng.random() < nulls else convert(v) for row, v in values], dtype)
 
     columns = {"row": pa.array(range(rows), pa.int64())}
     for index, precision in enumerate([2, 9, 18, 19, 38, 38, 39, 57, 76, 76, 76]):
@@ -81,7 +79,7 @@ def random_table(seed, rows):
 
 def assert_equal(found, expected):
     assert found.column_names == expected.column_names
-    for name, column in zip(expected.column_names, expected.columns):
+    for name, column in zip(expected.column_names, expected.columns, strict=True):
         if pa.types.is_decimal(column.type):
             dtype = found[name].type
             assert (dtype.precision, dtype.scale) == (column.type.precision, column.type.scale)

@@ -55,6 +55,7 @@ fn contender<T: DecimalType>(task: &Task) -> Option<Contender> {
             }),
             Op::Parse => arrow_cast::cast_with_options(rhs.get().0, lhs.data_type(), &checked),
             Op::Format => arrow_cast::cast(&lhs, &DataType::Utf8),
+            Op::Split | Op::Assemble | Op::CompareParts => return None,
         }
         .ok()
     };

@@ -2,6 +2,7 @@
 
 mod arrow_peer;
 mod ours;
+mod parts;
 mod race;
 mod task;
 mod vortex_peer;
@@ -65,7 +66,10 @@ fn main() {
     }
     let rows = arguments.rows as usize;
     let tasks = Vec::from_iter(
-        Op::selected(&arguments.ops).iter().flat_map(|&op| sets.iter().map(move |&set| (op, set))),
+        Op::selected(&arguments.ops)
+            .iter()
+            .flat_map(|&op| sets.iter().map(move |&set| (op, set)))
+            .filter(|(op, set)| op.applies_to(set)),
     );
     let mut results = Vec::new();
     // A shared machine is slow for seconds at a time, so each task's rounds are spread over the run.
@@ -81,17 +85,24 @@ fn main() {
                 .map(|(&(op, set), race)| summarize(op, set.name, &race.timings)),
         );
     }
-    for by_set in results.chunks(sets.len()) {
-        for variant in 0..2 {
+    for by_set in results.chunk_by(|a, b| a[0].op == b[0].op) {
+        for variant in 0..by_set[0].len() {
             let rows = Vec::from_iter(by_set.iter().map(|rows| &rows[variant]));
-            if arguments.json { rows.into_iter().for_each(print_json) } else { print_line(&rows) }
+            if arguments.json {
+                rows.into_iter().for_each(print_json)
+            } else {
+                print_line(&rows, &sets)
+            }
         }
     }
 }
 
 /// The first contender is ours with the set's own storage, and the default for the result.
 fn prepare(op: Op, set: &DataSet, rows: usize) -> Race {
-    let task = &Task::new(op, set, rows);
+    let (task, title) = (&Task::new(op, set, rows), &format!("{op} {}", set.name));
+    if op.is_on_parts() {
+        return Race::new(parts::contenders(task), rows, title);
+    }
     let mut contenders =
         Vec::from_iter(ours::contender(task, task.shape.storage, ResultStorage::ByType));
     contenders.extend(
@@ -100,20 +111,21 @@ fn prepare(op: Op, set: &DataSet, rows: usize) -> Race {
     );
     contenders
         .extend(arrow_peer::contenders(task).into_iter().chain(vortex_peer::contenders(task)));
-    Race::new(contenders, rows, &format!("{op} {}", set.name))
+    Race::new(contenders, rows, title)
 }
 
-/// Two rows: ours with its best storage, and with the default.
-fn summarize(op: Op, set: &'static str, timings: &[Timing]) -> [Row; 2] {
+/// Ours with its best storage and, where there is a choice, with the default.
+fn summarize(op: Op, set: &'static str, timings: &[Timing]) -> Vec<Row> {
     let fastest = |is_ours: bool| {
         let side = timings.iter().filter(|timing| (timing.name == timings[0].name) == is_ours);
         *side.min_by(|a, b| a.ns_per_row.total_cmp(&b.ns_per_row)).expect("a contender")
     };
     let peer = fastest(false);
-    [
-        Row { op: op.to_string(), set, ours: fastest(true), peer },
-        Row { op: format!("{op}_default"), set, ours: timings[0], peer },
-    ]
+    let mut rows = vec![Row { op: op.to_string(), set, ours: fastest(true), peer }];
+    if !op.is_on_parts() {
+        rows.push(Row { op: format!("{op}_default"), set, ours: timings[0], peer });
+    }
+    rows
 }
 
 fn print_json(Row { op, set, ours, peer }: &Row) {
@@ -123,8 +135,11 @@ fn print_json(Row { op, set, ours, peer }: &Row) {
     );
 }
 
-fn print_line(rows: &[&Row]) {
-    let cells = rows.iter().map(|Row { ours, peer, .. }| {
+fn print_line(rows: &[&Row], sets: &[&DataSet]) {
+    let cells = sets.iter().map(|set| {
+        let Some(Row { ours, peer, .. }) = rows.iter().find(|row| row.set == set.name) else {
+            return format!(" {:<28} |", "");
+        };
         let cell = format!(
             "{:.1}x ({:.2}, {} {:.2})",
             peer.ns_per_row / ours.ns_per_row,

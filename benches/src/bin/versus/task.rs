@@ -25,11 +25,24 @@ pub enum Op {
     Sum,
     Parse,
     Format,
+    Split,
+    Assemble,
+    /// As `compare`, on byte parts.
+    CompareParts,
 }
 
 impl Op {
     pub fn selected(ops: &[Self]) -> &[Self] {
         if ops.is_empty() { Self::value_variants() } else { ops }
+    }
+
+    pub fn is_on_parts(self) -> bool {
+        matches!(self, Self::Split | Self::Assemble | Self::CompareParts)
+    }
+
+    /// With no lower part there is nothing to split or to assemble.
+    pub fn applies_to(self, set: &DataSet) -> bool {
+        !self.is_on_parts() || set.general.storage > DecimalType::I64
     }
 
     pub fn numeric(self) -> Option<NumericOp> {

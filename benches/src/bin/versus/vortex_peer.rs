@@ -17,7 +17,11 @@ use vortex_session::VortexSession;
 use crate::race::Contender;
 use crate::task::{Op, Task};
 
-static SESSION: LazyLock<VortexSession> = LazyLock::new(vortex_array::array_session);
+static SESSION: LazyLock<VortexSession> = LazyLock::new(|| {
+    let session = vortex_array::array_session();
+    vortex_decimal_byte_parts::initialize(&session);
+    session
+});
 
 pub fn context() -> ExecutionCtx {
     SESSION.create_execution_ctx()
@@ -38,22 +42,20 @@ fn contender(task: &Task, storage: DecimalType) -> Option<Contender> {
     };
     let lhs = to_vortex(&task.lhs, storage)?.into_array();
     let rhs = match task.rhs.as_constant() {
-        // Its operators take operands of one type.
-        Some(_) => {
-            let one =
-                decilane::cast(&task.rhs.slice(0..1).ok()?, task.lhs.dtype(), CastOptions::new())
-                    .ok()?;
-            ConstantArray::new(
-                to_vortex(&one, storage)?.into_array().execute_scalar(0, &mut context()).ok()?,
-                lhs.len(),
-            )
-            .into_array()
-        }
+        Some(_) => constant_to_vortex(task, storage)?,
         None => to_vortex(&task.rhs, storage)?.into_array(),
     };
     let mut ctx = context();
     let run = move || lhs.binary(rhs.clone(), operator).ok()?.execute::<Canonical>(&mut ctx).ok();
     Contender::new("vortex", run, |result| to_arrow(result.into_array()))
+}
+
+/// The task's constant in the type of its array, since the operators take operands of one type.
+pub fn constant_to_vortex(task: &Task, storage: DecimalType) -> Option<ArrayRef> {
+    let one =
+        decilane::cast(&task.rhs.slice(0..1).ok()?, task.lhs.dtype(), CastOptions::new()).ok()?;
+    let scalar = to_vortex(&one, storage)?.into_array().execute_scalar(0, &mut context()).ok()?;
+    Some(ConstantArray::new(scalar, task.lhs.len()).into_array())
 }
 
 fn sum(array: ArrayRef) -> Option<Contender> {

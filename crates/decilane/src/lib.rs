@@ -65,3 +65,7 @@ struct Readme;
 #[cfg(all(doctest, feature = "vortex"))]
 #[doc = include_str!("../../../docs/vortex.md")]
 struct VortexManual;
+
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../../../docs/gpu.md")]
+struct GpuManual;

@@ -1,6 +1,6 @@
 //! Dictionaries, for values of any type.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
 use decilane_array::{ArrayRef, DictArray, PrimitiveArray};
 use decilane_dtype::{PType, Result};
@@ -27,13 +27,17 @@ pub(crate) fn sample_codes<K: PartialEq>(
     })
 }
 
-/// Chao's estimate: the more values a sorted sample has just once, the more it has missed.
-pub(crate) fn estimate_distinct<K: PartialEq>(sorted: &[K], len: usize) -> usize {
-    let mut seen = [0usize; 3];
-    sorted.chunk_by(|a, b| a == b).for_each(|run| seen[run.len().min(3) - 1] += 1);
-    let [once, twice, more] = seen;
-    let missed = once * once.saturating_sub(1) / (2 * (twice + 1));
-    (once + twice + more + missed.min(once * len / sorted.len().max(1) - once)).clamp(1, len)
+/// Linear counting: the more slots the values' hashes leave empty, the fewer values there are.
+/// It takes every row, since a sample cannot tell how long the tail behind a few common values is.
+pub(crate) fn estimate_distinct(words: &[u64]) -> usize {
+    // A fixed seed keeps files reproducible.
+    let hasher = foldhash::quality::FixedState::default();
+    let slots = (words.len() / 4).max(1024).next_power_of_two();
+    let mut is_empty = vec![true; slots];
+    words.iter().for_each(|word| is_empty[hasher.hash_one(word) as usize & (slots - 1)] = false);
+    let empty = is_empty.iter().filter(|&&is_empty| is_empty).count();
+    let estimate = slots as f64 * (slots as f64 / empty as f64).ln();
+    (estimate.round() as usize).clamp(1, words.len())
 }
 
 /// A dictionary of the array, if one is permitted and a sample shows that values repeat.

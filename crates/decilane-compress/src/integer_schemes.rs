@@ -198,10 +198,15 @@ fn encode_sparse(integers: &Integers, cascade: Cascade<'_>) -> Result<ArrayRef> 
     SparseArray::try_new(sparse.fill().clone(), patches, integers.len()).map(Into::into)
 }
 
-fn estimate_dictionary(integers: &Integers, _: Cascade<'_>) -> Option<usize> {
-    let distinct = dictionary::estimate_distinct(&integers.sample, integers.len());
+fn estimate_dictionary(integers: &Integers, cascade: Cascade<'_>) -> Option<usize> {
+    integers.sample.windows(2).find(|pair| pair[0] == pair[1])?;
+    let distinct = dictionary::estimate_distinct(&integers.words);
     let codes = Packing::best(dictionary::sample_codes(&integers.sample, distinct), integers.len());
-    Some(codes.bytes + table_bytes(integers, distinct, false))
+    // The values are sorted, so that their differences are narrower the more there are.
+    let has_differences = cascade.permits(Scheme::Delta) || cascade.is_compact();
+    let spared_bits = if has_differences { bit_width(distinct as u64 / 16) } else { 0 };
+    let table = table_bytes(integers, distinct, false);
+    Some(codes.bytes + table.saturating_sub(distinct * spared_bits as usize / 8))
 }
 
 fn encode_dictionary(integers: &Integers, cascade: Cascade<'_>) -> Result<ArrayRef> {

@@ -202,11 +202,15 @@ fn estimate_dictionary(integers: &Integers, cascade: Cascade<'_>) -> Option<usiz
     integers.sample.windows(2).find(|pair| pair[0] == pair[1])?;
     let distinct = dictionary::estimate_distinct(&integers.words);
     let codes = Packing::best(dictionary::sample_codes(&integers.sample, distinct), integers.len());
-    // The values are sorted, so that their differences are narrower the more there are.
-    let has_differences = cascade.permits(Scheme::Delta) || cascade.is_compact();
-    let spared_bits = if has_differences { bit_width(distinct as u64 / 16) } else { 0 };
     let table = table_bytes(integers, distinct, false);
-    Some(codes.bytes + table.saturating_sub(distinct * spared_bits as usize / 8))
+    if !cascade.permits(Scheme::Delta) && !cascade.is_compact() {
+        return Some(codes.bytes + table);
+    }
+    // The values are sorted, and lie that much closer to each other than those of the sample.
+    let gaps = integers.sample.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0);
+    let closer = (distinct / integers.sample.len()).max(1) as u64;
+    let differences = Packing::best(gaps.map(|gap| gap / closer), distinct).bytes + distinct / 8;
+    Some(codes.bytes + table.min(differences + 4 * NODE_BYTES))
 }
 
 fn encode_dictionary(integers: &Integers, cascade: Cascade<'_>) -> Result<ArrayRef> {

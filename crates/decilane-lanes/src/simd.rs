@@ -85,7 +85,7 @@ impl SimdLevel {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => Level::new().as_avx2().map(Token::Avx2),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => Level::new().as_avx512().map(Token::Avx512),
+            Self::Avx512 => avx512().map(Token::Avx512),
             _ => None,
         }
     }
@@ -130,6 +130,23 @@ fn baseline() -> Option<Baseline> {
     return Level::baseline().as_neon();
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     Some(Baseline::new())
+}
+
+/// `fearless_simd`'s own test also asks for `xsaves`, which some virtual machines hide.
+#[cfg(target_arch = "x86_64")]
+fn avx512() -> Option<fearless_simd::Avx512> {
+    macro_rules! has_all {
+        ($($feature:tt)+) => { $(std::arch::is_x86_feature_detected!($feature))&&+ };
+    }
+    let is_supported = has_all!(
+        "adx" "aes" "avx512bitalg" "avx512bw" "avx512cd" "avx512dq" "avx512f" "avx512ifma"
+        "avx512vbmi" "avx512vbmi2" "avx512vl" "avx512vnni" "avx512vpopcntdq" "bmi1" "bmi2"
+        "cmpxchg16b" "fma" "fxsr" "gfni" "lzcnt" "movbe" "pclmulqdq" "popcnt" "rdrand" "rdseed"
+        "sha" "vaes" "vpclmulqdq" "xsave" "xsavec" "xsaveopt"
+    );
+    // SAFETY: these are the features that `assume_supported` lists, but for `xsaves`. Every CPU
+    // with them has that too, and its two instructions are privileged, so no loop contains them.
+    is_supported.then(|| unsafe { fearless_simd::Avx512::assume_supported() })
 }
 
 /// Proof that the CPU has a level.

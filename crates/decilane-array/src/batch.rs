@@ -68,7 +68,10 @@ pub fn find_column(names: &[impl AsRef<str>], name: &str) -> Result<usize> {
         match (matches.next(), matches.next()) {
             (Some((index, _)), None) => return Ok(index),
             (Some(_), Some(_)) => {
-                bail!(InvalidArgument, "more than one column is called `{name}`; rename one")
+                bail!(
+                    InvalidArgument,
+                    "more than one column is called `{name}`; rename one in the input"
+                )
             }
             _ => {}
         }

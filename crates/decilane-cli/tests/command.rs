@@ -60,7 +60,10 @@ fn every_format_round_trips(#[values("parquet", "arrow", "arrows", "tsv", "csv")
 #[case(&["amount", "--type", "amount=decimal(9,1)"], "column `amount`, row 2: 19.99 would lose digits")]
 #[case(&["amount", "--type", "amount=decimal(77,1)"], "invalid type in column `amount`")]
 #[case(&["amount", "--type", "total=i64"], "there is no column `total`")]
-#[case(&["sum(account)"], "parse error in column `account`, row 1: \"sales\" is not a number")]
+#[case(&["amount", "--type", "amount=i64"], "row 2: 19.99 is no value of i64")]
+#[case(&["sum(account)"], "the column is text because \"sales\" is not a number")]
+#[case(&["account > date"], "utf8 and date do not go together")]
+#[case(&["timestamp(9) '2026-01-31 00:00:00.5'::timestamp(0)"], "finer than timestamp(s)")]
 #[case(&["sum(amonut)"], "did you mean `amount`?")]
 #[case(&["amount +"], "parse error")]
 fn errors_name_their_cause_and_leave_the_output_alone(
@@ -90,6 +93,26 @@ fn wrong_files_and_wrong_calls(
 ) {
     let (status, message) = run(folder().path(), arguments, "");
     assert!(status == expected && message.contains(mention), "{status}: {message}");
+}
+
+#[test]
+fn a_string_may_be_finer_than_the_timestamps_beside_it() {
+    let (folder, table) = (folder(), "t\n2026-01-31 12:00:00\n2026-01-31 12:00:01\n");
+    run(folder.path(), &["convert", "-", "t.vortex", "--type", "t=timestamp(s)"], table);
+    let arguments = ["eval", "t.vortex", "count(*) as n", "--where", "t < '2026-01-31 12:00:00.5'"];
+    assert_eq!(run(folder.path(), &arguments, ""), (0, "n\n1\n".into()));
+}
+
+#[test]
+fn a_stream_cut_inside_the_start_of_a_message_is_an_error() {
+    let folder = folder();
+    run(folder.path(), &["convert", "ledger.csv", "cut.arrows"], "");
+    let whole = fs::read(folder.path().join("cut.arrows")).unwrap();
+    // The last eight bytes mark the end, and begin as another message would.
+    for missing in 1..8 {
+        fs::write(folder.path().join("cut.arrows"), &whole[..whole.len() - missing]).unwrap();
+        assert_eq!(run(folder.path(), &["eval", "cut.arrows", "count(*)"], "").0, 1, "{missing}");
+    }
 }
 
 #[rstest]

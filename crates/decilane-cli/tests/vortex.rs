@@ -44,6 +44,14 @@ fn a_pruned_scan_gives_the_right_total_and_names_the_row_in_the_file() {
 }
 
 #[test]
+fn two_columns_of_one_name_are_refused_since_vortex_would_read_the_first_twice() {
+    let folder = folder();
+    let (status, message) = run(folder.path(), &["convert", "-", "t.vortex"], "a,a\n1,3\n");
+    assert!(status == 1 && message.contains("two columns called `a`"), "{message}");
+    assert!(!folder.path().join("t.vortex").exists());
+}
+
+#[test]
 fn a_wide_column_left_uncompressed_gets_one_line_with_the_flag() {
     let output = cargo_bin_cmd!("decilane")
         .current_dir(folder().path())

@@ -177,10 +177,10 @@ impl FromStr for DType {
             "f64" | "double" => primitive(PType::F64),
             "utf8" | "text" | "string" | "varchar" => Self::Utf8(nullable),
             "date" => Self::Date(nullable),
-            "timestamp(s)" => timestamp(TimeUnit::Second),
-            "timestamp(ms)" => timestamp(TimeUnit::Millisecond),
-            "timestamp" | "timestamp(us)" => timestamp(TimeUnit::Microsecond),
-            "timestamp(ns)" => timestamp(TimeUnit::Nanosecond),
+            "timestamp(s)" | "timestamp(0)" => timestamp(TimeUnit::Second),
+            "timestamp(ms)" | "timestamp(3)" => timestamp(TimeUnit::Millisecond),
+            "timestamp" | "timestamp(us)" | "timestamp(6)" => timestamp(TimeUnit::Microsecond),
+            "timestamp(ns)" | "timestamp(9)" => timestamp(TimeUnit::Nanosecond),
             _ if name.starts_with("decimal") || name.starts_with("numeric") => {
                 Self::Decimal(name.parse()?, nullable)
             }

@@ -233,10 +233,10 @@ impl DecimalDType {
     /// The error for a `value` that does not fit this type.
     #[cold]
     pub fn overflow(self, value: impl std::fmt::Display) -> Error {
-        let advice = if self.precision() == MAX_PRECISION {
-            "the limit is 76 digits, so keep fewer after the point"
-        } else {
-            "use a type with more digits"
+        let advice = match (self.precision(), self.scale()) {
+            (MAX_PRECISION, 1..) => "the limit is 76 digits, so keep fewer after the point",
+            (MAX_PRECISION, _) => "the limit is 76 digits",
+            _ => "use a type with more digits",
         };
         error!(Overflow, "{value} does not fit {self}; {advice}")
     }

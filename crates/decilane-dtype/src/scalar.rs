@@ -55,7 +55,7 @@ impl Scalar {
                     .zip(integer.to_i128())
                     .is_some_and(|(range, integer)| range.contains(&integer))
                 {
-                    bail!(Overflow, "{integer} does not fit {dtype}; use a wider type");
+                    bail!(Overflow, "{integer} does not fit {dtype}; use a type that holds it");
                 }
             }
             (_, Some(value)) => bail!(InvalidType, "{value:?} is not a value of {dtype}"),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use decilane_array::{Aggregate, Schema};
 use decilane_dtype::{
     CompareOp, DType, DecimalDType, DecimalPlan, Error, MAX_PRECISION, Nullability, NumericOp,
-    NumericOptions, RescalePlan, Result, Rounding, Scalar, bail, error, least_supertype,
+    NumericOptions, RescalePlan, Result, Rounding, Scalar, TimeUnit, bail, error, least_supertype,
 };
 
 use crate::ast::{Expr, Form};
@@ -355,13 +355,11 @@ impl<'a> Binder<'a> {
         match self.dtype(id) {
             DType::Null => DecimalDType::try_new(1, 0),
             dtype => dtype.as_exact_number().ok_or_else(|| {
-                self.blame(
-                    id,
-                    error!(
-                        InvalidType,
-                        "{dtype} is not an exact number; use cast(... as decimal(p,s))"
-                    ),
-                )
+                let mut error = error!(InvalidType, "{dtype} is not an exact number");
+                if dtype.is_float() || matches!(dtype, DType::Utf8(_)) {
+                    error = error.with_hint("use cast(... as decimal(p,s))");
+                }
+                self.blame(id, error)
             }),
         }
     }
@@ -434,7 +432,22 @@ impl<'a> Binder<'a> {
                 self.blame(*text.unwrap_or(&id), error)
             })?;
         }
-        Ok(common)
+        Ok(nodes.iter().fold(common, |common, &id| self.fine_enough_for(id, common)))
+    }
+
+    /// A string among timestamps may have a finer fraction of a second than they do.
+    fn fine_enough_for(&self, id: NodeId, dtype: DType) -> DType {
+        let (Op::Literal(scalar), DType::Utf8(_), DType::Timestamp(own, zone, nullability)) =
+            (&self.program[id].op, self.dtype(id), &dtype)
+        else {
+            return dtype;
+        };
+        [*own, TimeUnit::Millisecond, TimeUnit::Microsecond, TimeUnit::Nanosecond]
+            .into_iter()
+            .filter(|unit| unit.per_second() >= own.per_second())
+            .map(|unit| DType::Timestamp(unit, zone.clone(), *nullability))
+            .find(|finer| Scalar::parse(&scalar.to_string(), finer).is_ok())
+            .unwrap_or(dtype)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Writing a table as a stream of chunks.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -121,13 +122,19 @@ impl<W> Written<W> {
 }
 
 impl<W: Write> VortexWriter<W> {
-    /// Starts a file.
+    /// Starts a file. Its columns need different names, by which Vortex tells them apart.
     pub fn try_new(
         target: W,
         schema: &Schema,
         session: &Session,
         options: VortexOptions,
     ) -> Result<Self> {
+        let mut names = HashSet::new();
+        if let Some(name) =
+            schema.fields().iter().map(Field::name).find(|&name| !names.insert(name))
+        {
+            bail!(InvalidArgument, "a Vortex file cannot have two columns called `{name}`");
+        }
         let column = |field: &Field| {
             let statistics = Statistics::try_new(field.dtype())?;
             Ok(ColumnWriter {

@@ -181,8 +181,13 @@ impl Scan {
         let is_cause = |cause: &Error| {
             error.kind() == ErrorKind::InvalidType && cause.column() == error.column()
         };
-        let cause = self.why_text.into_iter().find(is_cause);
-        cause.unwrap_or(error)
+        match self.why_text.into_iter().find(is_cause) {
+            // With no number above that cell, the column may never have been meant as numbers.
+            Some(cause) if cause.row() == Some(0) => error
+                .with_hint(format_args!("the column is text because {}", cause.message()))
+                .at_row(0),
+            cause => cause.unwrap_or(error),
+        }
     }
 
     fn retype(&self, batch: &Batch) -> Result<Batch> {

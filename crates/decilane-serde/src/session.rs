@@ -116,7 +116,7 @@ impl Session {
     ) -> Result<ArrayRef> {
         let id = &*stored.id;
         let Some(plugin) = self.arrays.by_wire_id.get(id) else {
-            bail!(InvalidData, "the encoding `{id}` is not known, so it cannot be read");
+            bail!(InvalidData, "the encoding `{id}` is not supported; other columns can be read");
         };
         let node = Node { session: self, stored, dtype, len, allowance };
         let array = plugin.deserialize(&node).map_err(|cause| match cause.kind() {

@@ -74,8 +74,13 @@ impl<'a> Target<'a> {
                 fits(block.get(row)) || valid.is_some_and(|valid| !valid.contains(row))
             })
             .count();
-        Err(error!(Overflow, "{} does not fit {}; use a wider type", block.get(row), self.dtype)
-            .at_row(row))
+        Err(error!(
+            Overflow,
+            "{} does not fit {}; use a type that holds it",
+            block.get(row),
+            self.dtype
+        )
+        .at_row(row))
     }
 
     pub(super) fn finish(self, validity: Validity) -> Result<ArrayRef> {
@@ -150,6 +155,9 @@ fn lost_digits(
     from: DecimalDType,
     dtype: &DType,
 ) -> Result<decilane_dtype::Error> {
+    if dtype.is_temporal() {
+        return Ok(error!(Overflow, "the time is finer than {dtype} can hold").at_row(row));
+    }
     let value = DecimalScalar::try_new(block.get(row), from)?;
     Ok(error!(Overflow, "{value} would lose digits in {dtype}; keep them, then use `round`")
         .at_row(row))

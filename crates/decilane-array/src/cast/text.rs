@@ -1,6 +1,6 @@
 //! Casts to and from text.
 
-use decilane_dtype::{DType, Result, Scalar};
+use decilane_dtype::{DType, ErrorKind, Result, Scalar, error};
 use decilane_lanes::{LaneVec, block_ranges, format_decimals, parse_decimals};
 
 use super::CastOptions;
@@ -31,6 +31,19 @@ pub(super) fn parse(
         target
             .push(valid.as_ref(), |valid, output| {
                 parse_decimals(block, decimal, options.rounding, valid, &mut scratch, output)
+                    .map_err(|error| match (dtype, error.kind(), error.row()) {
+                        // The decimal that an integer passes through is not the user's type.
+                        (DType::Primitive(..), ErrorKind::Overflow, Some(row)) => {
+                            let text = texts.value(rows.start + row as usize).unwrap_or_default();
+                            error!(
+                                Overflow,
+                                "{:.80} is no value of {dtype}; use a decimal type",
+                                text.trim()
+                            )
+                            .at_row(row as usize)
+                        }
+                        _ => error,
+                    })
             })
             .map_err(|error| error.offset_row(rows.start as u64))?;
     }

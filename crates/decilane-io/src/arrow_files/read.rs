@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::{RecordBatch, RecordBatchReader};
@@ -49,10 +49,15 @@ pub(crate) fn open_parquet(file: File, name: String) -> Result<Box<dyn Source>> 
 /// Both of Arrow's framings go by either extension, so the first bytes decide.
 pub(crate) fn open_ipc(file: File, name: String) -> Result<Box<dyn Source>> {
     fn reader(mut file: File, columns: Option<Vec<usize>>) -> Result<Batches, ArrowError> {
+        let len = file.seek(SeekFrom::End(0))?;
         file.rewind()?;
         let mut file = BufReader::new(file);
         Ok(match file.fill_buf()?.starts_with(b"ARROW1") {
             true => Box::new(FileReader::try_new(file, columns)?),
+            // arrow-rs takes a part of a message's first word for the end of the stream.
+            false if len % 4 != 0 => {
+                return Err(ArrowError::IpcError("it is cut short, or is no stream".into()));
+            }
             false => Box::new(StreamReader::try_new(file, columns)?),
         })
     }

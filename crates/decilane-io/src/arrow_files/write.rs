@@ -8,7 +8,7 @@ use arrow_array::RecordBatchWriter;
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use decilane_array::{Batch, CastOptions, Field, Schema, cast};
 use decilane_arrow::{to_arrow_schema, to_record_batch};
-use decilane_dtype::{DType, DecimalDType, Error, MAX_PRECISION, Result, TimeUnit};
+use decilane_dtype::{DType, DecimalDType, Error, MAX_PRECISION, Result, TimeUnit, bail};
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
@@ -32,6 +32,9 @@ fn failed(name: &str, cause: impl std::error::Error + Send + Sync + 'static) -> 
 }
 
 pub(crate) fn create_parquet(file: File, name: String, schema: &Schema) -> Result<Box<dyn Sink>> {
+    if schema.fields().is_empty() {
+        bail!(InvalidArgument, "cannot write {name}: Parquet keeps no rows without a column");
+    }
     let fields = schema
         .fields()
         .iter()

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use decilane_array::ValueRange;
-use decilane_dtype::{DType, Nullability, PType, Result, Scalar};
+use decilane_dtype::{DType, Nullability, PType, Result, Scalar, bail};
 use decilane_serde::WireType;
 use prost::Message;
 
@@ -193,7 +193,10 @@ impl ZoneReader {
                 _ => break,
             }
         }
-        let end = start.saturating_add(layout.row_count).max(row + 1);
+        let end = start.saturating_add(layout.row_count);
+        if end <= row {
+            bail!(InvalidData, "a column has fewer rows than its table");
+        }
         (self.rows, self.zone_len, self.ranges) = (row..end, u64::MAX, Vec::new());
         let is_zoned = [ZONED, STATS].contains(&&*layout.id) && path.is_empty();
         let description = is_zoned.then(|| Description::of(layout, stored)).flatten();
@@ -201,7 +204,7 @@ impl ZoneReader {
             return Ok(());
         };
         let (table, first) = (&layout.two_children()?[1], (row - start) / zone_len);
-        if table.row_count != layout.row_count.div_ceil(zone_len) || first >= table.row_count {
+        if table.row_count != layout.row_count.div_ceil(zone_len) {
             return Ok(());
         }
         let (zones, stored) = (

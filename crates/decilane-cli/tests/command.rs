@@ -61,6 +61,7 @@ fn every_format_round_trips(#[values("parquet", "arrow", "arrows", "tsv", "csv")
 #[case(&["amount", "--type", "amount=decimal(77,1)"], "invalid type in column `amount`")]
 #[case(&["amount", "--type", "total=i64"], "there is no column `total`")]
 #[case(&["amount", "--type", "amount=i64"], "row 2: 19.99 is no value of i64")]
+#[case(&["sum(account)"], "invalid type in column `account`, row 1: utf8 is not an exact number")]
 #[case(&["sum(account)"], "the column is text because \"sales\" is not a number")]
 #[case(&["account > date"], "utf8 and date do not go together")]
 #[case(&["timestamp(9) '2026-01-31 00:00:00.5'::timestamp(0)"], "finer than timestamp(s)")]

@@ -1,6 +1,6 @@
 //! Casts to and from text.
 
-use decilane_dtype::{DType, ErrorKind, Result, Scalar, error};
+use decilane_dtype::{DType, Error, ErrorKind, Result, Scalar, error};
 use decilane_lanes::{LaneVec, block_ranges, format_decimals, parse_decimals};
 
 use super::CastOptions;
@@ -31,23 +31,21 @@ pub(super) fn parse(
         target
             .push(valid.as_ref(), |valid, output| {
                 parse_decimals(block, decimal, options.rounding, valid, &mut scratch, output)
-                    .map_err(|error| match (dtype, error.kind(), error.row()) {
-                        // The decimal that an integer passes through is not the user's type.
-                        (DType::Primitive(..), ErrorKind::Overflow, Some(row)) => {
-                            let text = texts.value(rows.start + row as usize).unwrap_or_default();
-                            error!(
-                                Overflow,
-                                "{:.80} is no value of {dtype}; use a decimal type",
-                                text.trim()
-                            )
-                            .at_row(row as usize)
-                        }
-                        _ => error,
-                    })
+                    .map_err(|error| name_integer_type(error, dtype, &texts, rows.start))
             })
             .map_err(|error| error.offset_row(rows.start as u64))?;
     }
     target.finish(validity)
+}
+
+/// The decimal that an integer passes through is not the user's type, so an overflow must not name it.
+fn name_integer_type(error: Error, dtype: &DType, texts: &Utf8Array, first_row: usize) -> Error {
+    let (DType::Primitive(..), ErrorKind::Overflow, Some(row)) = (dtype, error.kind(), error.row())
+    else {
+        return error;
+    };
+    let text = texts.value(first_row + row as usize).unwrap_or_default().trim();
+    error!(Overflow, "{text:.80} is no value of {dtype}; use a decimal type").at_row(row as usize)
 }
 
 pub(super) fn format(

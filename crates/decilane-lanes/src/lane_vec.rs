@@ -312,12 +312,27 @@ pub(crate) fn fill_vectors<S: Simd, T: Word, const N: usize>(
         let row = vector * lanes::<S>();
         let vectors = rows(row);
         for index in 0..N {
-            store::<S, T>(vectors[index], &mut targets[index].slots[row..][..lanes::<S>()]);
+            let slots = &mut targets[index].slots[row..][..lanes::<S>()];
+            prefetch_beyond(slots);
+            store::<S, T>(vectors[index], slots);
         }
     }
     for target in targets {
         *target.len = target.first + len;
         *target.initialized = (*target.initialized).max(*target.len * size_of::<T>());
+    }
+}
+
+/// Asks for the cache lines of later slots, since stores that miss wait for them one by one.
+#[inline(always)]
+fn prefetch_beyond<T>(_slots: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..size_of_val(_slots).div_ceil(ALIGN) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        const DISTANCE: usize = 1024;
+        let ahead = _slots.as_ptr().cast::<i8>().wrapping_add(DISTANCE + line * ALIGN);
+        // SAFETY: SSE is in the baseline, and a prefetch of any address has no visible effect.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead) };
     }
 }
 

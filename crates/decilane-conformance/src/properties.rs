@@ -2,17 +2,19 @@
 
 use decilane_array::Array;
 use decilane_dtype::{DecimalDType, DecimalType, NumericOp, Rounding};
+use num_bigint::BigInt;
 use proptest::prelude::{ProptestConfig, any, proptest};
 use proptest::test_runner::RngSeed;
 use rand::prelude::*;
 
 use crate::column::{Column, build, dtype_of, type_of};
-use crate::oracle::{Rule, bounded};
+use crate::oracle::{Rule, bounded, pow10};
 use crate::samples::{rows, value};
 use crate::{arithmetic, reductions, unary};
 
 /// The bit counts around which some kernel changes its method.
-const THRESHOLDS: [u32; 14] = [7, 15, 25, 31, 43, 50, 53, 62, 63, 99, 127, 159, 191, 252];
+const THRESHOLDS: [u32; 20] =
+    [7, 15, 25, 31, 43, 48, 50, 53, 56, 61, 63, 96, 99, 111, 127, 144, 159, 192, 240, 252];
 
 fn config(cases: u32) -> ProptestConfig {
     // A case is one seed, so there is nothing to shrink.
@@ -36,11 +38,56 @@ fn any_dtype(rng: &mut SmallRng) -> DecimalDType {
     dtype_of((precision, scale.min(precision)))
 }
 
-fn any_column(rng: &mut SmallRng, dtype: DecimalDType, len: usize) -> Column {
+fn any_bits(rng: &mut SmallRng) -> u32 {
     let near_threshold =
         THRESHOLDS.choose(rng).unwrap().saturating_add_signed(rng.random_range(-2..=2));
     let most = [32, 64, 128, 256][rng.random_range(0..4)];
-    let bits = if rng.random() { near_threshold } else { rng.random_range(0..most) };
+    if rng.random() { near_threshold } else { rng.random_range(0..most) }
+}
+
+/// Divisors, and dividends whose quotients are on or beside an integer or a tie once they are
+/// multiplied by `10^shift`. Later rows have larger quotients, for which a kernel must start again.
+fn hard_division(rng: &mut SmallRng, len: usize, shift: i32) -> [Column; 2] {
+    let (dtype, divisor_bits) = (dtype_of((76, 0)), any_bits(rng));
+    let quotient_bits = [any_bits(rng), any_bits(rng)]
+        .map(|bits| bits.min((252 + 3 * shift as u32).saturating_sub(divisor_bits)));
+    let constant = rng.random_bool(0.4).then(|| value(rng, dtype, divisor_bits));
+    let (mut dividends, mut divisors) = (Vec::new(), Vec::new());
+    for row in 0..len {
+        let divisor = constant.clone().unwrap_or_else(|| value(rng, dtype, divisor_bits));
+        let halves =
+            value(rng, dtype, quotient_bits[row * 3 / 2 / len]) * 2 + rng.random_range(0..2);
+        let dividend: BigInt = halves * &divisor / 2 / pow10(shift) + rng.random_range(-1..=1);
+        dividends.push(Some(dividend % pow10(76)).filter(|_| !rng.random_bool(0.05)));
+        divisors.push(Some(divisor));
+    }
+    let mut stored = |rows: &[Option<BigInt>]| {
+        let bits = rows.iter().flatten().map(BigInt::bits).max().unwrap_or(0) as u32;
+        let storage = DecimalType::for_bits(bits).max(*DecimalType::ALL.choose(rng).unwrap());
+        Column::of(&build(rows, dtype, storage, true).into_array())
+    };
+    match constant {
+        Some(_) => [stored(&dividends), Column::constant(constant, dtype, len)],
+        None => [stored(&dividends), stored(&divisors)],
+    }
+}
+
+proptest! {
+    #![proptest_config(config(5_000))]
+
+    #[test]
+    fn quotients_beside_a_boundary_match_the_oracle(seed in any::<u64>()) {
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        let len = *[9, 40, 40, 40, 40, 140, 140, 1100].choose(rng).unwrap();
+        let shift = if rng.random() { 0 } else { rng.random_range(1..=60) };
+        let [lhs, rhs] = hard_division(rng, len, shift);
+        let rounding = Rounding::ALL.choose(rng).copied();
+        arithmetic::check_binary([&lhs, &rhs], NumericOp::Div, Rule::Chosen(shift as i8), rounding, rng.random());
+    }
+}
+
+fn any_column(rng: &mut SmallRng, dtype: DecimalDType, len: usize) -> Column {
+    let bits = any_bits(rng);
     if rng.random_bool(0.3) {
         return Column::constant(Some(value(rng, dtype, bits)), dtype, len);
     }

@@ -6,6 +6,7 @@ use decilane_dtype::i256;
 
 use crate::lane::{Lane, LaneType, Lanes};
 use crate::simd::vectorized;
+use crate::vector::MAX_LANES;
 use crate::{LaneVec, RowMask, match_lanes};
 
 /// The most rows in a block. A few blocks of 64-bit lanes fit the L1 cache together.
@@ -143,6 +144,30 @@ impl<'a> Block<'a> {
         }
         scratch.reset(T::TYPE);
         self.append_to(scratch);
+        scratch.lanes().reinterpret().expect("the scratch holds this type")
+    }
+
+    /// As [`to_slice`](Self::to_slice), filled up with ones to whole vectors.
+    #[inline]
+    pub(crate) fn to_vectors<'s, T: Lane>(self, scratch: &'s mut LaneVec) -> &'s [T]
+    where
+        'a: 's,
+    {
+        self.to_multiple(MAX_LANES, scratch)
+    }
+
+    /// As [`to_slice`](Self::to_slice), filled up with ones to a multiple of `step` rows.
+    #[inline]
+    pub(crate) fn to_multiple<'s, T: Lane>(self, step: usize, scratch: &'s mut LaneVec) -> &'s [T]
+    where
+        'a: 's,
+    {
+        if self.len.is_multiple_of(step) {
+            return self.to_slice(scratch);
+        }
+        scratch.reset(T::TYPE);
+        self.append_to(scratch);
+        scratch.extend_repeated(i256::ONE, step - self.len % step);
         scratch.lanes().reinterpret().expect("the scratch holds this type")
     }
 

@@ -4,7 +4,7 @@ use decilane_dtype::{CompareOp, DecimalDType, DecimalScalar, Result, i256};
 use fearless_simd::prelude::*;
 
 use crate::add::Conversions;
-use crate::block::{Operand, common_lanes, tighten};
+use crate::block::{common_lanes, tighten};
 use crate::lane::{LaneType, Word, word_rank};
 use crate::multiply::{shifted_bits, shifted_up};
 use crate::row_mask::valid_rows;
@@ -93,17 +93,20 @@ fn test_in<W: Word, const LIMBS: usize, const EQUAL: bool>(
     [a_scratch, b_scratch]: &mut Conversions,
 ) -> RowMask {
     let len = a.len();
-    match (a.to_operand::<W>(a_scratch), b.to_operand::<W>(b_scratch)) {
-        (Operand::Slice(a), Operand::Splat(b)) => {
-            with_simd!(|simd| pack::<_, LIMBS, EQUAL>(simd, len, a, Splat(b)))
-        }
-        (Operand::Splat(a), Operand::Slice(b)) => {
-            with_simd!(|simd| pack::<_, LIMBS, EQUAL>(simd, len, Splat(a), b))
-        }
-        (Operand::Slice(a), Operand::Slice(b)) => {
+    match (Splat::<W>::of(a), Splat::<W>::of(b)) {
+        (None, Some(b)) => {
+            let a = a.to_multiple::<W>(64, a_scratch);
             with_simd!(|simd| pack::<_, LIMBS, EQUAL>(simd, len, a, b))
         }
-        (Operand::Splat(a), Operand::Splat(b)) => {
+        (Some(a), None) => {
+            let b = b.to_multiple::<W>(64, b_scratch);
+            with_simd!(|simd| pack::<_, LIMBS, EQUAL>(simd, len, a, b))
+        }
+        (None, None) => {
+            let (a, b) = (a.to_multiple::<W>(64, a_scratch), b.to_multiple::<W>(64, b_scratch));
+            with_simd!(|simd| pack::<_, LIMBS, EQUAL>(simd, len, a, b))
+        }
+        (Some(Splat(a)), Some(Splat(b))) => {
             RowMask::first(if (EQUAL && a == b) || (!EQUAL && a < b) { len } else { 0 })
         }
     }
@@ -117,7 +120,7 @@ fn pack<S: Simd, const LIMBS: usize, const EQUAL: bool>(
     b: impl Rows,
 ) -> RowMask {
     let mut mask = RowMask::NONE;
-    for (index, word) in mask.words_mut()[..len / 64].iter_mut().enumerate() {
+    for (index, word) in mask.words_mut()[..len.div_ceil(64)].iter_mut().enumerate() {
         let (a, b) = (a.window(64 * index, 64), b.window(64 * index, 64));
         // The top limb settles most rows, and the others need not be brought into position.
         let mut is_tied = S::mask64s::splat(simd, false);
@@ -135,10 +138,6 @@ fn pack<S: Simd, const LIMBS: usize, const EQUAL: bool>(
                     << row;
             }
         }
-    }
-    for row in len / 64 * 64..len {
-        let (a, b) = (a.get(row), b.get(row));
-        mask.words_mut()[row / 64] |= u64::from(if EQUAL { a == b } else { a < b }) << (row % 64);
     }
     mask
 }

@@ -153,8 +153,8 @@ macro_rules! match_word {
 pub(crate) use match_word;
 
 /// Ranks the [`Word`] that holds `bits` significant bits: 0 to 2, or 3 if none does.
-pub(crate) fn word_rank(bits: u32) -> u8 {
-    u8::from(bits >= 64) + u8::from(bits >= 128) + u8::from(bits >= 256)
+pub(crate) fn word_rank(bits: u32) -> u32 {
+    u32::from(bits >= 64) + u32::from(bits >= 128) + u32::from(bits >= 256)
 }
 
 impl LaneType {

@@ -41,7 +41,9 @@ impl LaneVec {
         let mut memory = Vec::new();
         memory
             .try_reserve_exact(
-                capacity.saturating_mul(lane_type.byte_width()).saturating_add(ALIGN),
+                (capacity.saturating_add(MAX_LANES))
+                    .saturating_mul(lane_type.byte_width())
+                    .saturating_add(ALIGN),
             )
             .map_err(|_| error!(InvalidArgument, "{capacity} values do not fit in memory"))?;
         Ok(Self::in_memory(memory, lane_type))
@@ -85,6 +87,10 @@ impl LaneVec {
         (self.lane_type, self.len) = (lane_type, 0);
     }
 
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+    }
+
     /// Replaces the contents by `len` arbitrary values, for the caller to overwrite.
     pub fn overwrite<T: Lane>(&mut self, len: usize) -> &mut [T] {
         self.reset(T::TYPE);
@@ -113,14 +119,15 @@ impl LaneVec {
                 move || target.map(values, Lane::wrap)
             ))
         }
-        fn resize<A: Word, T: Word>(values: &[A], target: Appender<'_, T>) {
-            with_simd!(|simd| target.zip_vectors(
+        fn resize<A: Word, T: Word>(values: &[A], mut target: Appender<'_, T>) {
+            let (whole, rest) = values.split_at(values.len() / MAX_LANES * MAX_LANES);
+            let vectors = target.next(whole.len());
+            with_simd!(|simd| vectors.vectors(
                 simd,
-                values,
-                values,
                 #[inline(always)]
-                |limbs, _| limbs
-            ))
+                |row| whole.load(simd, row)
+            ));
+            target.next(rest.len()).map(rest, Lane::wrap);
         }
         let len = source.len();
         match (source, self.lane_type.byte_width()) {
@@ -128,6 +135,8 @@ impl LaneVec {
             (Lanes::I64(values), 16) => return resize::<_, i128>(values, self.appender(len)),
             (Lanes::I64(values), 32) => return resize::<_, i256>(values, self.appender(len)),
             (Lanes::I128(values), 8) => return resize::<_, i64>(values, self.appender(len)),
+            (Lanes::I128(values), 32) => return resize::<_, i256>(values, self.appender(len)),
+            (Lanes::I256(values), 8) => return resize::<_, i64>(values, self.appender(len)),
             _ => {}
         }
         match self.lane_type.byte_width() {
@@ -163,13 +172,15 @@ impl LaneVec {
     #[inline]
     pub(crate) fn appender<T: Lane>(&mut self, len: usize) -> Appender<'_, T> {
         assert_eq!(size_of::<T>(), self.lane_type.byte_width());
-        self.reserve(len);
+        let room = len.next_multiple_of(MAX_LANES);
+        self.reserve(room);
         let spare =
-            &mut self.memory[self.start + self.len * size_of::<T>()..][..len * size_of::<T>()];
-        // SAFETY: `spare` is as long as `len` values, and starts a whole number of values after an
+            &mut self.memory[self.start + self.len * size_of::<T>()..][..room * size_of::<T>()];
+        // SAFETY: `spare` is as long as `room` values, and starts a whole number of values after an
         // address that is aligned for every lane type.
-        let slots = unsafe { std::slice::from_raw_parts_mut(spare.as_mut_ptr().cast(), len) };
-        Appender { slots, first: self.len, len: &mut self.len, initialized: &mut self.initialized }
+        let slots = unsafe { std::slice::from_raw_parts_mut(spare.as_mut_ptr().cast(), room) };
+        let (first, initialized) = (self.len, &mut self.initialized);
+        Appender { slots, count: len, first, len: &mut self.len, initialized }
     }
 
     /// Afterwards the memory exists, even for no values, so its start is aligned.
@@ -210,7 +221,9 @@ impl std::fmt::Debug for LaneVec {
 
 /// The unwritten end of a [`LaneVec`]. Its methods are the loops of the kernels.
 pub(crate) struct Appender<'a, T> {
+    /// One for each of `count` values, and more to fill the last vector.
     slots: &'a mut [MaybeUninit<T>],
+    count: usize,
     /// The position of the first slot in the buffer.
     first: usize,
     len: &'a mut usize,
@@ -218,12 +231,19 @@ pub(crate) struct Appender<'a, T> {
 }
 
 impl<T: Lane> Appender<'_, T> {
-    /// The next `len` slots, for a loop that works in pieces.
+    /// The number of values, rounded up to whole vectors.
+    #[inline(always)]
+    pub(crate) fn room(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// The next `len` slots, for a loop that works in pieces. All but the last are whole vectors.
     #[inline(always)]
     pub(crate) fn next(&mut self, len: usize) -> Appender<'_, T> {
         let written = *self.len - self.first;
         Appender {
-            slots: &mut self.slots[written..][..len],
+            slots: &mut self.slots[written..][..len.next_multiple_of(MAX_LANES)],
+            count: len,
             first: *self.len,
             len: self.len,
             initialized: self.initialized,
@@ -258,7 +278,7 @@ impl<T: Lane> Appender<'_, T> {
     #[inline(always)]
     pub(crate) fn write<I: Iterator>(self, items: I, mut row: impl FnMut(I::Item) -> T) {
         let mut written = 0;
-        for (slot, item) in self.slots.iter_mut().zip(items) {
+        for (slot, item) in self.slots[..self.count].iter_mut().zip(items) {
             slot.write(row(item));
             written += 1;
         }
@@ -268,37 +288,24 @@ impl<T: Lane> Appender<'_, T> {
 }
 
 impl<T: Word> Appender<'_, T> {
-    /// As [`zip`](Self::zip), a vector of rows at a time. The last is filled up with ones.
+    /// Writes the vector of rows that `rows` gives for each position.
     #[inline(always)]
-    pub(crate) fn zip_vectors<S: Simd, A: Word, B: Word>(
-        self,
-        simd: S,
-        a: &[A],
-        b: &[B],
-        mut rows: impl FnMut(Limbs<S>, Limbs<S>) -> Limbs<S>,
-    ) {
-        let (len, step) = (self.slots.len(), lanes::<S>());
-        let (a, b) = (a[..len].chunks_exact(step), b[..len].chunks_exact(step));
-        let (a_rest, b_rest) = (a.remainder(), b.remainder());
-        let (whole, rest) = self.slots.split_at_mut(len - a_rest.len());
-        for (slots, (a, b)) in whole.chunks_exact_mut(step).zip(a.zip(b)) {
-            store::<S, T>(rows(a.load(simd, 0), b.load(simd, 0)), slots);
+    pub(crate) fn vectors<S: Simd>(self, _simd: S, mut rows: impl FnMut(usize) -> Limbs<S>) {
+        for vector in 0..self.slots.len() / lanes::<S>() {
+            let row = vector * lanes::<S>();
+            store::<S, T>(rows(row), &mut self.slots[row..][..lanes::<S>()]);
         }
-        if !rest.is_empty() {
-            let (mut a, mut b) = ([1.wrap::<A>(); MAX_LANES], [1.wrap::<B>(); MAX_LANES]);
-            a[..rest.len()].copy_from_slice(a_rest);
-            b[..rest.len()].copy_from_slice(b_rest);
-            let mut slots = [MaybeUninit::uninit(); MAX_LANES];
-            store::<S, T>(rows(a[..].load(simd, 0), b[..].load(simd, 0)), &mut slots[..step]);
-            rest.copy_from_slice(&slots[..rest.len()]);
-        }
-        *self.len = self.first + len;
+        self.finish();
+    }
+
+    #[inline(always)]
+    fn finish(self) {
+        *self.len = self.first + self.count;
         *self.initialized = (*self.initialized).max(*self.len * size_of::<T>());
     }
 }
 
-/// Fills `N` buffers side by side, with the vector of rows that `rows` gives for each from a
-/// position. The slots must be equally many, and a whole number of vectors.
+/// As [`Appender::vectors`], for `N` buffers side by side that take equally many values.
 #[inline(always)]
 pub(crate) fn fill_vectors<S: Simd, T: Word, const N: usize>(
     _simd: S,
@@ -306,7 +313,6 @@ pub(crate) fn fill_vectors<S: Simd, T: Word, const N: usize>(
     mut rows: impl FnMut(usize) -> [Limbs<S>; N],
 ) {
     let len = targets[0].slots.len();
-    assert!(len.is_multiple_of(lanes::<S>()));
     assert!(targets.iter().all(|target| target.slots.len() == len));
     for vector in 0..len / lanes::<S>() {
         let row = vector * lanes::<S>();
@@ -318,8 +324,7 @@ pub(crate) fn fill_vectors<S: Simd, T: Word, const N: usize>(
         }
     }
     for target in targets {
-        *target.len = target.first + len;
-        *target.initialized = (*target.initialized).max(*target.len * size_of::<T>());
+        target.finish();
     }
 }
 

@@ -86,6 +86,19 @@ impl Output {
         self.storage != Storage::Scratch && self.column.lane_type() == lane_type
     }
 
+    /// The bits of the lanes in which to write values of `bits` bits: the column's, if they fit.
+    #[inline]
+    pub(crate) fn room_for(&self, bits: u32) -> u32 {
+        bits.max(self.column.lane_type().max_bits())
+    }
+
+    /// Forgets the block in progress.
+    pub(crate) fn discard(&mut self) {
+        if let Some(start) = self.direct_start.take() {
+            self.column.truncate(start);
+        }
+    }
+
     /// The block in progress, given its bound.
     #[inline]
     pub(crate) fn written(&self, bits: u32) -> Block<'_> {

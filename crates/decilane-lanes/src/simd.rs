@@ -190,6 +190,24 @@ macro_rules! with_simd {
 }
 pub(crate) use with_simd;
 
+/// Evaluates an expression with `$simd` as the current level's token, if that fuses multiplication
+/// and addition. The expression enables the level's features itself.
+macro_rules! with_fma {
+    (|$simd:ident| $body:expr) => {
+        match $crate::simd::token() {
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Token::Baseline($simd) => Some($body),
+            #[cfg(not(target_arch = "aarch64"))]
+            $crate::simd::Token::Baseline(_) => None,
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx2($simd) => Some($body),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Token::Avx512($simd) => Some($body),
+        }
+    };
+}
+pub(crate) use with_fma;
+
 /// Runs a plain loop that the compiler can vectorise, at the current [`SimdLevel`]. Mark `body`
 /// `#[inline(always)]`, or it may be compiled for the baseline only.
 #[inline(always)]

@@ -1,9 +1,9 @@
 //! Wide values as vectors of limbs: one vector holds the same limb of several rows.
 
+use decilane_dtype::i256;
 use fearless_simd::prelude::*;
 
-use decilane_dtype::i256;
-
+use crate::Block;
 use crate::lane::Word;
 
 /// The limbs of [`lanes`] rows, least significant first and sign-extended to four. The compiler
@@ -17,6 +17,18 @@ pub(crate) const MAX_LANES: usize = 8;
 #[inline(always)]
 pub(crate) const fn lanes<S: Simd>() -> usize {
     S::i64s::LEN
+}
+
+#[inline(always)]
+pub(crate) const fn has_avx512<S: Simd>() -> bool {
+    lanes::<S>() == 8
+}
+
+/// The limbs of values that fit one.
+#[inline(always)]
+pub(crate) fn extended<S: Simd>(values: S::i64s) -> Limbs<S> {
+    let sign = sign_of::<S>(values);
+    [values, sign, sign, sign]
 }
 
 /// All ones in the negative lanes.
@@ -46,10 +58,7 @@ impl<W: Word> Rows for &[W] {
             };
         }
         match W::LIMBS {
-            1 => {
-                let sign = sign_of::<S>(vector!(0));
-                [vector!(0), sign, sign, sign]
-            }
+            1 => extended::<S>(vector!(0)),
             2 => {
                 let (low, high) = vector!(0).deinterleave(vector!(1));
                 [low, high, sign_of::<S>(high), sign_of::<S>(high)]
@@ -77,6 +86,14 @@ impl<W: Word> Rows for &[W] {
 /// One value in every row.
 #[derive(Clone, Copy)]
 pub(crate) struct Splat<W>(pub(crate) W);
+
+impl<W: Word> Splat<W> {
+    /// The low bits of a constant block.
+    #[inline]
+    pub(crate) fn of(block: Block<'_>) -> Option<Self> {
+        block.as_constant().map(|value| Self(W::wrapping_from(value)))
+    }
+}
 
 impl<W: Word> Rows for Splat<W> {
     #[inline(always)]

@@ -3,7 +3,6 @@
 use decilane_dtype::i256;
 use fearless_simd::prelude::*;
 
-use crate::block::Operand;
 use crate::lane::{Lane, Lanes, Word};
 use crate::lane_vec::fill_vectors;
 use crate::row_mask::valid_rows;
@@ -19,9 +18,10 @@ pub fn split_words(
     scratch: &mut LaneVec,
     targets: &mut [LaneVec],
 ) {
+    let len = block.len();
     match targets {
-        [a, b] => split::<i128, 2>(block.to_slice(scratch), valid, [b, a]),
-        [a, b, c, d] => split::<i256, 4>(block.to_slice(scratch), valid, [d, c, b, a]),
+        [a, b] => split::<i128, 2>(block.to_vectors(scratch), len, valid, [b, a]),
+        [a, b, c, d] => split::<i256, 4>(block.to_vectors(scratch), len, valid, [d, c, b, a]),
         _ => panic!("a wide value has two words or four"),
     }
 }
@@ -29,11 +29,11 @@ pub fn split_words(
 /// The targets are least significant first.
 fn split<W: Word, const N: usize>(
     values: &[W],
+    len: usize,
     valid: Option<&RowMask>,
-    mut targets: [&mut LaneVec; N],
+    targets: [&mut LaneVec; N],
 ) {
-    let whole = values.len() / MAX_LANES * MAX_LANES;
-    let appenders = targets.each_mut().map(|target| target.appender::<i64>(whole));
+    let appenders = targets.map(|target| target.appender::<i64>(len));
     match valid {
         None => with_simd!(|simd| fill_vectors(
             simd,
@@ -47,11 +47,6 @@ fn split<W: Word, const N: usize>(
             #[inline(always)]
             |row| one_each(simd, values.load(simd, row), valid.words()[row / 64] >> (row % 64))
         )),
-    }
-    for (limb, target) in targets.into_iter().enumerate().filter(|_| whole < values.len()) {
-        let is_valid = |row| valid.is_none_or(|valid| valid.contains(row));
-        let word = |row: usize| if is_valid(row) { values[row].limbs()[limb] } else { 0 };
-        target.appender(values.len() - whole).fill((whole..values.len()).map(word));
     }
 }
 
@@ -71,24 +66,23 @@ fn one_each<S: Simd, const N: usize>(simd: S, limbs: Limbs<S>, keep: u64) -> [Li
 pub fn assemble_words(words: &[Block<'_>], scratch: &mut [LaneVec; 4], target: &mut LaneVec) {
     let mut slices: [&[i64]; 4] = [&[]; 4];
     for ((slice, word), scratch) in slices.iter_mut().zip(words.iter().rev()).zip(scratch) {
-        *slice = word.to_slice(scratch);
+        *slice = word.to_vectors(scratch);
     }
-    let [a, b, c, d] = slices;
+    let ([a, b, c, d], len) = (slices, words[0].len());
     match (words.len(), target.lane_type().byte_width()) {
-        (1, _) => target.extend_wrapping(Lanes::I64(a)),
-        (2, 16) => assemble::<i128, 2>([a, b], target),
-        (2, 32) => assemble::<i256, 2>([a, b], target),
-        (3, 32) => assemble::<i256, 3>([a, b, c], target),
-        (4, 32) => assemble::<i256, 4>([a, b, c, d], target),
+        (1, _) => target.extend_wrapping(Lanes::I64(&a[..len])),
+        (2, 16) => assemble::<i128, 2>([a, b], len, target),
+        (2, 32) => assemble::<i256, 2>([a, b], len, target),
+        (3, 32) => assemble::<i256, 3>([a, b, c], len, target),
+        (4, 32) => assemble::<i256, 4>([a, b, c, d], len, target),
         (count, width) => panic!("{count} words do not make a value of {width} bytes"),
     }
 }
 
 /// The words are least significant first.
-fn assemble<W: Word, const N: usize>(words: [&[i64]; N], target: &mut LaneVec) {
-    let len = words[0].len();
-    let whole = len / MAX_LANES * MAX_LANES;
-    let (appender, vectors) = (target.appender::<W>(whole), words.map(|word| &word[..whole]));
+fn assemble<W: Word, const N: usize>(words: [&[i64]; N], len: usize, target: &mut LaneVec) {
+    let padded = len.next_multiple_of(MAX_LANES);
+    let (appender, vectors) = (target.appender::<W>(len), words.map(|word| &word[..padded]));
     with_simd!(|simd| fill_vectors(
         simd,
         [appender],
@@ -101,10 +95,6 @@ fn assemble<W: Word, const N: usize>(words: [&[i64]; N], target: &mut LaneVec) {
             [limbs]
         }
     ));
-    target.appender(len - whole).fill((whole..len).map(|row| {
-        let sign = words[N - 1][row].sign();
-        W::from_limbs(std::array::from_fn(|limb| words.get(limb).map_or(sign, |w| w[row] as u64)))
-    }));
 }
 
 /// Whether every valid row of `upper` only repeats the top bit of `lower`.
@@ -165,20 +155,22 @@ pub fn order_words(
 ) -> (RowMask, RowMask) {
     // Flipping the top bits turns the unsigned order into the signed one.
     let (len, flip) = (a.len(), if is_signed { 0 } else { i64::MIN });
-    match (a.to_operand::<i64>(a_scratch), b.to_operand::<i64>(b_scratch)) {
-        (Operand::Slice(a), Operand::Slice(b)) => with_simd!(|simd| order(simd, len, flip, a, b)),
-        (Operand::Slice(a), Operand::Splat(b)) => {
-            with_simd!(|simd| order(simd, len, flip, a, Splat(b)))
+    let (less, equal) = match (Splat::<i64>::of(a), Splat::<i64>::of(b)) {
+        (_, Some(b)) => {
+            let a = a.to_multiple::<i64>(64, a_scratch);
+            with_simd!(|simd| order(simd, len, flip, a, b))
         }
-        (Operand::Splat(a), Operand::Slice(b)) => {
-            let (greater, equal) = with_simd!(|simd| order(simd, len, flip, b, Splat(a)));
+        (Some(a), None) => {
+            let b = b.to_multiple::<i64>(64, b_scratch);
+            let (greater, equal) = with_simd!(|simd| order(simd, len, flip, b, a));
             (RowMask::first(len).without(greater | equal), equal)
         }
-        (Operand::Splat(a), Operand::Splat(b)) => {
-            let rows = |holds: bool| RowMask::first(if holds { len } else { 0 });
-            (rows(a ^ flip < b ^ flip), rows(a == b))
+        (None, None) => {
+            let (a, b) = (a.to_multiple::<i64>(64, a_scratch), b.to_multiple::<i64>(64, b_scratch));
+            with_simd!(|simd| order(simd, len, flip, a, b))
         }
-    }
+    };
+    (less & RowMask::first(len), equal & RowMask::first(len))
 }
 
 #[inline(always)]
@@ -190,7 +182,7 @@ fn order<S: Simd>(
     b: impl Rows,
 ) -> (RowMask, RowMask) {
     let (mut less, mut equal) = (RowMask::NONE, RowMask::NONE);
-    for index in 0..len / 64 {
+    for index in 0..len.div_ceil(64) {
         let (a, b) = (a.window(64 * index, 64), b.window(64 * index, 64));
         let (mut less_bits, mut is_tied) = (0, S::mask64s::splat(simd, false));
         for row in (0..64).step_by(lanes::<S>()) {
@@ -205,11 +197,6 @@ fn order<S: Simd>(
                     a.load(simd, row)[0].simd_eq(b.load(simd, row)[0]).to_bitmask() << row;
             }
         }
-    }
-    for row in len / 64 * 64..len {
-        let (a, b) = (a.get(row).wrap::<i64>(), b.get(row).wrap::<i64>());
-        less.words_mut()[row / 64] |= u64::from(a ^ flip < b ^ flip) << (row % 64);
-        equal.words_mut()[row / 64] |= u64::from(a == b) << (row % 64);
     }
     (less, equal)
 }

@@ -1,4 +1,4 @@
-//! Long division of a block by a block, for divisors of up to 127 bits.
+//! Long division of one row at a time, for divisors of up to 127 bits.
 
 use std::cmp::Ordering;
 
@@ -11,11 +11,11 @@ use crate::simd::limb_by_limb;
 use crate::{Block, Output};
 
 /// The most significant bits of a divisor.
-pub(crate) const MAX_DIVISOR_BITS: u32 = 127;
+pub(super) const MAX_DIVISOR_BITS: u32 = 127;
 
 /// What to keep of a division.
 #[derive(Clone, Copy)]
-pub(crate) enum Keep {
+pub(super) enum Keep {
     Quotient(Rounding),
     Remainder,
 }
@@ -31,7 +31,7 @@ struct Division {
 
 /// Divides blocks, where `a` has under 255 bits. The result has at most one bit more than `a`.
 /// Returns whether any divisor, valid or not, is zero.
-pub(crate) fn divide(
+pub(super) fn divide(
     operands: [Block<'_>; 2],
     keep: Keep,
     scratch: &mut Conversions,

@@ -1,0 +1,299 @@
+//! Long division on vectors of [float digits](super::digits).
+//!
+//! Each step estimates the remainder's quotient, rounds it to the unit of one digit, and takes
+//! that multiple of the divisor off exactly. Nothing is normalised or corrected, since a digit that
+//! is too large only makes the next one negative, so rows of any mix of sizes take the same path.
+//!
+//! Let `B = 2^48`. Digits are added up from the top, where they cancel exactly, so a sum is rounded
+//! twice at most, and an estimate is off by under `7 * 2^-53` of itself. The first digit of a
+//! quotient is below `2B` units, so each estimate is off by under one half, and later digits are
+//! below `B`. A remainder's digit collects at most four products of the factor and five of the
+//! divisor, under `15B` units in all, which leaves one bit for the half units of the last step.
+
+use fearless_simd::prelude::*;
+
+use super::digits::{
+    self, DIGIT_BITS, MAX_DIGITS, Plane, Source, TILE, get, match_count, pivot, product, set,
+    vector_rows,
+};
+use super::float::{PIVOT, Peak, bits_of, inverse, unpivot};
+use super::rule::Rule;
+use super::{Attempt, Fraction};
+use crate::arithmetic::MAX_BITS;
+use crate::lane::{Word, match_word};
+use crate::lane_vec::Appender;
+use crate::{LaneVec, Output, RowMask};
+
+/// The most significant bits of the smaller factor.
+pub(super) const MAX_FACTOR_BITS: u32 = 4 * DIGIT_BITS;
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Tile {
+    /// At first the product.
+    remainder: [Plane; 2 * MAX_DIGITS],
+    quotient: [Plane; MAX_DIGITS],
+    divisor: [Plane; MAX_DIGITS],
+    a: [Plane; MAX_DIGITS],
+    factor: [Plane; MAX_DIGITS],
+    inverse: Plane,
+}
+
+/// Writes lanes that hold quotients of `expected` bits, if those in `rows` fit them.
+pub(super) fn divide<S: Simd>(
+    simd: S,
+    fraction: Fraction<'_>,
+    expected: u32,
+    rule: Rule,
+    rows: &RowMask,
+    ([a, factor, divisor], planes): (&mut [LaneVec; 3], &mut LaneVec),
+    out: &mut Output,
+) -> Attempt {
+    let (mut a, mut factor) = (Source::new(fraction.a, a), Source::new(fraction.factor, factor));
+    if factor.digits > a.digits {
+        (a, factor) = (factor, a);
+    }
+    let bound = fraction.quotient_bits() + 1;
+    let mut division = Division {
+        simd,
+        rule,
+        a,
+        factor: fraction.has_factor().then_some(factor),
+        divisor: Source::new(fraction.divisor, divisor),
+        bound: (fraction.divisor.as_constant().is_some() && bound <= MAX_BITS).then_some(bound),
+        tile: &mut bytemuck::cast_slice_mut(planes.overwrite::<i64>(size_of::<Tile>() / 8))[0],
+    };
+    let len = fraction.a.len();
+    match_word!(out.room_for(expected), |O| division.run::<O>(len, rows, out.appender(len)))
+}
+
+struct Division<'a, S> {
+    simd: S,
+    rule: Rule,
+    a: Source<'a>,
+    factor: Option<Source<'a>>,
+    divisor: Source<'a>,
+    /// The quotients' bound, if it is known well enough not to be estimated.
+    bound: Option<u32>,
+    tile: &'a mut Tile,
+}
+
+impl<S: Simd> Division<'_, S> {
+    fn run<O: Word>(&mut self, len: usize, rows: &RowMask, mut target: Appender<'_, O>) -> Attempt {
+        let (simd, mut most_bits) = (self.simd, 0);
+        for start in (0..len).step_by(TILE) {
+            let len = (len - start).min(TILE);
+            let (bits, steps) = self.divide_tile(start, len, rows);
+            if bits > O::TYPE.max_bits() {
+                return Attempt::Needs(bits);
+            }
+            most_bits = most_bits.max(bits);
+            match_count!(steps, |N| digits::join::<S, O, N>(
+                simd,
+                &self.tile.quotient,
+                target.next(len)
+            ));
+        }
+        Attempt::Wrote(most_bits)
+    }
+
+    /// Returns the bound of the quotients, and their digits unless they fit no lanes.
+    fn divide_tile(&mut self, start: usize, len: usize, rows: &RowMask) -> (u32, usize) {
+        let (simd, divisor_digits) = (self.simd, self.divisor.digits);
+        let product_digits = self.multiply(start, len);
+        if start == 0 || !self.divisor.is_constant() {
+            self.divisor.split(simd, start, &mut self.tile.divisor);
+            match_count!(divisor_digits, |D| invert::<S, D>(simd, len, self.tile));
+        }
+        let bits = self.bound.unwrap_or_else(|| {
+            match_count!(@arms product_digits, N, estimate::<S, N>(simd, len, (rows, start), self.tile), 1 2 3 4 5 6 7 8 9 10)
+        });
+        if bits > 255 {
+            return (bits, 0);
+        }
+        // A bound that was not estimated has a bit to spare, for a power of two.
+        let magnitude_bits = bits - u32::from(self.bound.is_some());
+        let steps = digits::count(magnitude_bits.saturating_sub(1)) as usize;
+        resize(simd, len, &mut self.tile.remainder, product_digits, steps + divisor_digits);
+        let tops = [self.a.digits - 1, self.factor.map_or(0, |factor| factor.digits - 1)];
+        match_count!(divisor_digits, |D| {
+            for place in (1..steps).rev() {
+                step::<S, D>(simd, len, place, self.tile);
+            }
+            last_step::<S, D>(simd, len, self.rule, tops, self.tile);
+        });
+        (bits, steps)
+    }
+
+    /// Returns the digits of the product.
+    fn multiply(&mut self, start: usize, len: usize) -> usize {
+        let (simd, Tile { remainder, a, factor: factor_planes, .. }) = (self.simd, &mut *self.tile);
+        let Some(factor) = self.factor else {
+            self.a.split(simd, start, remainder);
+            if self.rule.mirrors {
+                a[self.a.digits - 1] = remainder[self.a.digits - 1];
+            }
+            if start == 0 {
+                factor_planes[0] = [0; TILE];
+            }
+            return self.a.digits;
+        };
+        for (source, planes) in [(self.a, &mut *a), (factor, &mut *factor_planes)] {
+            if start == 0 || !source.is_constant() {
+                source.split(simd, start, planes);
+            }
+        }
+        match_count!(self.a.digits, |N| {
+            digits::multiply::<S, N, true>(simd, len, (a, &factor_planes[0]), 0, remainder);
+            for place in 1..factor.digits {
+                let factors = (&a[..], &factor_planes[place]);
+                digits::multiply::<S, N, false>(simd, len, factors, place, &mut remainder[place..]);
+            }
+        });
+        self.a.digits + factor.digits
+    }
+}
+
+/// The sum of some digits, from the top.
+#[inline(always)]
+fn total<S: Simd>(simd: S, digits: &[Plane], row: usize) -> S::f64s {
+    let mut sum = S::f64s::splat(simd, -0.0);
+    for digit in digits.iter().rev() {
+        sum += get(simd, digit, row);
+    }
+    sum
+}
+
+fn invert<S: Simd, const D: usize>(simd: S, len: usize, tile: &mut Tile) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            for row in vector_rows::<S>(len) {
+                set::<S>(
+                    &mut tile.inverse,
+                    row,
+                    inverse::<S>(total(simd, &tile.divisor[..D], row)),
+                );
+            }
+        },
+    );
+}
+
+/// The bound of the quotients in `rows`, of which the tile's first is `start`.
+fn estimate<S: Simd, const N: usize>(
+    simd: S,
+    len: usize,
+    (rows, start): (&RowMask, usize),
+    tile: &Tile,
+) -> u32 {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let mut peak = Peak::new(simd);
+            for row in vector_rows::<S>(len) {
+                let estimate =
+                    total(simd, &tile.remainder[..N], row) * get(simd, &tile.inverse, row);
+                peak.see(simd, estimate, rows, start + row);
+            }
+            peak.bits()
+        },
+    )
+}
+
+/// Gives a value `wanted` digits. Those beyond them cancel, and so add up exactly.
+fn resize<S: Simd>(simd: S, len: usize, digits: &mut [Plane], count: usize, wanted: usize) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            for absent in count..wanted {
+                digits[absent] = [0; TILE];
+            }
+            for top in (wanted..count).rev() {
+                let [lower, upper] = &mut digits[top - 1..=top] else { unreachable!() };
+                for row in vector_rows::<S>(len) {
+                    set::<S>(lower, row, get(simd, upper, row) + get(simd, lower, row));
+                }
+            }
+        },
+    );
+}
+
+/// Takes `digit` times the divisor off the `D + 1` digits of `remainder`, which leaves `D`.
+#[inline(always)]
+fn subtract<S: Simd, const D: usize>(
+    simd: S,
+    row: usize,
+    (remainder, divisor): (&[Plane], &[Plane; MAX_DIGITS]),
+    (digit, pivots): (S::f64s, [f64; D]),
+) -> [S::f64s; D] {
+    let mut left = [digit; D];
+    // The top digits nearly cancel, so their difference is exact without being split.
+    let mut high = digit.mul_sub(get(simd, &divisor[D - 1], row), get(simd, &remainder[D], row));
+    left[D - 1] = get(simd, &remainder[D - 1], row) - high;
+    for index in (0..D - 1).rev() {
+        let low;
+        (high, low) = product::<S>(digit, get(simd, &divisor[index], row), pivots[index]);
+        left[index + 1] -= high;
+        left[index] = get(simd, &remainder[index], row) - low;
+    }
+    left
+}
+
+fn step<S: Simd, const D: usize>(simd: S, len: usize, place: usize, tile: &mut Tile) {
+    let (own, pivots) = (pivot(place), std::array::from_fn(|index| pivot(place + index + 1)));
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (live, quotient) =
+                (&mut tile.remainder[place - 1..][..D + 2], &mut tile.quotient[place]);
+            for row in vector_rows::<S>(len) {
+                let pivoted = total(simd, live, row).mul_add(get(simd, &tile.inverse, row), own);
+                set::<S>(quotient, row, (bits_of::<S>(pivoted) - own.to_bits() as i64).bitcast());
+                let left = subtract::<S, D>(
+                    simd,
+                    row,
+                    (&live[1..], &tile.divisor),
+                    (pivoted - own, pivots),
+                );
+                for index in 0..D {
+                    set::<S>(&mut live[index + 1], row, left[index]);
+                }
+            }
+        },
+    );
+}
+
+/// `tops` are the positions of the top digits of the two factors, which have their signs.
+fn last_step<S: Simd, const D: usize>(
+    simd: S,
+    len: usize,
+    rule: Rule,
+    tops: [usize; 2],
+    tile: &mut Tile,
+) {
+    let pivots = std::array::from_fn(|index| pivot(index + 1));
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (live, a, factor) =
+                (&tile.remainder[..=D], &tile.a[tops[0]], &tile.factor[tops[1]]);
+            for row in vector_rows::<S>(len) {
+                let inverse = get(simd, &tile.inverse, row);
+                let signs = bits_of::<S>(get(simd, a, row)) ^ bits_of::<S>(get(simd, factor, row));
+                let mirrored = rule.mirrored::<S>(signs ^ bits_of::<S>(inverse));
+                let offset = rule.offset(simd, mirrored);
+                let pivoted = total(simd, live, row).mul_sub(inverse, offset) + PIVOT;
+                let boundary = pivoted - PIVOT + offset;
+                let left = subtract::<S, D>(simd, row, (live, &tile.divisor), (boundary, pivots));
+                let mut remainder = left[D - 1];
+                for index in (0..D - 1).rev() {
+                    remainder += left[index];
+                }
+                // Adding zero turns a negative zero, whose bits would pass for a sign, into zero.
+                let signs = [bits_of::<S>(remainder + 0.0), bits_of::<S>(inverse)];
+                let digit = rule.settle(simd, mirrored, unpivot::<S>(pivoted), signs);
+                set::<S>(&mut tile.quotient[0], row, digit.bitcast());
+            }
+        },
+    );
+}

@@ -12,6 +12,10 @@ use crate::blocks::take_ascending;
 
 use crate::{ArrayRef, Bitmap, BlockReader, Canonical, Indices, Validity};
 
+/// A function of each row by itself, for [`Array::map_distinct`]. It gives as many rows as it
+/// takes, or declines.
+pub type MapValues<'a> = dyn FnMut(&ArrayRef) -> Option<ArrayRef> + 'a;
+
 /// One way to lay out a column: an encoding.
 ///
 /// Four methods are required, and with them every kernel works, by way of the canonical form. The
@@ -95,6 +99,13 @@ pub trait Array: Any + Debug + Send + Sync {
     /// decoding. `rhs` has the same type and length, and null rows may hold any bit.
     fn compare_rows(&self, _rhs: &ArrayRef, _op: CompareOp) -> Result<Option<Bitmap>> {
         Ok(None)
+    }
+
+    /// If the encoding stores a value once for many rows, applies `map` to the stored values, and
+    /// gives each row the result for its own. That of a null row is arbitrary. `map` may be
+    /// shown values that no row has.
+    fn map_distinct(&self, _map: &mut MapValues<'_>) -> Option<ArrayRef> {
+        None
     }
 
     /// The total of the valid rows, if the encoding has a better way than decoding.

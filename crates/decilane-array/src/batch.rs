@@ -1,11 +1,12 @@
 //! Named columns.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use decilane_dtype::{DType, Result, bail, error};
 
-use crate::ArrayRef;
 use crate::array_ref::check_same_len;
+use crate::{ArrayRef, Bitmap, Indices};
 
 /// The most column names that an error lists.
 const LISTED_NAMES: usize = 20;
@@ -157,6 +158,42 @@ impl Batch {
     /// The array of a column, by [`find_column`].
     pub fn column(&self, name: &str) -> Result<&ArrayRef> {
         Ok(&self.columns[self.schema.index_of(name)?])
+    }
+
+    /// A range of rows.
+    pub fn slice(&self, rows: Range<usize>) -> Result<Self> {
+        if rows.start > rows.end || rows.end > self.len {
+            bail!(InvalidArgument, "rows {rows:?} are out of bounds for {} rows", self.len);
+        }
+        let columns = self.columns.iter().map(|column| column.slice(rows.clone()));
+        let first_row = self.first_row.map(|row| row.saturating_add(rows.start as u64));
+        Ok(Self {
+            schema: self.schema.clone(),
+            columns: columns.collect::<Result<_>>()?,
+            len: rows.len(),
+            first_row,
+        })
+    }
+
+    /// The columns at some positions. Panics if one is out of bounds.
+    #[must_use]
+    pub fn project(&self, positions: &[usize]) -> Self {
+        let fields = positions.iter().map(|&position| self.schema.fields()[position].clone());
+        let columns = positions.iter().map(|&position| self.columns[position].clone());
+        Self { schema: fields.collect(), columns: columns.collect(), ..*self }
+    }
+
+    /// The rows whose bit is set.
+    pub fn filter(&self, keep: &Bitmap) -> Result<Self> {
+        check_same_len(self.len, keep.len())?;
+        let rows = Indices::from_mask(keep);
+        let columns = self.columns.iter().map(|column| column.take_checked(&rows));
+        Self::try_new(self.schema.clone(), columns.collect::<Result<_>>()?, rows.rows().len())
+    }
+
+    /// The size of the columns' buffers in bytes.
+    pub fn nbytes(&self) -> usize {
+        self.columns.iter().map(ArrayRef::nbytes).sum()
     }
 
     /// The number of rows.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use decilane_dtype::{Result, bail};
-use decilane_lanes::{RowMask, block_ranges};
+use decilane_lanes::{BLOCK_LEN, RowMask, block_ranges};
 
 use crate::Buffer;
 
@@ -101,6 +101,10 @@ impl Bitmap {
         let (start, end) = (self.offset + rows.start, self.offset + rows.end);
         let bytes = &self.bytes[start / 8..end.div_ceil(8)];
         let mut mask = RowMask::NONE;
+        if bytes.len() == BLOCK_LEN / 8 && rows.len() == BLOCK_LEN {
+            bytemuck::cast_slice_mut(mask.words_mut()).copy_from_slice(bytes);
+            return mask;
+        }
         let words = mask.words_mut();
         let (body, spill) = bytes.split_at(bytes.len().min(size_of_val(words)));
         bytemuck::cast_slice_mut(words)[..body.len()].copy_from_slice(body);
@@ -179,6 +183,10 @@ impl BitmapBuilder {
     /// Appends the first `len` rows of a mask.
     #[inline]
     pub fn push_block(&mut self, mask: &RowMask, len: usize) {
+        if len == BLOCK_LEN && self.len.is_multiple_of(64) {
+            self.len += len;
+            return self.words.extend_from_slice(mask.words());
+        }
         let mask = *mask & RowMask::first(len);
         let words = &mask.words()[..len.div_ceil(64)];
         if self.len.is_multiple_of(64) {

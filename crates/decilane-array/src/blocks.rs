@@ -1,13 +1,14 @@
 //! Reading any encoding a block at a time.
 
+use std::any::Any;
 use std::ops::Range;
 
 use decilane_dtype::{DType, DecimalType, Result, bail};
-use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Output, gather};
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, Output, gather};
 
 use crate::buffer::LaneBuffer;
 use crate::canonical::default_lane_type;
-use crate::{Array, ArrayRef, Canonical, Indices, Validity};
+use crate::{Array, ArrayRef, Canonical, DecimalArray, Indices, PrimitiveArray, Validity};
 
 /// An encoding's decoder of the integers underneath an array.
 pub trait BlockReader {
@@ -28,9 +29,14 @@ impl<B: std::borrow::Borrow<LaneBuffer>> BlockReader for PlainReader<B> {
 
 /// The blocks of an array, from [`ArrayRef::blocks`](crate::ArrayRef::blocks).
 pub struct Blocks<'a> {
-    reader: Box<dyn BlockReader + 'a>,
-    scratch: LaneVec,
+    source: Source<'a>,
     len: usize,
+}
+
+enum Source<'a> {
+    /// A call through a reader would take as long as a simple kernel on a few hundred rows.
+    Plain(Lanes<'a>, u32),
+    Decoded(Box<dyn BlockReader + 'a>, LaneVec),
 }
 
 impl<'a> Blocks<'a> {
@@ -38,15 +44,21 @@ impl<'a> Blocks<'a> {
         if !array.dtype().is_integer_backed() {
             bail!(InvalidType, "{} is not made of integers", array.dtype());
         }
-        let reader = match array.block_reader()? {
-            Some(reader) => reader,
-            None => Box::new(decoded(array.to_canonical()?)?),
+        let any: &dyn Any = array;
+        let source = if let Some(decimals) = any.downcast_ref::<DecimalArray>() {
+            Source::Plain(decimals.values().lanes(), decimals.bits())
+        } else if let Some(integers) = any.downcast_ref::<PrimitiveArray>() {
+            Source::Plain(integers.values().lanes(), u32::MAX)
+        } else if let Some(reader) = array.block_reader()? {
+            Source::Decoded(reader, LaneVec::default())
+        } else {
+            Source::Decoded(Box::new(decoded(array.to_canonical()?)?), LaneVec::default())
         };
-        Ok(Self { reader, scratch: LaneVec::default(), len: array.len() })
+        Ok(Self { source, len: array.len() })
     }
 
     /// Decodes up to [`BLOCK_LEN`] rows. Those that are null hold arbitrary values.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, rows: Range<usize>) -> Result<Block<'_>> {
         if rows.end > self.len || rows.len() > BLOCK_LEN {
             bail!(InvalidArgument, "rows {rows:?} are not one block of {} rows", self.len);
@@ -54,7 +66,10 @@ impl<'a> Blocks<'a> {
         if rows.is_empty() {
             return Ok(Block::constant(Default::default(), 0));
         }
-        self.reader.read(rows, &mut self.scratch)
+        match &mut self.source {
+            Source::Plain(lanes, bits) => Ok(Block::new(lanes.slice(rows)).bounded(*bits)),
+            Source::Decoded(reader, scratch) => reader.read(rows, scratch),
+        }
     }
 }
 

@@ -34,8 +34,10 @@ impl Indices {
     }
 
     pub(crate) fn from_mask(mask: &Bitmap) -> Self {
-        let mut rows = Vec::with_capacity(mask.count_ones());
-        mask.ones().for_each(|row| rows.push(row as u64));
+        let mut rows = Vec::with_capacity(mask.count_ones() + 64);
+        for block in block_ranges(mask.len()) {
+            mask.block(block.clone()).append_rows(block.start as u64, &mut rows);
+        }
         Self::trusted(rows, Validity::NonNullable)
     }
 

@@ -34,7 +34,7 @@ mod numeric;
 mod validity;
 
 pub use aggregate::{Accumulator, Aggregate, avg, count, max, min, sum};
-pub use array::Array;
+pub use array::{Array, MapValues};
 pub use array_ref::ArrayRef;
 pub use arrays::{
     BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, MaskedArray, PrimitiveArray,

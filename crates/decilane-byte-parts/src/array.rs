@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use decilane_array::{
-    Array, ArrayRef, Bitmap, BlockReader, Canonical, DecimalArray, Indices, Validity,
+    Array, ArrayRef, Bitmap, BlockReader, Canonical, DecimalArray, Indices, MapValues, Validity,
 };
 use decilane_dtype::{CompareOp, DType, DecimalDType, PType, Result, bail, i256};
 use decilane_lanes::ExactSum;
@@ -188,6 +188,15 @@ impl Array for DecimalByteParts {
 
     fn compare_rows(&self, rhs: &ArrayRef, op: CompareOp) -> Result<Option<Bitmap>> {
         compare::compare(self, rhs, op)
+    }
+
+    fn map_distinct(&self, map: &mut MapValues<'_>) -> Option<ArrayRef> {
+        let [only] = &self.parts[..] else {
+            return None;
+        };
+        only.encoding().map_distinct(&mut |values| {
+            map(&Self::try_new(values.clone(), self.decimal).ok()?.into_array())
+        })
     }
 
     fn sum_rows(&self) -> Result<Option<ExactSum>> {

@@ -10,6 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   decilane eval ledger.csv \"sum(round(amount * rate, 2, 'half_even')) as tax\"
   decilane eval ledger.parquet account 'amount * 1.25 as gross' --where 'amount > 0' -o gross.csv
+  decilane eval ledger.parquet 'sum(amount) as total' 'count(*)' --group-by account
   decilane convert ledger.csv ledger.parquet --type 'amount=decimal(18,2)'
   decilane convert tokens.parquet tokens.vortex --edition preview2026.11.0
   decilane inspect tokens.vortex";
@@ -39,6 +40,9 @@ pub(crate) enum Command {
         /// Keep only the rows in which this is true
         #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
         filters: Vec<String>,
+        /// Give one row for each combination of values in these columns, sorted by them
+        #[arg(long, value_name = "COL,...", value_parser = split_names)]
+        group_by: Vec<Names>,
         /// Write to this file, not to standard output
         #[arg(short, long, value_name = "OUT")]
         output: Option<PathBuf>,
@@ -63,6 +67,11 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    pub(crate) fn input(&self) -> &Input {
+        let (Self::Eval { input, .. } | Self::Convert { input, .. } | Self::Inspect { input }) =
+            self;
+        input
+    }
     /// Reads the command line, and exits if it is wrong.
     pub(crate) fn from_arguments() -> Self {
         let command = Self::parse();
@@ -87,6 +96,9 @@ pub(crate) struct Input {
     /// Read a column as this type, such as 'price=decimal(18,2)'
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = split_declaration)]
     pub(crate) types: Vec<(String, String)>,
+    /// How many threads to use; no result depends on it [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub(crate) threads: Option<u16>,
 }
 
 #[derive(Args)]
@@ -105,6 +117,26 @@ pub(crate) struct Style {
 
 fn parse_edition(name: &str) -> Result<Edition, String> {
     name.parse().map_err(|error: decilane::Error| error.message().to_owned())
+}
+
+#[derive(Clone)]
+pub(crate) struct Names(pub(crate) Vec<String>);
+
+/// A name that holds a comma is in double quotes.
+fn split_names(text: &str) -> Result<Names, &'static str> {
+    let mut is_quoted = false;
+    let names = text.split(|character| {
+        is_quoted ^= character == '"';
+        character == ',' && !is_quoted
+    });
+    let unquoted = names.map(str::trim).map(|name| {
+        match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+            Some(inner) => Ok(inner.replace("\"\"", "\"")),
+            None if name.is_empty() => Err("expected column names with commas between them"),
+            None => Ok(name.to_owned()),
+        }
+    });
+    unquoted.collect::<Result<_, _>>().map(Names)
 }
 
 fn split_declaration(text: &str) -> Result<(String, String), &'static str> {

@@ -14,11 +14,17 @@ use crate::{inspect, table};
 const STANDARD: &str = "-";
 
 pub(crate) fn run(command: Command) -> Result<()> {
+    // This thread is one of the pool's, so that `--threads` counts it.
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(command.input().threads.map_or(0, usize::from));
+    (pool.use_current_thread().build_global()).map_err(|cause| {
+        Error::io("cannot start threads; try fewer with --threads", io::Error::other(cause))
+    })?;
     match command {
-        Command::Eval { input, expressions, filters, output, style } => {
-            let query = filters
-                .iter()
-                .try_fold(Query::parse(expressions)?, |query, filter| query.filter(filter))?;
+        Command::Eval { input, expressions, filters, group_by, output, style } => {
+            let query =
+                Query::parse(expressions)?.group_by(group_by.into_iter().flat_map(|names| names.0));
+            let query = filters.iter().try_fold(query, |query, filter| query.filter(filter))?;
             let mut options = scan_options(&input)?.prune(query.condition());
             if let Some(columns) = query.columns() {
                 options = options.columns(columns);

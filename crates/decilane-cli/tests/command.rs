@@ -127,3 +127,37 @@ fn a_cut_file_is_an_error(#[values("cut.parquet", "cut.arrow")] name: &str) {
         assert!(status == 1 && message.contains(name), "{status}: {message}");
     }
 }
+
+#[test]
+fn groups_come_first_and_sorted() {
+    let input = "\"a, b\",c,x\nq,2,1.5\np,,2\nq,2,0.25\nq,10,\n";
+    let arguments = ["eval", "-", "sum(x) as total", "--group-by", "\"a, b\", c", "--threads", "3"];
+    let expected = "\"a, b\",c,total\np,,2.00\nq,2,1.75\nq,10,\n";
+    assert_eq!(run(folder().path(), &arguments, input), (0, expected.into()));
+    for wrong in [["--group-by", "c,"], ["--threads", "0"]] {
+        assert_eq!(
+            run(folder().path(), &[&["eval", "-", "count(*)"], &wrong[..]].concat(), input).0,
+            2
+        );
+    }
+}
+
+#[rstest]
+fn threads_change_no_byte_of_a_file(#[values("csv", "parquet", "arrow", "vortex")] format: &str) {
+    let rows = (0..300_000u64)
+        .map(|row| format!("{row},{}.{:02},n{}\n", row * row % 9973, row % 100, row % 7));
+    let (folder, input) = (folder(), format!("id,amount,name\n{}", String::from_iter(rows)));
+    let files = ["1", "5"].map(|threads| {
+        let name = format!("{threads}.{format}");
+        let run = |arguments: &[&str], input| {
+            run(folder.path(), &[arguments, &["--threads", threads]].concat(), input)
+        };
+        assert_eq!(run(&["convert", "-", &name], &input), (0, String::new()));
+        assert!(run(&["convert", &name, "-"], "") == (0, input.clone()));
+        let (status, error) =
+            run(&["eval", &name, "sum(1 / (id % 70000))", "--where", "id > 100000"], "");
+        assert!(status == 1 && error.contains("row 140001"), "{error}");
+        fs::read(folder.path().join(name)).unwrap()
+    });
+    assert!(files[0] == files[1]);
+}

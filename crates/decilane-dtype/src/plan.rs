@@ -125,6 +125,21 @@ impl DecimalPlan {
             .ok_or_else(|| self.result.overflow(self.describe(lhs, rhs)))
     }
 
+    /// False if no operands of the plan's types give a result beyond its own.
+    pub fn can_overflow(&self) -> bool {
+        let lhs = self.lhs.max_unscaled();
+        let rhs = match self.op {
+            _ if self.result.precision() == MAX_PRECISION => return true,
+            NumericOp::Div => i256::ONE,
+            NumericOp::Rem => return true,
+            _ => self.rhs.max_unscaled(),
+        };
+        let signed = |value: i256| [value, value.wrapping_neg()];
+        signed(lhs)
+            .into_iter()
+            .any(|lhs| signed(rhs).into_iter().any(|rhs| self.apply(lhs, rhs).is_err()))
+    }
+
     fn describe(&self, lhs: i256, rhs: i256) -> String {
         format!("{} {} {}", self.lhs.display(lhs), self.op, self.rhs.display(rhs))
     }

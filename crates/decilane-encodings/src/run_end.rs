@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, Blocks, BoolArray, Buffer, Canonical,
-    ConstantArray, Indices, PrimitiveArray, Validity, compare,
+    Indices, MapValues, PrimitiveArray, Validity,
 };
-use decilane_dtype::{CompareOp, DType, Result, bail};
+use decilane_dtype::{DType, Result, bail};
 use decilane_lanes::{Block, LaneVec, match_lanes};
 
 use crate::integers::{ascending_places, decode, integer_type, narrowest};
@@ -183,12 +183,7 @@ impl Array for RunEndArray {
         self.values.take(&PrimitiveArray::try_new(runs, indices.validity().clone())?.into())
     }
 
-    /// A constant is compared once with each run.
-    fn compare_rows(&self, rhs: &ArrayRef, op: CompareOp) -> Result<Option<Bitmap>> {
-        let Some(constant) = rhs.as_constant() else {
-            return Ok(None);
-        };
-        let rhs = ConstantArray::new(constant.clone(), self.values.len()).into_array();
-        Ok(Some(self.spread(compare(&self.values, &rhs, op)?.execute::<BoolArray>()?.bits())))
+    fn map_distinct(&self, map: &mut MapValues<'_>) -> Option<ArrayRef> {
+        Some(Self { values: map(&self.values)?, ..self.clone() }.into_array())
     }
 }

@@ -8,6 +8,8 @@ use decilane_dtype::{
     NumericOptions, RescalePlan, Result, Rounding, Scalar, TimeUnit, bail, error, least_supertype,
 };
 
+use decilane_lanes::{Formula, Interval};
+
 use crate::ast::{Expr, Form};
 use crate::execute::fold_constants;
 use crate::program::{Node, NodeId, Op, Program, Test};
@@ -20,8 +22,23 @@ const BOOL: DType = DType::Bool(Nullability::NonNullable);
 pub(crate) enum Scope<'a> {
     /// The rows of a table.
     Rows(&'a Schema),
-    /// The one row of aggregates, over the rows that pass a filter. Column `i` is aggregate `i`.
-    Totals { rows: Box<Binder<'a>>, filter: Guard, aggregates: Vec<BoundAggregate> },
+    /// The groups of the rows that pass a filter. The columns are the keys, which are given by their
+    /// positions in the table, and then the aggregates.
+    Totals {
+        rows: Box<Binder<'a>>,
+        filter: Guard,
+        keys: Vec<usize>,
+        aggregates: Vec<BoundAggregate>,
+    },
+}
+
+impl<'a> Scope<'a> {
+    fn table(&self) -> &'a Schema {
+        match self {
+            Self::Rows(schema) => schema,
+            Self::Totals { rows, .. } => rows.scope.table(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -108,7 +125,7 @@ impl<'a> Binder<'a> {
             Form::Between => {
                 let above = self.compare(CompareOp::Gte, [first, operands[1]], guard)?;
                 let below = self.compare(CompareOp::Lte, [first, operands[2]], guard)?;
-                Ok(self.push(Op::And, [above, below], guard, BOOL))
+                Ok(self.join(Op::And, vec![above, below]))
             }
             Form::In => {
                 let matches = operands[1..]
@@ -126,14 +143,17 @@ impl<'a> Binder<'a> {
     }
 
     fn column(&mut self, name: &str) -> Result<NodeId> {
-        let Scope::Rows(schema) = self.scope else {
-            bail!(
-                InvalidArgument,
-                "`{name}` has a value in every row, but an aggregate has one in all; put it inside an aggregate"
-            );
-        };
-        let index = schema.index_of(name)?;
+        let schema = self.scope.table();
+        let mut index = schema.index_of(name)?;
         let field = &schema.fields()[index];
+        if let Scope::Totals { keys, .. } = &self.scope {
+            index = keys.iter().position(|&key| key == index).ok_or_else(|| {
+                error!(
+                    InvalidArgument,
+                    "`{name}` has a value in every row, but an aggregate has one in all; put it inside an aggregate, or group by it"
+                )
+            })?;
+        }
         if *field.dtype() == DType::Null {
             return Ok(self.literal(Scalar::null(&DType::Null)));
         }
@@ -148,7 +168,7 @@ impl<'a> Binder<'a> {
     }
 
     fn aggregate(&mut self, aggregate: Aggregate, operand: &Expr) -> Result<NodeId> {
-        let Scope::Totals { rows, filter, aggregates } = &mut self.scope else {
+        let Scope::Totals { rows, filter, keys, aggregates } = &mut self.scope else {
             bail!(
                 InvalidArgument,
                 "`{aggregate}` cannot stand inside a filter or another aggregate"
@@ -162,10 +182,11 @@ impl<'a> Binder<'a> {
         let known = aggregates
             .iter()
             .position(|known| (known.aggregate, known.input) == (aggregate, input));
-        let index = known.unwrap_or_else(|| {
-            aggregates.push(BoundAggregate { aggregate, input, column: self.column.clone() });
-            aggregates.len() - 1
-        });
+        let index = keys.len()
+            + known.unwrap_or_else(|| {
+                aggregates.push(BoundAggregate { aggregate, input, column: self.column.clone() });
+                aggregates.len() - 1
+            });
         Ok(if dtype == DType::Null {
             self.literal(Scalar::null(&dtype))
         } else {
@@ -189,13 +210,51 @@ impl<'a> Binder<'a> {
         let plan = DecimalPlan::try_new(op, lhs, rhs, options)
             .map_err(|error| if is_operator { suggest_scale(error, op) } else { error })?;
         let operands = [self.adapt(a, &decimal(lhs))?, self.adapt(b, &decimal(rhs))?];
-        Ok(self.push(Op::Decimal(plan), operands, guard, decimal(plan.result())))
+        let formula = Formula::Apply(plan, Box::new([0, 1].map(Formula::Input)));
+        Ok(self.push(Op::Decimal(formula), operands, guard, decimal(plan.result())))
     }
 
     fn compare(&mut self, op: CompareOp, [a, b]: [NodeId; 2], guard: Guard) -> Result<NodeId> {
         let are_exact = [a, b].iter().all(|&id| self.dtype(id).as_exact_number().is_some());
         let operands = if are_exact { [a, b] } else { self.of_one_type([a, b], guard)? };
+        for ([value, other], op) in [(operands, op), ([operands[1], operands[0]], op.swapped())] {
+            if let Op::Literal(constant) = &self.program[other].op
+                && let Some(interval) = match self.dtype(value).as_exact_number() {
+                    Some(dtype) => constant
+                        .as_decimal()
+                        .and_then(|constant| Interval::of_decimals(dtype, op, &constant)),
+                    None => constant.as_integer().map(|constant| Interval::new(op, constant)),
+                }
+            {
+                return Ok(self.push(Op::Within(interval), [value], guard, BOOL));
+            }
+        }
         Ok(self.push(Op::Compare(op), operands, guard, BOOL))
+    }
+
+    /// Makes an `and` or an `or`. In an `and`, the ranges of one value become one.
+    fn join(&mut self, op: Op, operands: Vec<NodeId>) -> NodeId {
+        let mut joined: Vec<NodeId> = Vec::new();
+        for operand in operands {
+            let node = &self.program[operand];
+            let narrowed = joined.iter().enumerate().find_map(|(at, &earlier)| {
+                match (&op, &self.program[earlier].op, &node.op) {
+                    (Op::And, Op::Within(a), Op::Within(b))
+                        if self.program[earlier].inputs == node.inputs =>
+                    {
+                        Some((at, a.and(*b)?))
+                    }
+                    _ => None,
+                }
+            });
+            match narrowed {
+                Some((at, both)) => {
+                    joined[at] = self.push(Op::Within(both), node.inputs.clone(), None, BOOL)
+                }
+                None => joined.push(operand),
+            }
+        }
+        if let [only] = joined[..] { only } else { self.push(op, joined, None, BOOL) }
     }
 
     fn cast(&mut self, id: NodeId, dtype: &DType, guard: Guard) -> Result<NodeId> {
@@ -241,13 +300,13 @@ impl<'a> Binder<'a> {
         }
         for operand in risky {
             if !bound.is_empty() {
-                bound = vec![self.push(op.clone(), bound, None, BOOL)];
+                bound = vec![self.join(op.clone(), bound)];
                 guard = Some(self.guard(undecided, bound[0], guard));
             }
             let id = self.bind(operand, guard)?;
             bound.push(self.as_bool(id)?);
         }
-        Ok(self.push(op, bound, None, BOOL))
+        Ok(self.join(op, bound))
     }
 
     fn coalesce(&mut self, operands: &[Expr], mut remaining: Guard) -> Result<NodeId> {

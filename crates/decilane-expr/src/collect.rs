@@ -1,12 +1,15 @@
-//! Gathering the values of blocks into an array.
+//! Gathering the values of blocks into arrays.
 
 use decilane_array::{
-    Array, ArrayRef, BitmapBuilder, BoolArray, Canonical, CastOptions, ChunkedArray, Validity, cast,
+    Array, ArrayRef, Batch, BitmapBuilder, BoolArray, Canonical, CastOptions, ChunkedArray, Schema,
+    Validity, cast,
 };
 use decilane_dtype::{DType, Result};
-use decilane_lanes::{Block, LaneType, LaneVec, Output, RowMask, gather};
+use decilane_lanes::{Block, LaneType, LaneVec, Output, RowMask, block_ranges, gather};
 
-use crate::execute::{Data, Value, to_bitmap};
+use crate::execute::{Machine, to_bitmap};
+use crate::program::{Source, Stage};
+use crate::value::{Data, Value};
 
 /// An output column under construction. Of its three stores, it uses the one for its type.
 pub(crate) struct Collector {
@@ -33,9 +36,9 @@ impl Collector {
         &mut self,
         value: &Value<'_>,
         len: usize,
-        keep: Option<RowMask>,
+        keep: Option<&RowMask>,
     ) -> Result<()> {
-        let keep = keep.filter(|keep| *keep != RowMask::first(len));
+        let keep = keep.copied().filter(|keep| *keep != RowMask::first(len));
         let rows = keep.map(|keep| Vec::from_iter(keep.rows().map(|row| row as u64)));
         let kept = rows.as_ref().map_or(len, Vec::len);
         let compact = |mask: RowMask| {
@@ -43,13 +46,13 @@ impl Collector {
                 RowMask::from_fn(kept, |index| mask.contains(rows[index] as usize))
             })
         };
-        let valid = value.valid.map(compact);
+        let valid = value.valid.copied().map(compact);
         self.valid.push_block(&valid.unwrap_or(RowMask::first(kept)), kept);
-        match &value.data {
+        match value.data {
             Data::Bools(bits) => self.bools.push_block(&compact(*bits), kept),
             Data::Integers(block) => {
                 let block = match (&rows, block.as_lanes()) {
-                    (None, _) => *block,
+                    (None, _) => block,
                     (Some(_), None) => Block::constant(block.get(0), kept),
                     (Some(rows), Some(lanes)) => {
                         self.picked.reset(lanes.lane_type());
@@ -90,5 +93,41 @@ impl Collector {
                 cast(&joined.into_array(), dtype, CastOptions::new())
             }
         }
+    }
+}
+
+impl Stage {
+    pub(crate) fn project(
+        &self,
+        columns: &[ArrayRef],
+        len: usize,
+        schema: &Schema,
+    ) -> Result<Batch> {
+        let mut collectors = Vec::new();
+        for (source, field) in self.outputs.iter().zip(schema.fields()) {
+            if let Source::Node(id) = *source {
+                collectors.push((id, Collector::try_new(field.dtype(), len)?));
+            }
+        }
+        let (mut machine, mut kept) =
+            (Machine::try_new(self, columns)?, BitmapBuilder::with_capacity(len));
+        for rows in block_ranges(len) {
+            let mut passed = RowMask::NONE;
+            machine.run(rows.clone(), |values, keep| {
+                passed = keep.copied().unwrap_or(RowMask::first(rows.len()));
+                collectors
+                    .iter_mut()
+                    .try_for_each(|(id, collector)| collector.push(&values[*id], rows.len(), keep))
+            })?;
+            kept.push_block(&passed, rows.len());
+        }
+
+        let (kept, mut computed) =
+            (kept.finish(), collectors.into_iter().map(|(_, collector)| collector.finish()));
+        let outputs = self.outputs.iter().map(|source| match *source {
+            Source::Column(index) => columns[index].filter(&kept),
+            Source::Node(_) => computed.next().expect("a collector for each node"),
+        });
+        Batch::try_new(schema.clone(), outputs.collect::<Result<_>>()?, kept.count_ones())
     }
 }

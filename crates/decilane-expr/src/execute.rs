@@ -3,82 +3,30 @@
 use std::ops::Range;
 
 use decilane_array::{
-    Array, ArrayRef, BitmapBuilder, Blocks, BoolArray, CastOptions, ChunkedArray, ConstantArray,
+    Array, ArrayRef, Bitmap, BitmapBuilder, Blocks, CastOptions, ChunkedArray, ConstantArray,
     PrimitiveArray, Validity, binary_numeric, cast, compare,
 };
 use decilane_dtype::{DType, ErrorKind, NumericOptions, Result, ResultStorage, Scalar};
 use decilane_lanes::{
-    BinaryKernel, Block, CompareKernel, LaneVec, Output, RescaleKernel, RowMask, SignKernel, select,
+    Block, CompareKernel, FormulaKernel, Interval, LaneVec, RescaleKernel, RowMask, SignKernel,
+    block_ranges, select,
 };
 
 use crate::bind::suggest_scale;
 use crate::collect::Collector;
-use crate::program::{Node, NodeId, Op, Test};
-
-/// One node's rows in one block.
-pub(crate) struct Value<'a> {
-    pub(crate) data: Data<'a>,
-    /// `None` if every row is valid.
-    pub(crate) valid: Option<RowMask>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Data<'a> {
-    /// Decimals, integers, dates and timestamps.
-    Integers(Block<'a>),
-    Bools(RowMask),
-    /// Text and floats, which are left to the array kernels.
-    Other(ArrayRef),
-}
-
-impl<'a> Value<'a> {
-    fn block(&self) -> Block<'a> {
-        match self.data {
-            Data::Integers(block) => block,
-            _ => unreachable!("the binder checked the type"),
-        }
-    }
-
-    fn bits(&self) -> RowMask {
-        match self.data {
-            Data::Bools(bits) => bits,
-            _ => unreachable!("the binder checked the type"),
-        }
-    }
-
-    /// The valid rows among `all`.
-    pub(crate) fn valid_rows(&self, all: RowMask) -> RowMask {
-        self.valid.map_or(all, |valid| valid & all)
-    }
-
-    /// The valid rows among `all` that hold this bool.
-    fn rows_that_are(&self, wanted: bool, all: RowMask) -> RowMask {
-        if wanted {
-            self.valid_rows(all) & self.bits()
-        } else {
-            self.valid_rows(all).without(self.bits())
-        }
-    }
-
-    /// The value as an array of `len` rows, null outside `valid`.
-    pub(crate) fn to_array(
-        &self,
-        dtype: &DType,
-        len: usize,
-        valid: Option<RowMask>,
-    ) -> Result<ArrayRef> {
-        let mut collector = Collector::try_new(&dtype.as_nullable(), len)?;
-        collector.push(&Value { data: self.data.clone(), valid }, len, None)?;
-        collector.finish()
-    }
-}
+use crate::distinct::{Role, assign_roles};
+use crate::program::{Node, NodeId, Op, Stage, Test};
+use crate::value::{Data, Space, Value, keep};
 
 /// What a node keeps from block to block.
 enum Kernel<'a> {
     None,
+    Unused,
+    Known(Bitmap, Validity),
     Integers(Blocks<'a>, Validity),
     Other(&'a ArrayRef),
-    Decimal(Box<BinaryKernel>),
+    Decimal(Box<FormulaKernel<'a>>),
+    Within(Interval, [LaneVec; 2]),
     Rescale(Box<RescaleKernel>),
     Sign(SignKernel),
     Compare(Box<CompareKernel>),
@@ -88,19 +36,32 @@ enum Kernel<'a> {
 /// A program with its scratch space, reading some columns.
 pub(crate) struct Machine<'a> {
     program: &'a [Node],
-    states: Vec<(Kernel<'a>, Output)>,
+    filter: Option<NodeId>,
+    states: Vec<(Kernel<'a>, Space)>,
 }
 
 impl<'a> Machine<'a> {
-    pub(crate) fn try_new(program: &'a [Node], columns: &'a [ArrayRef]) -> Result<Self> {
-        let kernel = |node: &Node| {
+    pub(crate) fn try_new(stage: &'a Stage, columns: &'a [ArrayRef]) -> Result<Self> {
+        let roots = Vec::from_iter(stage.nodes().chain(stage.filter));
+        let roles = assign_roles(&stage.program, &roots, columns);
+        Self::with_roles(&stage.program, roles, stage.filter, columns)
+    }
+
+    fn with_roles(
+        program: &'a [Node],
+        roles: impl IntoIterator<Item = Role>,
+        filter: Option<NodeId>,
+        columns: &'a [ArrayRef],
+    ) -> Result<Self> {
+        let kernel = |node: &'a Node| -> Result<Kernel<'a>> {
             let input = |index: usize| &program[node.inputs[index]].dtype;
             Ok(match &node.op {
                 Op::Column(index) if node.dtype.is_integer_backed() => {
                     Kernel::Integers(columns[*index].blocks()?, columns[*index].validity()?)
                 }
                 Op::Column(index) => Kernel::Other(&columns[*index]),
-                Op::Decimal(plan) => Kernel::Decimal(Box::new(BinaryKernel::new(*plan))),
+                Op::Decimal(formula) => Kernel::Decimal(Box::new(FormulaKernel::new(formula))),
+                Op::Within(interval) => Kernel::Within(*interval, Default::default()),
                 Op::Rescale(plan) => Kernel::Rescale(Box::new(RescaleKernel::new(*plan))),
                 Op::Negate if !node.dtype.is_float() => Kernel::Sign(SignKernel::negate()),
                 Op::Abs if !node.dtype.is_float() => Kernel::Sign(SignKernel::abs()),
@@ -114,21 +75,25 @@ impl<'a> Machine<'a> {
                 _ => Kernel::None,
             })
         };
-        let states = program
-            .iter()
-            .map(|node| Ok((kernel(node)?, Output::default())))
-            .collect::<Result<_>>()?;
-        Ok(Self { program, states })
+        let states = program.iter().zip(roles).map(|(node, role)| {
+            let kernel = match role {
+                Role::Computed => kernel(node)?,
+                Role::Known(bits, validity) => Kernel::Known(bits, validity),
+                Role::Unused => Kernel::Unused,
+            };
+            Ok((kernel, Space::default()))
+        });
+        Ok(Self { program, filter, states: states.collect::<Result<_>>()? })
     }
 
-    /// Computes every node on a block, and hands the values and the rows that pass `filter` to
+    /// Computes every node on a block, and hands the values and the rows that pass the filter to
     /// `consume`, unless there are none. An error names the first row in which any node fails.
     pub(crate) fn run(
         &mut self,
         rows: Range<usize>,
-        filter: Option<NodeId>,
-        consume: impl FnOnce(&[Value<'_>], Option<RowMask>) -> Result<()>,
+        consume: impl FnOnce(&[Value<'_>], Option<&RowMask>) -> Result<()>,
     ) -> Result<()> {
+        let filter = self.filter;
         let mut error = match self.evaluate(rows.clone(), filter) {
             Ok(Some(values)) => {
                 return consume(&values, filter.map(|filter| values[filter].bits()));
@@ -152,15 +117,15 @@ impl<'a> Machine<'a> {
         rows: Range<usize>,
         filter: Option<NodeId>,
     ) -> Result<Option<Vec<Value<'_>>>> {
-        let mut values = Vec::with_capacity(self.program.len());
-        for (id, (node, (kernel, output))) in self.program.iter().zip(&mut self.states).enumerate()
-        {
-            let step = Step { program: self.program, node, values: &values, rows: rows.clone() };
-            let value = step.run(kernel, output).map_err(|error| error.in_column(&node.column))?;
+        let mut values = vec![Value::NOTHING; self.states.len()];
+        for (id, (node, (kernel, space))) in self.program.iter().zip(&mut self.states).enumerate() {
+            // A value that is made in its place is not copied, which would take as long as a kernel.
+            let (earlier, [value, ..]) = values.split_at_mut(id) else { unreachable!() };
+            let step = Step { program: self.program, node, values: earlier, rows: rows.clone() };
+            step.run(kernel, space, value).map_err(|error| error.in_column(&node.column))?;
             if filter == Some(id) && value.bits().is_empty() {
                 return Ok(None);
             }
-            values.push(value);
         }
         Ok(Some(values))
     }
@@ -183,120 +148,164 @@ impl<'v> Step<'_, 'v> {
         RowMask::first(self.rows.len())
     }
 
-    /// The rows of the guard in which every input is valid.
-    fn valid(&self) -> Option<RowMask> {
-        let guard = self.node.guard.map(|guard| self.values[guard].bits());
-        self.node
-            .inputs
-            .iter()
-            .filter_map(|&id| self.values[id].valid)
-            .chain(guard)
-            .reduce(|a, b| a & b)
+    fn guard(&self) -> Option<&'v RowMask> {
+        self.node.guard.map(|guard| self.values[guard].bits())
     }
 
-    fn run(&self, kernel: &'v mut Kernel<'_>, output: &'v mut Output) -> Result<Value<'v>> {
-        let mut valid = self.valid();
+    /// The rows of the guard in which every input is valid.
+    #[inline]
+    fn valid<'p>(&self, place: &'p mut RowMask) -> Option<&'p RowMask>
+    where
+        'v: 'p,
+    {
+        let inputs = self.node.inputs.iter().filter_map(|&id| self.values[id].valid);
+        let mut masks = inputs.chain(self.guard());
+        let first = masks.next()?;
+        let Some(second) = masks.next() else {
+            return Some(first);
+        };
+        *place = masks.fold(*first & *second, |all, mask| all & *mask);
+        Some(place)
+    }
+
+    #[inline]
+    fn run(
+        &self,
+        kernel: &'v mut Kernel<'_>,
+        space: &'v mut Space,
+        value: &mut Value<'v>,
+    ) -> Result<()> {
+        let rows = self.rows.clone();
         match kernel {
-            Kernel::None => return self.run_stateless(valid, output),
-            Kernel::Other(column) => return load(column.slice(self.rows.clone())?, output),
+            Kernel::None => *value = self.run_stateless(space)?,
+            Kernel::Unused => {}
+            Kernel::Known(bits, validity) => {
+                *value = space.bools(bits.block(rows.clone()), validity.block(rows))
+            }
+            Kernel::Other(column) => *value = space.load(column.slice(rows)?)?,
             Kernel::Integers(blocks, validity) => {
-                return Ok(Value {
-                    data: Data::Integers(blocks.read(self.rows.clone())?),
-                    valid: validity.block(self.rows.clone()),
-                });
+                value.valid = keep(validity.block(rows.clone()), &mut space.valid);
+                value.data = Data::Integers(blocks.read(rows)?);
+            }
+            Kernel::Within(interval, scratch) => {
+                space.bits = interval.test(self.input(0).block(), scratch);
+                (value.data, value.valid) = (Data::Bools(&space.bits), self.input(0).valid);
             }
             Kernel::Compare(kernel) => {
-                let bits =
-                    kernel.run(self.input(0).block(), self.input(1).block(), valid.as_ref())?;
-                return Ok(Value { data: Data::Bools(bits), valid });
+                value.valid = self.valid(&mut space.valid);
+                space.bits =
+                    kernel.run(self.input(0).block(), self.input(1).block(), value.valid)?;
+                value.data = Data::Bools(&space.bits);
             }
             Kernel::Decimal(kernel) => {
-                kernel
-                    .run(self.input(0).block(), self.input(1).block(), valid.as_ref(), output)
-                    .map_err(|error| match &self.node.op {
-                        Op::Decimal(plan) if error.kind() == ErrorKind::Overflow => {
-                            suggest_scale(error, plan.op())
-                        }
-                        _ => error,
-                    })?;
+                let input = |index| (self.input(index).block(), self.input(index).valid);
+                let block = kernel.run(&input, (rows.len(), self.guard()));
+                value.data = Data::Integers(block.map_err(|(op, error)| match error.kind() {
+                    ErrorKind::Overflow => suggest_scale(error, op),
+                    _ => error,
+                })?);
+                value.valid = self.valid(&mut space.valid);
             }
-            Kernel::Rescale(kernel) => kernel.run(self.input(0).block(), valid.as_ref(), output)?,
-            Kernel::Sign(kernel) => kernel.run(self.input(0).block(), valid.as_ref(), output)?,
+            Kernel::Rescale(kernel) => {
+                value.valid = self.valid(&mut space.valid);
+                kernel.run(self.input(0).block(), value.valid, &mut space.integers)?;
+                value.data = Data::Integers(space.integers.block());
+            }
+            Kernel::Sign(kernel) => {
+                value.valid = self.input(0).valid;
+                kernel.run(self.input(0).block(), value.valid, &mut space.integers)?;
+                value.data = Data::Integers(space.integers.block());
+            }
             Kernel::Select(scratch) => {
-                select(
-                    &self.input(0).bits(),
-                    [self.input(1).block(), self.input(2).block()],
-                    scratch,
-                    output,
-                )?;
-                valid = self.selected_validity();
+                let branches = [self.input(1).block(), self.input(2).block()];
+                select(self.input(0).bits(), branches, scratch, &mut space.integers)?;
+                value.valid = keep(self.selected_validity(), &mut space.valid);
+                value.data = Data::Integers(space.integers.block());
             }
         }
-        Ok(Value { data: Data::Integers(output.block()), valid })
+        Ok(())
     }
 
-    fn run_stateless(&self, valid: Option<RowMask>, output: &'v mut Output) -> Result<Value<'v>> {
+    fn run_stateless(&self, space: &'v mut Space) -> Result<Value<'v>> {
         let all = self.all();
-        let (bits, valid) = match &self.node.op {
-            Op::Literal(scalar) => return Ok(self.literal(scalar)),
-            Op::Not => (all.without(self.input(0).bits()), valid),
-            Op::IsNull => (all.without(self.input(0).valid_rows(all)), None),
-            Op::And => self.connective(false),
-            Op::Or => self.connective(true),
+        let valid = match &self.node.op {
+            Op::Literal(scalar) => return Ok(self.literal(scalar, space)),
+            Op::Not => {
+                space.bits = all.without(*self.input(0).bits());
+                self.input(0).valid
+            }
+            Op::IsNull => {
+                space.bits = all.without(self.input(0).valid_rows(all));
+                None
+            }
+            Op::And | Op::Or => return Ok(self.connective(matches!(self.node.op, Op::Or), space)),
+            Op::Guard(Test::True) if self.guard().or(self.input(0).valid).is_none() => {
+                return Ok(*self.input(0));
+            }
             Op::Guard(test) => {
-                let within = self.node.guard.map_or(all, |guard| self.values[guard].bits());
-                let rows = self.input(0).rows_that_are(*test != Test::NotFalse, within);
-                (if *test == Test::True { rows } else { within.without(rows) }, None)
+                let within = self.guard().unwrap_or(&all);
+                let rows = self.input(0).rows_that_are(*test != Test::NotFalse, *within);
+                space.bits = if *test == Test::True { rows } else { within.without(rows) };
+                None
             }
             Op::Select if matches!(self.node.dtype, DType::Bool(_)) => {
-                let chosen = self.input(0).bits();
-                (
-                    self.input(1).bits() & chosen | self.input(2).bits().without(chosen),
-                    self.selected_validity(),
-                )
+                let [chosen, first, second] = [0, 1, 2].map(|index| *self.input(index).bits());
+                space.bits = first & chosen | second.without(chosen);
+                keep(self.selected_validity(), &mut space.valid)
             }
-            _ => return load(self.run_on_arrays(valid)?, output),
+            _ => return space.load(self.run_on_arrays()?),
         };
-        Ok(Value { data: Data::Bools(bits), valid })
+        Ok(Value { data: Data::Bools(&space.bits), valid })
     }
 
-    fn literal(&self, scalar: &Scalar) -> Value<'v> {
+    fn literal(&self, scalar: &Scalar, space: &'v mut Space) -> Value<'v> {
         let len = self.rows.len();
         let data = match scalar.dtype() {
             DType::Bool(_) => {
-                Data::Bools(RowMask::first(if scalar.as_bool() == Some(true) { len } else { 0 }))
+                space.bits = RowMask::first(if scalar.as_bool() == Some(true) { len } else { 0 });
+                Data::Bools(&space.bits)
             }
             dtype if dtype.is_integer_backed() => {
                 Data::Integers(Block::constant(scalar.as_integer().unwrap_or_default(), len))
             }
-            _ => Data::Other(ConstantArray::new(scalar.clone(), len).into_array()),
+            _ => Data::Other(
+                space.other.insert(ConstantArray::new(scalar.clone(), len).into_array()),
+            ),
         };
-        Value { data, valid: scalar.is_null().then_some(RowMask::NONE) }
+        Value { data, valid: scalar.is_null().then_some(&RowMask::NONE) }
     }
 
     /// One input that is `decisive` settles a row. Otherwise it is null if any input is.
-    fn connective(&self, decisive: bool) -> (RowMask, Option<RowMask>) {
-        let all = self.all();
+    fn connective(&self, decisive: bool, space: &'v mut Space) -> Value<'v> {
         let inputs = self.node.inputs.iter().map(|&id| &self.values[id]);
-        let settled = inputs
-            .fold(RowMask::NONE, |settled, input| settled | input.rows_that_are(decisive, all));
-        (
+        if !decisive && inputs.clone().all(|input| input.valid.is_none()) {
+            return space.bools(inputs.fold(self.all(), |all, input| all & *input.bits()), None);
+        }
+        let (all, mut settled, mut valid) = (self.all(), RowMask::NONE, None);
+        for input in inputs {
+            settled = settled | input.rows_that_are(decisive, all);
+            if input.valid.is_some() {
+                valid = Some(input.valid_rows(valid.unwrap_or(all)));
+            }
+        }
+        space.bools(
             if decisive { settled } else { all.without(settled) },
-            self.valid().map(|valid| valid | settled),
+            valid.map(|valid| valid | settled),
         )
     }
 
     fn selected_validity(&self) -> Option<RowMask> {
-        let (chosen, first, second) = (self.input(0).bits(), self.input(1), self.input(2));
+        let (chosen, first, second) = (*self.input(0).bits(), self.input(1), self.input(2));
         first
             .valid
             .or(second.valid)
             .map(|_| first.valid_rows(chosen) | second.valid_rows(self.all().without(chosen)))
     }
 
-    fn run_on_arrays(&self, valid: Option<RowMask>) -> Result<ArrayRef> {
-        let len = self.rows.len();
-        let array = |index: usize, valid| match &self.input(index).data {
+    fn run_on_arrays(&self) -> Result<ArrayRef> {
+        let (len, mut place) = (self.rows.len(), RowMask::NONE);
+        let valid = self.valid(&mut place);
+        let array = |index: usize, valid| match self.input(index).data {
             Data::Other(array) if valid == self.input(index).valid => Ok(array.clone()),
             _ => {
                 self.input(index).to_array(&self.program[self.node.inputs[index]].dtype, len, valid)
@@ -328,21 +337,6 @@ impl<'v> Step<'_, 'v> {
     }
 }
 
-/// Turns an array of one block into a value.
-fn load(array: ArrayRef, output: &mut Output) -> Result<Value<'_>> {
-    let rows = 0..array.len();
-    let valid = array.validity()?.block(rows.clone());
-    let data = match array.dtype() {
-        DType::Bool(_) => Data::Bools(array.execute::<BoolArray>()?.bits().block(rows)),
-        dtype if dtype.is_integer_backed() => {
-            output.push(array.blocks()?.read(rows)?, valid.as_ref())?;
-            Data::Integers(output.block())
-        }
-        _ => Data::Other(array),
-    };
-    Ok(Value { data, valid })
-}
-
 /// The value of a node whose inputs are all literals.
 pub(crate) fn fold_constants(node: &Node, program: &[Node]) -> Option<Result<Scalar>> {
     let is_literal = |&id: &NodeId| matches!(program[id].op, Op::Literal(_));
@@ -354,17 +348,23 @@ pub(crate) fn fold_constants(node: &Node, program: &[Node]) -> Option<Result<Sca
     }
     let mut alone = Vec::from_iter(node.inputs.iter().map(|&id| program[id].clone()));
     alone.push(Node { inputs: (0..alone.len()).collect(), guard: None, ..node.clone() });
-    let fold = || {
-        let mut collector = Collector::try_new(&node.dtype, 1)?;
-        Machine::try_new(&alone, &[])?
-            .run(0..1, None, |values, _| collector.push(&values[node.inputs.len()], 1, None))?;
-        collector.finish()?.scalar_at(0)
-    };
-    Some(fold())
+    let one_row = ConstantArray::null(&DType::Null, 1).into_array();
+    Some(evaluate_alone(&alone, &one_row).and_then(|result| result.scalar_at(0)))
+}
+
+/// The values of a program's last node, on a table of one column.
+pub(crate) fn evaluate_alone(program: &[Node], column: &ArrayRef) -> Result<ArrayRef> {
+    let (last, roles) = (program.len() - 1, std::iter::repeat_with(|| Role::Computed));
+    let mut machine = Machine::with_roles(program, roles, None, std::slice::from_ref(column))?;
+    let mut collector = Collector::try_new(&program[last].dtype, column.len())?;
+    for rows in block_ranges(column.len()) {
+        machine.run(rows.clone(), |values, _| collector.push(&values[last], rows.len(), None))?;
+    }
+    collector.finish()
 }
 
 /// The first `len` rows of a mask.
-pub(crate) fn to_bitmap(mask: &RowMask, len: usize) -> decilane_array::Bitmap {
+pub(crate) fn to_bitmap(mask: &RowMask, len: usize) -> Bitmap {
     let mut bits = BitmapBuilder::with_capacity(len);
     bits.push_block(mask, len);
     bits.finish()

@@ -20,13 +20,19 @@
 mod ast;
 mod bind;
 mod collect;
+mod distinct;
 mod execute;
 mod functions;
+mod group;
 mod parse;
 mod plan;
 mod program;
 mod prune;
 mod query;
+mod rewrite;
+mod run;
+mod selective;
+mod value;
 
 pub use plan::Plan;
 pub use query::Query;

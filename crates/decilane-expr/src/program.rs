@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use decilane_dtype::{CompareOp, DType, DecimalPlan, NumericOp, RescalePlan, Scalar};
+use decilane_dtype::{CompareOp, DType, NumericOp, RescalePlan, Scalar};
+use decilane_lanes::{Formula, Interval};
+
+use crate::rewrite::optimize;
 
 /// The position of a node in its program.
 pub(crate) type NodeId = usize;
@@ -25,7 +28,8 @@ pub(crate) struct Node {
 pub(crate) enum Op {
     Column(usize),
     Literal(Scalar),
-    Decimal(DecimalPlan),
+    /// The binder makes one operator on two inputs.
+    Decimal(Formula),
     Float(NumericOp),
     Rescale(RescalePlan),
     /// Any cast that is not a rescale.
@@ -33,6 +37,8 @@ pub(crate) enum Op {
     Negate,
     Abs,
     Compare(CompareOp),
+    /// Comparisons of integers with constants.
+    Within(Interval),
     And,
     Or,
     Not,
@@ -58,5 +64,50 @@ impl Op {
             self,
             Self::Decimal(_) | Self::Float(_) | Self::Rescale(_) | Self::Cast(_) | Self::Guard(_)
         )
+    }
+}
+
+impl Node {
+    /// The nodes that must run before this one.
+    pub(crate) fn needs(&self) -> impl Iterator<Item = NodeId> {
+        self.inputs.iter().copied().chain(self.guard)
+    }
+}
+
+/// A program with what is wanted of it.
+#[derive(Debug)]
+pub(crate) struct Stage {
+    pub(crate) program: Program,
+    /// The guard of the rows that are kept.
+    pub(crate) filter: Option<NodeId>,
+    pub(crate) outputs: Vec<Source>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Source {
+    /// An input column, which is passed on in its encoding.
+    Column(usize),
+    Node(NodeId),
+}
+
+impl Stage {
+    pub(crate) fn new(
+        program: Program,
+        mut filter: Option<NodeId>,
+        mut outputs: Vec<Source>,
+    ) -> Self {
+        let nodes = outputs.iter_mut().filter_map(|source| match source {
+            Source::Column(_) => None,
+            Source::Node(id) => Some(id),
+        });
+        Self { program: optimize(program, nodes.chain(&mut filter).collect()), filter, outputs }
+    }
+
+    /// The outputs that are computed.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.outputs.iter().filter_map(|source| match *source {
+            Source::Column(_) => None,
+            Source::Node(id) => Some(id),
+        })
     }
 }

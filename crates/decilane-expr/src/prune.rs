@@ -43,6 +43,8 @@ fn constant(expr: &Expr) -> Option<Scalar> {
     }
     let output = Written { text: String::new(), alias: None, expr: Some(expr.clone()) };
     let one_row = Batch::try_new(Schema::default(), Vec::new(), 1).ok()?;
-    let plan = Query { outputs: vec![output], filter: None }.plan(one_row.schema()).ok()?;
+    let plan = Query { outputs: vec![output], filter: None, keys: Vec::new() }
+        .plan(one_row.schema())
+        .ok()?;
     plan.evaluate(&one_row).ok()?.columns()[0].scalar_at(0).ok()
 }

@@ -8,11 +8,12 @@ use crate::ast::{Expr, Form};
 use crate::parse::parse;
 use crate::prune::implied_by;
 
-/// Output columns and, optionally, a filter.
+/// Output columns and, optionally, a filter and the keys of groups.
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(crate) outputs: Vec<Written>,
     pub(crate) filter: Option<Written>,
+    pub(crate) keys: Vec<String>,
 }
 
 /// An expression as the user wrote it.
@@ -38,7 +39,7 @@ impl Query {
         if outputs.is_empty() {
             bail!(InvalidArgument, "a query needs at least one expression");
         }
-        Ok(Self { outputs, filter: None })
+        Ok(Self { outputs, filter: None, keys: Vec::new() })
     }
 
     /// Keeps only the rows in which `condition` is true, and any earlier one too. The other rows
@@ -55,9 +56,23 @@ impl Query {
         Ok(Self { filter: Some(Written { text, alias: None, expr: Some(expr) }), ..self })
     }
 
+    /// Gives one row for each combination of values in these columns and any earlier ones. They
+    /// come first in the output, which is sorted by them, with nulls last.
+    #[must_use]
+    pub fn group_by<S: Into<String>>(mut self, columns: impl IntoIterator<Item = S>) -> Self {
+        self.keys.extend(columns.into_iter().map(Into::into));
+        self
+    }
+
+    /// Whether the query gives a row for each group, and not for each row of its input.
+    pub fn is_aggregate(&self) -> bool {
+        let mut outputs = self.outputs.iter().filter_map(|output| output.expr.as_ref());
+        !self.keys.is_empty() || outputs.any(Expr::has_aggregate)
+    }
+
     /// The input columns that the query names, or `None` if it needs them all.
     pub fn columns(&self) -> Option<Vec<&str>> {
-        let mut names = Vec::new();
+        let mut names = Vec::from_iter(self.keys.iter().map(String::as_str));
         for written in self.outputs.iter().chain(&self.filter) {
             names.extend(written.expr.as_ref()?.walk().filter_map(Expr::as_column));
         }

@@ -1,6 +1,7 @@
 //! Reading a column along its way through the layout.
 
 use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_array::{Array, ArrayRef, BoolArray, ChunkedArray, DictArray, PrimitiveArray};
 use decilane_dtype::{DType, Nullability, Result, bail, error};
@@ -43,7 +44,7 @@ pub(crate) struct Held {
 pub(crate) struct Reader {
     pub(crate) file: VortexFile,
     /// Several columns may be fields of one stored struct.
-    last_struct: Option<(u32, ArrayNode)>,
+    last_struct: Mutex<Option<(u32, Arc<ArrayNode>)>>,
 }
 
 impl Held {
@@ -92,12 +93,12 @@ impl<'a> Place<'a> {
 
 impl Reader {
     pub(crate) fn new(file: VortexFile) -> Self {
-        Self { file, last_struct: None }
+        Self { file, last_struct: Mutex::default() }
     }
 
     /// Reads the start of some rows: at least one, and no further than the end of its chunk.
     pub(crate) fn read(
-        &mut self,
+        &self,
         place: Place<'_>,
         rows: Range<u64>,
         held: &mut Held,
@@ -143,7 +144,7 @@ impl Reader {
 
     /// Reads all of some rows.
     pub(crate) fn read_all(
-        &mut self,
+        &self,
         place: Place<'_>,
         mut rows: Range<u64>,
         held: &mut Held,
@@ -163,24 +164,25 @@ impl Reader {
         }
     }
 
-    fn decode(&mut self, Place { layout, stored, path }: Place<'_>) -> Result<ArrayRef> {
+    fn decode(&self, Place { layout, stored, path }: Place<'_>) -> Result<ArrayRef> {
         let (&[segment], Ok(len)) = (&layout.segments[..], usize::try_from(layout.row_count))
         else {
             bail!(InvalidData, "a flat layout must have one segment");
         };
-        let node = match self.last_struct.take_if(|(last, _)| *last == segment) {
-            Some((_, node)) => node,
-            None => self.file.read_node(segment)?,
+        let node = if path.is_empty() {
+            self.file.read_node(segment)?.into()
+        } else {
+            let mut last = self.last_struct.lock().unwrap_or_else(PoisonError::into_inner);
+            match &*last {
+                Some((known, node)) if *known == segment => node.clone(),
+                _ => last.insert((segment, self.file.read_node(segment)?.into())).1.clone(),
+            }
         };
-        let array = self.file.session().deserialize_field(&node, stored, path, len);
-        if !path.is_empty() {
-            self.last_struct = Some((segment, node));
-        }
-        array
+        self.file.session().deserialize_field(&node, stored, path, len)
     }
 
     fn read_dictionary(
-        &mut self,
+        &self,
         place: Place<'_>,
         rows: Range<u64>,
         held: &mut Held,

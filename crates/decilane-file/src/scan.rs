@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use decilane_array::{Batch, Condition, Field, Schema, ValueRange, find_column};
+use decilane_array::{ArrayRef, Batch, Condition, Field, Schema, ValueRange, find_column};
 use decilane_dtype::Result;
+use decilane_threads::side_by_side;
 
 use crate::VortexFile;
 use crate::column::{Held, Place, Reader};
@@ -69,7 +70,7 @@ impl VortexScan {
             let Some(zones) = self.zones.get_mut(name) else {
                 return ValueRange::default();
             };
-            let (range, zone_end) = zones.range_at(&mut self.reader, row);
+            let (range, zone_end) = zones.range_at(&self.reader, row);
             end = end.min(zone_end);
             range
         });
@@ -89,18 +90,16 @@ impl VortexScan {
         rows
     }
 
-    fn read(&mut self, mut rows: Range<u64>) -> Result<Batch> {
-        let (file, mut pieces) = (self.reader.file.clone(), Vec::new());
-        for ((path, held), field) in self.columns.iter_mut().zip(self.schema.fields()) {
+    fn read(&mut self, rows: Range<u64>) -> Result<Batch> {
+        let (reader, file) = (&self.reader, &self.reader.file);
+        let columns = self.columns.iter_mut().zip(self.schema.fields());
+        let pieces = side_by_side(columns, |((path, held), field)| {
             let place = Place { layout: file.layout(), stored: file.stored_type(), path };
-            let piece = self
-                .reader
-                .read(place, rows.clone(), held)
-                .map_err(|error| error.in_column(field.name()))?;
-            rows.end = rows.start + piece.len() as u64;
-            pieces.push(piece);
-        }
-        let len = (rows.end - rows.start) as usize;
+            reader.read(place, rows.clone(), held).map_err(|error| error.in_column(field.name()))
+        });
+        let pieces = pieces.into_iter().collect::<Result<Vec<_>>>()?;
+        let len =
+            pieces.iter().map(ArrayRef::len).fold((rows.end - rows.start) as usize, usize::min);
         let columns = pieces.iter().map(|piece| piece.slice(0..len)).collect::<Result<_>>()?;
         Ok(Batch::try_new(self.schema.clone(), columns, len)?.starting_at(rows.start))
     }

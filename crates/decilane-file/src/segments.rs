@@ -2,12 +2,12 @@
 
 use std::fmt::Debug;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
 use decilane_dtype::{Error, Result, bail};
+use positioned_io::ReadAt;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Segment {
@@ -17,7 +17,7 @@ pub(crate) struct Segment {
 
 #[derive(Debug)]
 enum Backing {
-    File(Mutex<File>),
+    File(File),
     Memory(Bytes),
 }
 
@@ -31,7 +31,7 @@ pub(crate) struct Source {
 impl Source {
     pub(crate) fn of_file(file: File) -> Result<Self> {
         let len = file.metadata().map_err(cannot_read)?.len();
-        Ok(Self { backing: Backing::File(file.into()), len, bytes_read: 0.into() })
+        Ok(Self { backing: Backing::File(file), len, bytes_read: 0.into() })
     }
 
     pub(crate) fn of_bytes(bytes: Bytes) -> Self {
@@ -59,21 +59,16 @@ impl Source {
         let (start, len) = (segment.offset as usize, segment.len as usize);
         match &self.backing {
             Backing::Memory(bytes) => Ok(bytes.slice(start..start + len)),
-            Backing::File(file) => {
-                let mut file = file.lock().unwrap_or_else(PoisonError::into_inner);
-                read_at(&mut file, segment).map_err(cannot_read)
-            }
+            Backing::File(file) => read_at(file, segment).map_err(cannot_read),
         }
     }
 }
 
-fn read_at(file: &mut File, segment: Segment) -> io::Result<Bytes> {
+fn read_at(file: &File, segment: Segment) -> io::Result<Bytes> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(segment.len as usize)?;
-    file.seek(SeekFrom::Start(segment.offset))?;
-    if file.take(segment.len.into()).read_to_end(&mut bytes)? < segment.len as usize {
-        return Err(io::ErrorKind::UnexpectedEof.into());
-    }
+    bytes.resize(segment.len as usize, 0);
+    file.read_exact_at(segment.offset, &mut bytes)?;
     Ok(bytes.into())
 }
 

@@ -8,8 +8,9 @@ use decilane_array::{
     Array, ArrayRef, Batch, Canonical, ChunkedArray, DecimalArray, Field, Schema,
 };
 use decilane_compress::{Compressor, Scheme};
-use decilane_dtype::{DecimalType, Error, Result, bail};
+use decilane_dtype::{DType, DecimalType, Error, Result, bail};
 use decilane_serde::{ArrayNode, Edition, Session, WireType};
+use decilane_threads::{JobQueue, side_by_side};
 
 use crate::layout::{CHUNKED, FLAT, Layout, STATS, STRUCT, ZONED};
 use crate::segments::Segment;
@@ -27,6 +28,9 @@ const FULL_ROWS: usize = 3 * STEP_ROWS + 1;
 
 /// With this much held back over all columns, every chunk ends at once.
 const MAX_HELD_BYTES: usize = 48 << 20;
+
+/// Compressing a chunk takes about this many times its bytes.
+const COMPRESSION_OVERHEAD: usize = 3;
 
 /// How a Vortex file is written.
 #[derive(Clone, Debug, Default)]
@@ -61,13 +65,15 @@ impl VortexOptions {
     }
 }
 
-/// A Vortex file being written. It holds one chunk of rows at a time, and is not a file until
-/// [`finish`](Self::finish) has succeeded.
+/// A Vortex file being written. It holds a few chunks at a time, and compresses them on the current
+/// rayon pool. It is not a file until [`finish`](Self::finish) has succeeded.
 #[derive(Debug)]
 pub struct VortexWriter<W> {
     schema: Schema,
     columns: Vec<ColumnWriter>,
-    encoder: Encoder,
+    encoder: Arc<Encoder>,
+    /// The chunks being compressed, each with the position of its column.
+    pending: JobQueue<(usize, Result<Chunk>)>,
     sink: SegmentSink<W>,
     row_count: u64,
     /// After an error the columns may be out of step.
@@ -83,6 +89,13 @@ struct ColumnWriter {
     chunks: Vec<Layout>,
     statistics: Statistics,
     /// The bytes of all chunks, and of the wide decimals in them that were left as they are.
+    bytes: (usize, usize),
+}
+
+struct Chunk {
+    node: ArrayNode,
+    len: usize,
+    /// As in [`ColumnWriter`].
     bytes: (usize, usize),
 }
 
@@ -154,7 +167,8 @@ impl<W: Write> VortexWriter<W> {
         Ok(Self {
             schema: schema.clone(),
             columns: schema.fields().iter().map(column).collect::<Result<_>>()?,
-            encoder: Encoder { session: session.clone(), options, compressor },
+            encoder: Encoder { session: session.clone(), options, compressor }.into(),
+            pending: JobQueue::default(),
             sink,
             row_count: 0,
             has_failed: false,
@@ -170,12 +184,13 @@ impl<W: Write> VortexWriter<W> {
         while start < batch.len() {
             let room = STEP_ROWS - (self.row_count % STEP_ROWS as u64) as usize;
             let rows = start..batch.len().min(start + room);
-            for (column, array) in self.columns.iter_mut().zip(batch.columns()) {
-                let held = column.hold(&array.slice(rows.clone())?, &self.encoder.options);
-                held.map_err(|error| {
-                    error.in_column(column.field.name()).offset_row(self.row_count)
-                })?;
-            }
+            let (options, first_row) = (&self.encoder.options, self.row_count);
+            let held =
+                side_by_side(self.columns.iter_mut().zip(batch.columns()), |(column, array)| {
+                    let held = column.hold(&array.slice(rows.clone())?, options);
+                    held.map_err(|error| error.in_column(column.field.name()).offset_row(first_row))
+                });
+            held.into_iter().collect::<Result<()>>()?;
             (self.row_count, start) = (self.row_count + rows.len() as u64, rows.end);
             let held = self.columns.iter().map(|column| column.held_bytes).sum::<usize>();
             let flushes_all = held >= MAX_HELD_BYTES || self.encoder.options.keeps_encodings;
@@ -192,20 +207,39 @@ impl<W: Write> VortexWriter<W> {
         Ok(())
     }
 
+    /// Starts to compress the columns that are due. Chunks are written in the order in which they
+    /// were started, so the file is the same for any number of threads.
     fn flush(&mut self, is_due: impl Fn(&ColumnWriter) -> bool) -> Result<()> {
-        for column in
-            self.columns.iter_mut().filter(|column| column.held_rows > 0 && is_due(column))
-        {
-            let flushed = column.flush(&self.encoder, &mut self.sink);
-            flushed.map_err(|error| error.in_column(column.field.name()))?;
+        for index in 0..self.columns.len() {
+            if self.columns[index].held_rows > 0 && is_due(&self.columns[index]) {
+                let (bytes, job) = self.columns[index].start_chunk(&self.encoder);
+                self.pending.push(bytes, move || (index, job()));
+                // A caller's own encodings may be refused, which it should learn at once.
+                while (self.pending.is_full() || self.encoder.options.keeps_encodings)
+                    && self.write_chunk()?
+                {}
+            }
         }
         Ok(())
+    }
+
+    /// Returns whether there was one left.
+    fn write_chunk(&mut self) -> Result<bool> {
+        let Some((index, chunk)) = self.pending.pop() else {
+            return Ok(false);
+        };
+        let (Chunk { node, len, bytes: (all, wide) }, column) = (chunk?, &mut self.columns[index]);
+        column.bytes = (column.bytes.0 + all, column.bytes.1 + wide);
+        let layout = self.sink.write_flat(&node, len);
+        column.chunks.push(layout.map_err(|error| error.in_column(column.field.name()))?);
+        Ok(true)
     }
 
     /// Writes the last rows, the zone maps and the trailer.
     pub fn finish(mut self) -> Result<Written<W>> {
         self.check_usable()?;
         self.flush(|_| true)?;
+        while self.write_chunk()? {}
         let Self { schema, columns, encoder, mut sink, row_count: rows, .. } = self;
         let zoned_id = if encoder.options.edition.permits(ZONED) { ZONED } else { STATS };
         let could_split = encoder.compressor.schemes().any(|scheme| scheme == Scheme::WideDecimal);
@@ -259,18 +293,18 @@ impl ColumnWriter {
         self.held_bytes >= FULL_BYTES || self.held_rows >= FULL_ROWS
     }
 
-    fn flush(&mut self, encoder: &Encoder, sink: &mut SegmentSink<impl Write>) -> Result<()> {
-        let held = std::mem::take(&mut self.held);
-        (self.held_rows, self.held_bytes) = (0, 0);
-        let chunk = match &held[..] {
-            [only] if encoder.options.keeps_encodings => only.clone(),
-            _ => encoder
-                .compressor
-                .compress(&ChunkedArray::try_new(self.field.dtype().clone(), held)?.into_array())?,
+    /// The job that makes a chunk of the rows that are held, and the bytes that it needs.
+    fn start_chunk(
+        &mut self,
+        encoder: &Arc<Encoder>,
+    ) -> (usize, impl FnOnce() -> Result<Chunk> + use<>) {
+        let (held, field, encoder) =
+            (std::mem::take(&mut self.held), self.field.clone(), encoder.clone());
+        self.held_rows = 0;
+        let job = move || {
+            encoder.encode(field.dtype(), held).map_err(|error| error.in_column(field.name()))
         };
-        self.bytes = (self.bytes.0 + chunk.nbytes(), self.bytes.1 + wide_bytes(&chunk));
-        self.chunks.push(sink.write_flat(&encoder.serialize(&chunk)?, chunk.len())?);
-        Ok(())
+        (std::mem::take(&mut self.held_bytes) * COMPRESSION_OVERHEAD, job)
     }
 }
 
@@ -282,6 +316,16 @@ fn wide_bytes(array: &ArrayRef) -> usize {
 }
 
 impl Encoder {
+    fn encode(&self, dtype: &DType, held: Vec<ArrayRef>) -> Result<Chunk> {
+        let chunk = match &held[..] {
+            [only] if self.options.keeps_encodings => only.clone(),
+            _ => self
+                .compressor
+                .compress(&ChunkedArray::try_new(dtype.clone(), held)?.into_array())?,
+        };
+        let bytes = (chunk.nbytes(), wide_bytes(&chunk));
+        Ok(Chunk { node: self.serialize(&chunk)?, len: chunk.len(), bytes })
+    }
     fn serialize(&self, array: &ArrayRef) -> Result<ArrayNode> {
         self.session.serialize(array, &self.options.edition)
     }

@@ -164,7 +164,7 @@ impl ZoneReader {
     }
 
     /// The range of the zone that has `row`, and where that zone ends.
-    pub(crate) fn range_at(&mut self, reader: &mut Reader, row: u64) -> (ValueRange, u64) {
+    pub(crate) fn range_at(&mut self, reader: &Reader, row: u64) -> (ValueRange, u64) {
         if !self.rows.contains(&row) && self.load(reader, row).is_err() {
             // Damage that matters shows when the rows themselves are read.
             (self.rows, self.zone_len, self.ranges) = (row..u64::MAX, u64::MAX, Vec::new());
@@ -174,7 +174,7 @@ impl ZoneReader {
         (self.ranges.get(zone as usize).cloned().unwrap_or_default(), end.min(self.rows.end))
     }
 
-    fn load(&mut self, reader: &mut Reader, row: u64) -> Result<()> {
+    fn load(&mut self, reader: &Reader, row: u64) -> Result<()> {
         let file = reader.file.clone();
         let (mut layout, mut stored, mut path) =
             (file.layout(), file.stored_type(), &self.path[..]);

@@ -235,6 +235,8 @@ fn a_writer_that_has_failed_does_not_finish() {
         VortexOptions::new(),
     )
     .unwrap();
-    assert_eq!(writer.write(&batch).unwrap_err().kind(), ErrorKind::Io);
+    // A chunk reaches the disk once a few later ones are being compressed.
+    let error = (0..1000).find_map(|_| writer.write(&batch).err());
+    assert_eq!(error.unwrap().kind(), ErrorKind::Io);
     assert!(writer.finish().is_err());
 }

@@ -1,6 +1,7 @@
 //! Files to streams of batches and back: CSV, Parquet, Arrow IPC and Vortex.
 //!
-//! Both directions hold one batch at a time, and a number never passes through a float.
+//! Both directions hold a few batches at a time, and work on them on the current rayon pool. A
+//! number never passes through a float.
 //!
 //! ```
 //! use decilane_io::{ScanOptions, TableReader, TableWriter, WriteOptions};
@@ -24,12 +25,14 @@ mod arrow_files;
 mod csv;
 mod format;
 mod reader;
+mod scan;
 mod staged_file;
 mod summary;
 mod vortex;
 mod writer;
 
-pub use reader::{Scan, ScanOptions, TableReader};
+pub use reader::{ScanOptions, TableReader};
+pub use scan::Scan;
 pub use summary::{ColumnSummary, TableSummary};
 pub use writer::{TableWriter, WriteOptions, WriteReport};
 

@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use decilane_array::{Batch, CastOptions, Condition, Field, Schema, cast, find_column};
-use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage};
+use decilane_array::{Condition, Field, find_column};
+use decilane_dtype::{DType, Error, Result};
 use decilane_file::ColumnStorage;
 
 use crate::csv::CsvSource;
 use crate::format::Format;
-use crate::{arrow_files, vortex};
+use crate::{Scan, arrow_files, vortex};
 
 /// What a format gives a [`TableReader`].
 pub(crate) trait Source: Send {
@@ -140,82 +140,5 @@ impl TableReader {
             })
             .collect();
         Ok(scan)
-    }
-}
-
-/// The batches of a table, in order. The rows in an error count from the start of the table.
-pub struct Scan {
-    schema: Schema,
-    /// Their errors count rows from the start of the batch, unless they skip rows.
-    batches: Box<dyn Iterator<Item = Result<Batch>> + Send>,
-    /// For each column that was inferred to be text, why it is not numbers.
-    pub(crate) why_text: Vec<Error>,
-    /// `None` after an error.
-    rows_read: Option<u64>,
-    /// Whether the batches and their errors tell their own place in the table.
-    pub(crate) skips_rows: bool,
-}
-
-impl Scan {
-    pub(crate) fn new(
-        schema: Schema,
-        batches: impl Iterator<Item = Result<Batch>> + Send + 'static,
-    ) -> Self {
-        Self {
-            schema,
-            batches: Box::new(batches),
-            why_text: Vec::new(),
-            rows_read: Some(0),
-            skips_rows: false,
-        }
-    }
-
-    /// The columns being read.
-    pub fn schema(&self) -> &Schema {
-        &self.schema
-    }
-
-    /// Traces an error about a column's type to its cause. If that column of a CSV file is text
-    /// because of one cell, the error becomes one about that cell.
-    pub fn explain(self, error: Error) -> Error {
-        let is_cause = |cause: &Error| {
-            error.kind() == ErrorKind::InvalidType && cause.column() == error.column()
-        };
-        match self.why_text.into_iter().find(is_cause) {
-            // With no number above that cell, the column may never have been meant as numbers.
-            Some(cause) if cause.row() == Some(0) => error
-                .with_hint(format_args!("the column is text because {}", cause.message()))
-                .at_row(0),
-            cause => cause.unwrap_or(error),
-        }
-    }
-
-    fn retype(&self, batch: &Batch) -> Result<Batch> {
-        let columns = self.schema.fields().iter().zip(batch.columns()).map(|(field, column)| {
-            if column.dtype().eq_ignore_nullability(field.dtype()) {
-                return Ok(column.clone());
-            }
-            let options = CastOptions::new().exact().storage(ResultStorage::ByValue);
-            cast(column, field.dtype(), options).map_err(|error| error.in_column(field.name()))
-        });
-        Batch::try_new(self.schema.clone(), columns.collect::<Result<_>>()?, batch.len())
-    }
-}
-
-impl Iterator for Scan {
-    type Item = Result<Batch>;
-
-    fn next(&mut self) -> Option<Result<Batch>> {
-        let next_row = self.rows_read.take()?;
-        let batch = match self.batches.next()? {
-            Ok(batch) => batch,
-            Err(error) => {
-                return Some(Err(error.offset_row(if self.skips_rows { 0 } else { next_row })));
-            }
-        };
-        let start = batch.first_row().unwrap_or(next_row);
-        let batch = self.retype(&batch).map_err(|error| error.offset_row(start));
-        self.rows_read = batch.as_ref().ok().map(|batch| start + batch.len() as u64);
-        Some(batch.map(|batch| batch.starting_at(start)))
     }
 }

@@ -133,7 +133,11 @@ fn has_avx512_at<S: Simd>(_simd: S) -> bool {
 }
 
 #[inline(always)]
-fn add_limbs<S: Simd, const SUBTRACT: bool>(simd: S, a: Limbs<S>, b: Limbs<S>) -> Limbs<S> {
+pub(crate) fn add_limbs<S: Simd, const SUBTRACT: bool>(
+    simd: S,
+    a: Limbs<S>,
+    b: Limbs<S>,
+) -> Limbs<S> {
     let (mut total, mut carries) = (a, S::mask64s::splat(simd, false));
     for limb in 0..4 {
         let (a, b) = (a[limb].cast_unsigned(), b[limb].cast_unsigned());

@@ -99,6 +99,8 @@ fn conclude(
 #[derive(Debug)]
 pub struct BinaryKernel {
     plan: DecimalPlan,
+    /// Found out when a bound first fails to prove that a block fits.
+    can_overflow: Option<bool>,
     aligned: [Output; 2],
     unrounded: Output,
     shifter: Shifter,
@@ -109,6 +111,7 @@ impl BinaryKernel {
     pub fn new(plan: DecimalPlan) -> Self {
         Self {
             plan,
+            can_overflow: None,
             aligned: Default::default(),
             unrounded: Output::default(),
             shifter: Shifter::default(),
@@ -139,6 +142,12 @@ impl BinaryKernel {
             }
         });
         let step = self.compute([a, b], valid, out);
+        let limit = plan.result().max_unscaled().significant_bits();
+        if let Step::Wrote(bits) = step
+            && (bits < limit || !*self.can_overflow.get_or_insert_with(|| plan.can_overflow()))
+        {
+            return out.commit(bits.min(limit), valid);
+        }
         conclude(step, plan.result(), (a.len(), valid), out, &|row| {
             plan.apply(a.get(row), b.get(row))
         })
@@ -150,7 +159,7 @@ impl BinaryKernel {
         valid: Option<&RowMask>,
         out: &mut Output,
     ) -> Step {
-        let Self { plan, aligned: [a_space, b_space], unrounded, shifter } = self;
+        let Self { plan, aligned: [a_space, b_space], unrounded, shifter, .. } = self;
         let (Shifter { conversions, divider }, shift) = (&mut *shifter, plan.result_shift());
         let (a_shift, b_shift) = plan.operand_shifts();
         if shifted_bits(b.bits(), b_shift) > MAX_BITS {

@@ -3,17 +3,18 @@
 use std::ops::Range;
 
 use decilane_dtype::i256;
+use fearless_simd::prelude::*;
 
-use crate::lane::{Lane, LaneType, Lanes};
-use crate::simd::vectorized;
-use crate::vector::MAX_LANES;
-use crate::{LaneVec, RowMask, match_lanes};
+use crate::lane::{Lane, LaneType, Lanes, Word};
+use crate::simd::{vectorized, with_simd};
+use crate::vector::{PADDING, Rows, lanes, sign_of};
+use crate::{LaneVec, RowMask};
 
 /// The most rows in a block. A few blocks of 64-bit lanes fit the L1 cache together.
 pub const BLOCK_LEN: usize = 1024;
 
 /// The rows looked at to judge whether measuring a whole block could pay.
-const SAMPLE_LEN: usize = 8;
+const SAMPLE_LEN: usize = 16;
 
 /// Cuts `0..len` into blocks.
 pub fn block_ranges(len: usize) -> impl Iterator<Item = Range<usize>> {
@@ -153,7 +154,7 @@ impl<'a> Block<'a> {
     where
         'a: 's,
     {
-        self.to_multiple(MAX_LANES, scratch)
+        self.to_multiple(PADDING, scratch)
     }
 
     /// As [`to_slice`](Self::to_slice), filled up with ones to a multiple of `step` rows.
@@ -189,8 +190,8 @@ impl<'a> Block<'a> {
             return self;
         };
         let folded = match lanes {
-            Lanes::I128(values) => fold_limbs::<2>(bytemuck::cast_slice(values), valid),
-            Lanes::I256(values) => fold_limbs::<4>(bytemuck::cast_slice(values), valid),
+            Lanes::I128(values) => fold_words(values, valid),
+            Lanes::I256(values) => fold_words(values, valid),
             Lanes::I8(values) => fold_narrow(values, valid, |value| value ^ value >> 7),
             Lanes::I16(values) => fold_narrow(values, valid, |value| value ^ value >> 15),
             Lanes::I32(values) => fold_narrow(values, valid, |value| value ^ value >> 31),
@@ -201,21 +202,6 @@ impl<'a> Block<'a> {
             Lanes::U64(values) => fold_narrow(values, valid, |value| value),
         };
         self.bounded(folded.significant_bits())
-    }
-
-    /// The bits of the first few valid rows: no bound can be lower.
-    fn sampled_bits(&self, valid: Option<&RowMask>) -> u32 {
-        let Values::Lanes(lanes) = self.values else {
-            return self.bits;
-        };
-        let counts = valid.map_or(u64::MAX, |valid| valid.words()[0]);
-        match_lanes!(lanes, |values| {
-            let sample = values.iter().take(SAMPLE_LEN).enumerate();
-            let bits = sample.map(|(row, value)| {
-                value.wrap::<i256>().significant_bits() * (counts >> row & 1) as u32
-            });
-            bits.max().unwrap_or(0)
-        })
     }
 }
 
@@ -237,11 +223,18 @@ pub(crate) fn tighten<'a, const N: usize, R: PartialEq>(
     route: impl Fn([u32; N]) -> R,
 ) -> [Block<'a>; N] {
     let current = route(std::array::from_fn(|index| blocks[index].bits));
-    let least =
+    let mut least =
         std::array::from_fn(|index| blocks[index].as_constant().map_or(0, |_| blocks[index].bits));
-    if current == route(least)
-        || current == route(std::array::from_fn(|index| blocks[index].sampled_bits(valid)))
-    {
+    let len = blocks[0].len.min(SAMPLE_LEN);
+    for row in (0..len).filter(|&row| valid.is_none_or(|valid| valid.contains(row))) {
+        if current == route(least) {
+            return blocks;
+        }
+        for (least, block) in least.iter_mut().zip(&blocks) {
+            *least = block.get(row).significant_bits().max(*least);
+        }
+    }
+    if current == route(least) {
         return blocks;
     }
     blocks.map(|block| block.measured(valid))
@@ -271,29 +264,41 @@ where
     folded.into()
 }
 
-/// As [`fold_narrow`], limb by limb, since the compiler does not vectorise 128-bit operations.
-fn fold_limbs<const N: usize>(values: &[[u64; N]], valid: Option<&RowMask>) -> i256 {
-    #[inline(always)]
-    fn fold<const N: usize>(folded: &mut [u64; 4], value: &[u64; N], keep: u64) {
-        let sign = (value[N - 1] as i64 >> 63) as u64;
-        for limb in 0..N {
-            folded[limb] |= (value[limb] ^ sign) & keep;
+/// As [`fold_narrow`], on vectors of limbs.
+fn fold_words<W: Word>(values: &[W], valid: Option<&RowMask>) -> i256 {
+    let (whole, rest) = values.split_at(values.len() / 64 * 64);
+    let mut folded = with_simd!(|simd| match valid {
+        None => fold_vectors(simd, whole, std::iter::repeat(u64::MAX)),
+        Some(valid) => fold_vectors(simd, whole, valid.words().iter().copied()),
+    });
+    for (row, value) in (whole.len()..).zip(rest) {
+        let keep = if valid.is_none_or(|valid| valid.contains(row)) { u64::MAX } else { 0 };
+        folded =
+            std::array::from_fn(|limb| folded[limb] | (value.limbs()[limb] ^ value.sign()) & keep);
+    }
+    i256::from_words(folded)
+}
+
+#[inline(always)]
+fn fold_vectors<S: Simd, W: Word>(
+    simd: S,
+    values: &[W],
+    valid: impl Iterator<Item = u64>,
+) -> [u64; 4] {
+    let mut folded = [S::i64s::splat(simd, 0); 4];
+    for (values, valid) in values.chunks_exact(64).zip(valid) {
+        for row in (0..64).step_by(lanes::<S>()) {
+            let (limbs, keep) =
+                (values.load(simd, row), S::mask64s::from_bitmask(simd, valid >> row));
+            let sign = sign_of::<S>(limbs[W::LIMBS - 1]);
+            for limb in 0..W::LIMBS {
+                folded[limb] = keep.select(folded[limb] | limbs[limb] ^ sign, folded[limb]);
+            }
         }
     }
-    i256::from_words(vectorized(
-        #[inline(always)]
-        move || {
-            let mut folded = [0; 4];
-            if let Some(valid) = valid {
-                for (value, &keep) in values.iter().zip(&valid.expand()) {
-                    fold(&mut folded, value, keep as u64);
-                }
-            } else {
-                for value in values {
-                    fold(&mut folded, value, u64::MAX);
-                }
-            }
-            folded
-        },
-    ))
+    let mut words = [0; 4];
+    for limb in 0..W::LIMBS {
+        words[limb] = folded[limb].as_slice().iter().fold(0, |all, &lane| all | lane as u64);
+    }
+    words
 }

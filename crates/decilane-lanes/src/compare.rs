@@ -7,10 +7,10 @@ use crate::add::Conversions;
 use crate::block::{common_lanes, tighten};
 use crate::lane::{LaneType, Word, word_rank};
 use crate::multiply::{shifted_bits, shifted_up};
-use crate::row_mask::valid_rows;
+use crate::row_mask::{put_bits, valid_rows};
 use crate::simd::with_simd;
 use crate::vector::{Limbs, Rows, Splat, lanes};
-use crate::{Block, Output, RowMask};
+use crate::{Block, Interval, Output, RowMask};
 
 /// Compares blocks of two decimal types, or of any one integer type.
 #[derive(Debug)]
@@ -36,6 +36,11 @@ impl CompareKernel {
     pub fn run(&mut self, a: Block<'_>, b: Block<'_>, valid: Option<&RowMask>) -> Result<RowMask> {
         assert_eq!(a.len(), b.len());
         let Some([lhs, rhs]) = self.dtypes else {
+            if let (Some(lanes), Some(value)) = (a.as_lanes(), b.as_constant())
+                && lanes.lane_type().byte_width() <= 8
+            {
+                return Ok(Interval::new(self.op, value).test(a, &mut self.conversions));
+            }
             let operands = tighten([a, b], valid, |[a, b]| word_rank(a.max(b)));
             return Ok(compare_aligned(operands, self.op, &mut self.conversions));
         };
@@ -128,14 +133,18 @@ fn pack<S: Simd, const LIMBS: usize, const EQUAL: bool>(
             for row in (0..64).step_by(lanes::<S>()) {
                 let (a, b) = (a.load(simd, row)[LIMBS - 1], b.load(simd, row)[LIMBS - 1]);
                 is_tied |= a.simd_eq(b);
-                *word |= if EQUAL { 0 } else { a.simd_lt(b).to_bitmask() << row };
+                put_bits(
+                    word,
+                    row,
+                    lanes::<S>(),
+                    if EQUAL { 0 } else { a.simd_lt(b).to_bitmask() },
+                );
             }
         }
         if LIMBS == 1 || is_tied.any_true() {
             for row in (0..64).step_by(lanes::<S>()) {
-                *word |= test::<S, LIMBS, EQUAL>(simd, a.load(simd, row), b.load(simd, row))
-                    .to_bitmask()
-                    << row;
+                let holds = test::<S, LIMBS, EQUAL>(simd, a.load(simd, row), b.load(simd, row));
+                put_bits(word, row, lanes::<S>(), holds.to_bitmask());
             }
         }
     }

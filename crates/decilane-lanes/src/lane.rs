@@ -235,7 +235,6 @@ impl<'a> Lanes<'a> {
 /// The lanes in which arithmetic is done. Every operation wraps.
 pub(crate) trait Word: Lane {
     const LIMBS: usize = size_of::<Self>() / 8;
-    const ZERO: Self;
 
     fn add(self, rhs: Self) -> Self;
     fn sub(self, rhs: Self) -> Self;
@@ -275,9 +274,8 @@ pub(crate) trait Word: Lane {
 }
 
 macro_rules! words {
-    ($($word:ty = $zero:expr),+) => {$(
+    ($($word:ty),+) => {$(
         impl Word for $word {
-            const ZERO: Self = $zero;
 
             #[inline(always)]
             fn add(self, rhs: Self) -> Self {
@@ -296,12 +294,10 @@ macro_rules! words {
         }
     )+};
 }
-words!(i64 = 0, i128 = 0);
+words!(i64, i128);
 
 // Written over limbs, where the compiler keeps one chain of carries.
 impl Word for i256 {
-    const ZERO: Self = i256::ZERO;
-
     #[inline(always)]
     fn add(self, rhs: Self) -> Self {
         Self::from_words(crate::limbs::add(self.to_words(), rhs.to_words()))

@@ -5,10 +5,11 @@ use std::mem::MaybeUninit;
 use decilane_dtype::{Result, error, i256};
 use fearless_simd::prelude::*;
 
+use crate::bundle::{Ints, bundle_len};
 use crate::lane::{Lane, LaneType, Lanes, Word};
 use crate::match_lanes;
-use crate::simd::{vectorized, with_simd};
-use crate::vector::{Limbs, MAX_LANES, Rows, interleaved, lanes};
+use crate::simd::{prefetch, vectorized, with_simd};
+use crate::vector::{Limbs, PADDING, Rows, interleaved, lanes};
 
 /// A cache line, so that no vector store straddles two.
 const ALIGN: usize = 64;
@@ -41,7 +42,7 @@ impl LaneVec {
         let mut memory = Vec::new();
         memory
             .try_reserve_exact(
-                (capacity.saturating_add(MAX_LANES))
+                (capacity.saturating_add(PADDING))
                     .saturating_mul(lane_type.byte_width())
                     .saturating_add(ALIGN),
             )
@@ -120,7 +121,7 @@ impl LaneVec {
             ))
         }
         fn resize<A: Word, T: Word>(values: &[A], mut target: Appender<'_, T>) {
-            let (whole, rest) = values.split_at(values.len() / MAX_LANES * MAX_LANES);
+            let (whole, rest) = values.split_at(values.len() / PADDING * PADDING);
             let vectors = target.next(whole.len());
             with_simd!(|simd| vectors.vectors(
                 simd,
@@ -172,7 +173,7 @@ impl LaneVec {
     #[inline]
     pub(crate) fn appender<T: Lane>(&mut self, len: usize) -> Appender<'_, T> {
         assert_eq!(size_of::<T>(), self.lane_type.byte_width());
-        let room = len.next_multiple_of(MAX_LANES);
+        let room = len.next_multiple_of(PADDING);
         self.reserve(room);
         let spare =
             &mut self.memory[self.start + self.len * size_of::<T>()..][..room * size_of::<T>()];
@@ -242,7 +243,7 @@ impl<T: Lane> Appender<'_, T> {
     pub(crate) fn next(&mut self, len: usize) -> Appender<'_, T> {
         let written = *self.len - self.first;
         Appender {
-            slots: &mut self.slots[written..][..len.next_multiple_of(MAX_LANES)],
+            slots: &mut self.slots[written..][..len.next_multiple_of(PADDING)],
             count: len,
             first: *self.len,
             len: self.len,
@@ -293,7 +294,23 @@ impl<T: Word> Appender<'_, T> {
     pub(crate) fn vectors<S: Simd>(self, _simd: S, mut rows: impl FnMut(usize) -> Limbs<S>) {
         for vector in 0..self.slots.len() / lanes::<S>() {
             let row = vector * lanes::<S>();
-            store::<S, T>(rows(row), &mut self.slots[row..][..lanes::<S>()]);
+            let slots = &mut self.slots[row..][..lanes::<S>()];
+            prefetch_beyond(slots);
+            store::<S, T>(rows(row), slots);
+        }
+        self.finish();
+    }
+
+    /// As [`vectors`](Self::vectors), a bundle at a time.
+    #[inline(always)]
+    pub(crate) fn bundles<S: Simd>(self, mut rows: impl FnMut(usize) -> [Ints<S>; 4]) {
+        for (index, slots) in self.slots.chunks_exact_mut(bundle_len::<S>()).enumerate() {
+            prefetch_beyond(slots);
+            let [a, b, c, d] = rows(index * bundle_len::<S>());
+            for way in 0..a.0.len() {
+                let slots = &mut slots[way * lanes::<S>()..][..lanes::<S>()];
+                store::<S, T>([a.0[way], b.0[way], c.0[way], d.0[way]], slots);
+            }
         }
         self.finish();
     }
@@ -330,15 +347,9 @@ pub(crate) fn fill_vectors<S: Simd, T: Word, const N: usize>(
 
 /// Asks for the cache lines of later slots, since stores that miss wait for them one by one.
 #[inline(always)]
-fn prefetch_beyond<T>(_slots: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..size_of_val(_slots).div_ceil(ALIGN) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        const DISTANCE: usize = 1024;
-        let ahead = _slots.as_ptr().cast::<i8>().wrapping_add(DISTANCE + line * ALIGN);
-        // SAFETY: SSE is in the baseline, and a prefetch of any address has no visible effect.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead) };
-    }
+fn prefetch_beyond<T>(slots: &[T]) {
+    const DISTANCE: usize = 1024;
+    prefetch(slots.as_ptr().cast::<u8>().wrapping_add(DISTANCE), size_of_val(slots));
 }
 
 /// Fills every slot. Panics unless there is one for each lane.
@@ -355,22 +366,29 @@ fn store<S: Simd, T: Word>(limbs: Limbs<S>, slots: &mut [MaybeUninit<T>]) {
     }
 }
 
+/// As `Vec::with_capacity`, on huge pages if it is large.
+pub fn with_huge_pages<T>(capacity: usize) -> Vec<T> {
+    let mut items = Vec::with_capacity(capacity);
+    advise_huge_pages(items.spare_capacity_mut());
+    items
+}
+
 /// Faulting in small pages costs several times more than the arithmetic that fills them.
 #[cfg(target_os = "linux")]
-fn advise_huge_pages(memory: &mut [MaybeUninit<u8>]) {
+fn advise_huge_pages<T>(memory: &mut [MaybeUninit<T>]) {
     const HUGE_PAGE: usize = 2 << 20;
-    if memory.len() >= 2 * HUGE_PAGE {
+    if size_of_val(memory) >= 2 * HUGE_PAGE {
         let skipped = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-        let aligned = &mut memory[skipped..];
-        let len = aligned.len() / HUGE_PAGE * HUGE_PAGE;
+        let len = (size_of_val(memory) - skipped) / HUGE_PAGE * HUGE_PAGE;
+        let aligned = memory.as_mut_ptr().wrapping_byte_add(skipped);
         // SAFETY: the range is page-aligned memory of our own, and this advice leaves its contents
         // alone. If it is refused, the pages just stay small.
-        unsafe { libc::madvise(aligned.as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
+        unsafe { libc::madvise(aligned.cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn advise_huge_pages(_memory: &mut [MaybeUninit<u8>]) {}
+fn advise_huge_pages<T>(_memory: &mut [MaybeUninit<T>]) {}
 
 #[cfg(test)]
 mod tests {

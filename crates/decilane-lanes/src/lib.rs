@@ -15,14 +15,19 @@ mod arithmetic;
 #[cfg(feature = "bit-packing")]
 mod bit_packing;
 mod block;
+mod bundle;
 mod compare;
 
 mod extremes;
 mod format;
+mod formula;
+mod interval;
 mod lane;
 mod lane_vec;
 mod limbs;
 mod multiply;
+#[cfg(target_arch = "x86_64")]
+mod multiply_wide;
 mod output;
 mod parse;
 mod quotient;
@@ -40,12 +45,14 @@ pub use block::{BLOCK_LEN, Block, block_ranges};
 pub use compare::CompareKernel;
 pub use extremes::{check_precision, extremes};
 pub use format::format_decimals;
+pub use formula::{Formula, FormulaKernel};
+pub use interval::Interval;
 pub use lane::{Lane, LaneType, Lanes};
-pub use lane_vec::LaneVec;
+pub use lane_vec::{LaneVec, with_huge_pages};
 pub use output::Output;
 pub use parse::parse_decimals;
 pub use row_mask::RowMask;
-pub use select::{gather, select};
+pub use select::{gather, look_up, select};
 pub use simd::{SimdLevel, vectorized};
 pub use sum::ExactSum;
 pub use words::{assemble_words, is_sign_extension, order_words, split_words, word_of};

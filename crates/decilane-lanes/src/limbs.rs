@@ -112,6 +112,34 @@ pub(crate) fn div_by_limb(limbs: &mut [u64], divisor: u64) -> u64 {
     remainder
 }
 
+/// As [`div_by_limb`], by multiplications, for a divisor below 2^63. Möller and Granlund, Improved
+/// division by invariant integers, algorithm 4.
+#[inline(always)]
+pub(crate) fn div_by_constant<const DIVISOR: u64>(limbs: &mut [u64]) -> u64 {
+    let shift = DIVISOR.leading_zeros();
+    let divisor = DIVISOR << shift;
+    let inverse = (u128::MAX / u128::from(divisor)) as u64;
+    let Some((top, lower)) = limbs.split_last_mut() else {
+        return 0;
+    };
+    let mut remainder = *top % DIVISOR;
+    *top /= DIVISOR;
+    for limb in lower.iter_mut().rev() {
+        let dividend = join(remainder, *limb) << shift;
+        let estimate = (u128::from(inverse) * (dividend >> 64)).wrapping_add(dividend);
+        let mut digit = ((estimate >> 64) as u64).wrapping_add(1);
+        let mut rest = (dividend as u64).wrapping_sub(digit.wrapping_mul(divisor));
+        let is_over = rest > estimate as u64;
+        digit = digit.wrapping_sub(is_over.into());
+        rest = std::hint::select_unpredictable(is_over, rest.wrapping_add(divisor), rest);
+        if rest >= divisor {
+            (digit, rest) = (digit + 1, rest - divisor);
+        }
+        (*limb, remainder) = (digit, rest >> shift);
+    }
+    remainder
+}
+
 /// As [`div_by_limb`], for a divisor of up to two limbs and at least two `limbs`.
 /// Knuth, The Art of Computer Programming, 4.3.1, algorithm D.
 #[inline(always)]
@@ -200,6 +228,12 @@ mod tests {
             let remainder = div_by_two_limbs(&mut quotient, divisor);
             assert_eq!(big(&quotient), big(&dividend) / divisor, "{dividend:?} / {divisor}");
             assert_eq!(BigUint::from(remainder), big(&dividend) % divisor);
+
+            const CONSTANT: u64 = 10u64.pow(16);
+            quotient.copy_from_slice(&dividend);
+            let remainder = div_by_constant::<CONSTANT>(&mut quotient);
+            assert_eq!(big(&quotient) * CONSTANT + remainder, big(&dividend));
+            assert!(remainder < CONSTANT);
         }
     }
 }

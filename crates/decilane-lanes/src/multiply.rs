@@ -31,6 +31,32 @@ pub(crate) fn multiply(
 ) {
     let widest = operands[0].bits().max(operands[1].bits());
     let stored = common_lanes(operands);
+    #[cfg(target_arch = "x86_64")]
+    if let crate::simd::Token::Avx512(simd) = crate::simd::token() {
+        use crate::multiply_wide::{MAX_WORD_BITS, double_words, words, zip_vectors};
+        macro_rules! run {
+            ($I:ty, $O:ty, $product:ident) => {
+                return zip_vectors::<$I, $O>(
+                    simd,
+                    operands,
+                    scratch,
+                    out,
+                    #[inline(always)]
+                    |simd, a, b| $product(simd, a, b),
+                )
+            };
+        }
+        match (widest, out.room_for(bits), stored) {
+            (_, ..64, _) | (128.., ..) => {}
+            (..=MAX_WORD_BITS, ..128, Some(LaneType::I128)) => run!(i128, i128, words),
+            (..=MAX_WORD_BITS, ..128, _) => run!(i64, i128, words),
+            (..=MAX_WORD_BITS, _, Some(LaneType::I128)) => run!(i128, i256, words),
+            (..=MAX_WORD_BITS, ..) => run!(i64, i256, words),
+            (_, ..128, _) => {}
+            (.., Some(LaneType::I256)) => run!(i256, i256, double_words),
+            _ => run!(i128, i256, double_words),
+        }
+    }
     match (widest, bits) {
         // Vector units multiply 32 by 32 bits in one instruction, and AVX2 needs three for 64.
         (..32, _) => zip_blocks(operands, scratch, out, |a: i64, b| {

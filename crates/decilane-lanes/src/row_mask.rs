@@ -3,13 +3,22 @@
 use std::ops::{BitAnd, BitOr};
 
 use crate::BLOCK_LEN;
+use crate::simd::{limb_by_limb, vectorized};
 
 const WORDS: usize = BLOCK_LEN / 64;
 
 /// A set of the rows of a block. Row `i` is bit `i % 64` of word `i / 64`. Rows past the end of
 /// the block are never in it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct RowMask([u64; WORDS]);
+
+/// The derived one calls `memcmp`.
+impl PartialEq for RowMask {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).fold(0, |differences, (a, b)| differences | a ^ b) == 0
+    }
+}
 
 impl RowMask {
     /// No row.
@@ -57,7 +66,11 @@ impl RowMask {
     /// The number of rows.
     #[inline]
     pub fn count(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
+        // The baseline of x86-64 has no instruction for this.
+        vectorized(
+            #[inline(always)]
+            || self.0.iter().map(|word| word.count_ones() as usize).sum(),
+        )
     }
 
     /// Whether there is no row.
@@ -86,6 +99,53 @@ impl RowMask {
             word &= word - 1;
             Some(index * 64 + bit)
         })
+    }
+
+    /// Visits the rows in order. It is quicker than [`rows`](Self::rows) where most are in the set.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize)) {
+        for (index, &word) in self.0.iter().enumerate() {
+            if word == u64::MAX {
+                for bit in 0..64 {
+                    visit(index * 64 + bit);
+                }
+                continue;
+            }
+            let mut word = word;
+            while word != 0 {
+                visit(index * 64 + word.trailing_zeros() as usize);
+                word &= word - 1;
+            }
+        }
+    }
+
+    /// Appends the rows, counted from `first`. Where they are few, almost no branch is mispredicted.
+    pub fn append_rows(&self, first: u64, rows: &mut Vec<u64>) {
+        const STEP: usize = 4;
+        let (start, count) = (rows.len(), self.count());
+        rows.resize(start + count + STEP, 0);
+        let slots = &mut rows[start..];
+        limb_by_limb(
+            #[inline(always)]
+            move || {
+                let mut end = 0;
+                for (index, mut word) in self.0.into_iter().enumerate() {
+                    let mut next = end;
+                    end += word.count_ones() as usize;
+                    loop {
+                        for slot in &mut slots[next..][..STEP] {
+                            *slot = first + 64 * index as u64 + u64::from(word.trailing_zeros());
+                            word &= word.wrapping_sub(1);
+                        }
+                        next += STEP;
+                        if word == 0 {
+                            break;
+                        }
+                    }
+                }
+            },
+        );
+        rows.truncate(start + count);
     }
 
     /// -1 for each row in the set and 0 for the others: the form in which loops vectorise.
@@ -124,6 +184,18 @@ impl BitOr for RowMask {
     #[inline]
     fn bitor(self, other: Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
+    }
+}
+
+/// Sets `count` bits of a cleared word, from `row` on.
+#[inline(always)]
+pub(crate) fn put_bits(word: &mut u64, row: usize, count: usize, bits: u64) {
+    if count >= 8 {
+        // A mask register is stored as it is, with no shift.
+        bytemuck::bytes_of_mut(word)[row / 8..][..count / 8]
+            .copy_from_slice(&bits.to_le_bytes()[..count / 8]);
+    } else {
+        *word |= bits << row;
     }
 }
 

@@ -241,6 +241,17 @@ pub(crate) fn stay_scalar() {
     }
 }
 
+/// Asks for the cache lines of some bytes, which need not exist.
+#[inline(always)]
+pub(crate) fn prefetch(_first: *const u8, _len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0.._len.div_ceil(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: SSE is in the baseline, and a prefetch of any address has no visible effect.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(_first.wrapping_add(64 * line).cast()) };
+    }
+}
+
 /// As for the other levels, so that a caller's many loops do not share one stack frame.
 #[inline(never)]
 pub(crate) fn out_of_line<R>(body: impl FnOnce() -> R) -> R {

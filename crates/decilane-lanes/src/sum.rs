@@ -2,10 +2,11 @@
 
 use decilane_dtype::{DecimalDType, Result, i256};
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
+use fearless_simd::{mask64x8, u64x8};
 
 use crate::lane::{Lanes, Word};
 use crate::simd::with_simd;
+use crate::vector::has_avx512;
 use crate::{BLOCK_LEN, Block, LaneVec, RowMask, limbs};
 
 /// Words summed side by side: a whole number of values and of vectors at every width.
@@ -48,6 +49,14 @@ impl ExactSum {
         self.0 = [0, a, b, c, d];
     }
 
+    /// The total's upper words and its lowest, from which [`add`](Self::add) and
+    /// [`shift_word`](Self::shift_word) make it again.
+    #[inline]
+    pub fn to_parts(self) -> (i256, u64) {
+        let [lowest, upper @ ..] = self.0;
+        (i256::from_words(upper), lowest)
+    }
+
     /// Adds the valid rows of a block.
     pub fn add_block(&mut self, block: Block<'_>, valid: Option<&RowMask>, scratch: &mut LaneVec) {
         let Some(lanes) = block.as_lanes() else {
@@ -71,7 +80,8 @@ impl ExactSum {
     /// upper halves, which together give the exact total. Flipping the sign bit makes every value
     /// unsigned and too large by the same amount, which is taken off at the end.
     fn add_words<const LIMBS: usize>(&mut self, words: &[u64], bits: u32, valid: Option<&RowMask>) {
-        let (chunks, tail) = words.as_chunks::<STRIDE>();
+        let (whole, tail) = words.split_at(words.len() / (STRIDE * LIMBS) * (STRIDE * LIMBS));
+        let chunks = whole.as_chunks::<STRIDE>().0;
         let rows = chunks.len() * STRIDE / LIMBS;
         let is_signed = (bits as usize) < 64 * LIMBS;
         if bits + BLOCK_LEN.ilog2() < 64 {
@@ -138,6 +148,16 @@ impl ExactSum {
     }
 }
 
+/// For each byte, its low bits, each repeated for the `limbs` words of a row.
+const fn each_bit(limbs: usize) -> [u8; 256] {
+    let (mut table, mut bit) = ([0; 256], 0);
+    while bit < 256 * 8 {
+        table[bit / 8] |= (((bit / 8) >> (bit % 8 / limbs) & 1) << (bit % 8)) as u8;
+        bit += 1;
+    }
+    table
+}
+
 /// For each limb of a value.
 #[derive(Default)]
 struct Totals {
@@ -157,7 +177,21 @@ impl Totals {
             u64::from(WIDE && flips_sign && word % LIMBS == LIMBS - 1) << 63
         });
         let (mut wrapping, mut upper) = (u64x8::splat(simd, 0), u64x8::splat(simd, 0));
-        if let Some(valid) = valid {
+        if let Some(valid) = valid.filter(|_| has_avx512::<S>()) {
+            let rows = STRIDE / LIMBS;
+            let bytes = bytemuck::cast_slice::<_, u8>(valid.words());
+            let spread: &[u8; 256] = const { &each_bit(LIMBS) };
+            for (eight, &byte) in chunks.as_chunks::<LIMBS>().0.iter().zip(bytes) {
+                for (index, chunk) in eight.iter().enumerate() {
+                    let bits =
+                        if LIMBS == 1 { byte } else { spread[usize::from(byte >> (index * rows))] };
+                    let (keep, zeros) =
+                        (mask64x8::from_bitmask(simd, bits.into()), u64x8::splat(simd, 0));
+                    let words = keep.select(u64x8::load_array_ref(simd, chunk), zeros) ^ sign_bits;
+                    (wrapping, upper) = (wrapping + words, upper + (words >> 32));
+                }
+            }
+        } else if let Some(valid) = valid {
             let rows = STRIDE / LIMBS;
             for (chunks, &valid) in chunks.chunks(64 / rows).zip(valid.words()) {
                 let (valid, mut row_bits) =

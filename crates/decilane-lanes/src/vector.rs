@@ -10,8 +10,9 @@ use crate::lane::Word;
 /// drops the work on those that are never read.
 pub(crate) type Limbs<S> = [<S as Simd>::i64s; 4];
 
-/// The most rows in a vector, at any level.
-pub(crate) const MAX_LANES: usize = 8;
+/// Operands and results are padded to a multiple of this many rows, so that no loop has a tail. It
+/// is a whole number of vectors and of bundles, at any level.
+pub(crate) const PADDING: usize = 32;
 
 /// The rows in a vector.
 #[inline(always)]
@@ -26,7 +27,7 @@ pub(crate) const fn has_avx512<S: Simd>() -> bool {
 
 /// The limbs of values that fit one.
 #[inline(always)]
-pub(crate) fn extended<S: Simd>(values: S::i64s) -> Limbs<S> {
+fn extended<S: Simd>(values: S::i64s) -> Limbs<S> {
     let sign = sign_of::<S>(values);
     [values, sign, sign, sign]
 }
@@ -46,6 +47,11 @@ pub(crate) trait Rows: Copy {
     fn window(self, start: usize, len: usize) -> Self;
 
     fn get(self, row: usize) -> i256;
+
+    #[inline(always)]
+    fn is_constant(self) -> bool {
+        true
+    }
 }
 
 impl<W: Word> Rows for &[W] {
@@ -80,6 +86,11 @@ impl<W: Word> Rows for &[W] {
     #[inline(always)]
     fn get(self, row: usize) -> i256 {
         self[row].into()
+    }
+
+    #[inline(always)]
+    fn is_constant(self) -> bool {
+        false
     }
 }
 
@@ -118,6 +129,27 @@ impl<W: Word> Rows for Splat<W> {
     }
 }
 
+/// A factor that the compiler can see through.
+#[derive(Clone, Copy)]
+pub(crate) struct One;
+
+impl Rows for One {
+    #[inline(always)]
+    fn load<S: Simd>(self, simd: S, row: usize) -> Limbs<S> {
+        Splat(1i64).load(simd, row)
+    }
+
+    #[inline(always)]
+    fn window(self, _start: usize, _len: usize) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn get(self, _row: usize) -> i256 {
+        i256::ONE
+    }
+}
+
 /// Puts limbs back in the order of memory. The first `W::LIMBS` vectors are the values.
 #[inline(always)]
 pub(crate) fn interleaved<S: Simd, W: Word>([a, b, c, d]: Limbs<S>) -> Limbs<S> {
@@ -130,4 +162,37 @@ pub(crate) fn interleaved<S: Simd, W: Word>([a, b, c, d]: Limbs<S>) -> Limbs<S> 
             [first.0, first.1, second.0, second.1]
         }
     }
+}
+
+/// The products of the signed low halves of each lane.
+#[inline(always)]
+pub(crate) fn mul_halves<S: Simd>(simd: S, a: S::i64s, b: S::i64s) -> S::i64s {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_mm256_mul_epi32, _mm512_mul_epi32};
+
+        use fearless_simd::{Avx2, Avx512, i64x4, i64x8};
+
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn eight(simd: Avx512, a: &[i64], b: &[i64]) -> i64x8<Avx512> {
+                let (a, b) = (i64x8::from_slice(simd, a), i64x8::from_slice(simd, b));
+                _mm512_mul_epi32(a.into(), b.into()).simd_into(simd)
+            }
+        );
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn four(simd: Avx2, a: &[i64], b: &[i64]) -> i64x4<Avx2> {
+                let (a, b) = (i64x4::from_slice(simd, a), i64x4::from_slice(simd, b));
+                _mm256_mul_epi32(a.into(), b.into()).simd_into(simd)
+            }
+        );
+        let (a, b) = (a.as_slice(), b.as_slice());
+        if let Some(avx512) = simd.level().as_avx512() {
+            return S::i64s::from_slice(simd, eight(avx512, a, b).as_slice());
+        } else if let Some(avx2) = simd.level().as_avx2() {
+            return S::i64s::from_slice(simd, four(avx2, a, b).as_slice());
+        }
+    }
+    S::i64s::from_fn(simd, |lane| i64::from(a[lane] as i32) * i64::from(b[lane] as i32))
 }

@@ -7,7 +7,7 @@ use crate::lane::{Lane, Lanes, Word};
 use crate::lane_vec::fill_vectors;
 use crate::row_mask::valid_rows;
 use crate::simd::{vectorized, with_simd};
-use crate::vector::{Limbs, MAX_LANES, Rows, Splat, lanes};
+use crate::vector::{Limbs, PADDING, Rows, Splat, lanes};
 use crate::{Block, LaneVec, RowMask};
 
 /// Appends each word of a block to its own buffer of 64-bit lanes, with zeros outside `valid`.
@@ -81,7 +81,7 @@ pub fn assemble_words(words: &[Block<'_>], scratch: &mut [LaneVec; 4], target: &
 
 /// The words are least significant first.
 fn assemble<W: Word, const N: usize>(words: [&[i64]; N], len: usize, target: &mut LaneVec) {
-    let padded = len.next_multiple_of(MAX_LANES);
+    let padded = len.next_multiple_of(PADDING);
     let (appender, vectors) = (target.appender::<W>(len), words.map(|word| &word[..padded]));
     with_simd!(|simd| fill_vectors(
         simd,
@@ -105,7 +105,7 @@ pub fn is_sign_extension(
 ) -> bool {
     let word = |block: Block<'_>, row| block.get(row).wrap::<i64>();
     // Wide values nearly always show at once.
-    let mut sample = valid_rows(valid, upper.len()).rows().take(MAX_LANES);
+    let mut sample = valid_rows(valid, upper.len()).rows().take(8);
     if sample.any(|row| word(upper, row) != word(lower, row) >> 63) {
         return false;
     }

@@ -42,11 +42,20 @@ fn contender<T: DecimalType>(task: &Task) -> Option<Contender> {
     };
     let (op, rounded, checked) =
         (task.op, data_type(task.rounded), CastOptions { safe: false, ..CastOptions::default() });
+    let own_scale = T::TYPE_CONSTRUCTOR(T::MAX_PRECISION, task.shape.scale);
     let run = move || -> Option<ArrayRef> {
+        let rescaled =
+            |exact: ArrayRef| arrow_cast::cast_with_options(&exact, &own_scale, &checked);
         match op {
             Op::Add => arrow_arith::numeric::add(&lhs, &*rhs),
             Op::Mul => arrow_arith::numeric::mul(&lhs, &*rhs),
             Op::Div | Op::DivMixed | Op::DivConst => arrow_arith::numeric::div(&lhs, &*rhs),
+            Op::MulScale | Op::MulFixed => {
+                arrow_arith::numeric::mul(&lhs, &*rhs).and_then(rescaled)
+            }
+            Op::DivScale | Op::DivFixed => {
+                arrow_arith::numeric::div(&lhs, &*rhs).and_then(rescaled)
+            }
             Op::Rescale => arrow_cast::cast_with_options(&lhs, &rounded, &checked),
             Op::Compare => arrow_ord::cmp::lt(&lhs, &*rhs).map(|bools| Arc::new(bools) as ArrayRef),
             Op::Sum => arrow_arith::aggregate::sum_checked(lhs.as_primitive::<T>()).map(|total| {
@@ -55,7 +64,7 @@ fn contender<T: DecimalType>(task: &Task) -> Option<Contender> {
             }),
             Op::Parse => arrow_cast::cast_with_options(rhs.get().0, lhs.data_type(), &checked),
             Op::Format => arrow_cast::cast(&lhs, &DataType::Utf8),
-            Op::Split | Op::Assemble | Op::CompareParts => return None,
+            Op::Q1 | Op::Q6 | Op::Split | Op::Assemble | Op::CompareParts => return None,
         }
         .ok()
     };

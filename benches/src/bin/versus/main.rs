@@ -1,8 +1,10 @@
 //! Decilane's public array API beside arrow-rs and Vortex: same data, same allocator, one thread.
 
 mod arrow_peer;
+mod bare;
 mod ours;
 mod parts;
+mod queries;
 mod race;
 mod task;
 mod vortex_peer;
@@ -48,6 +50,8 @@ struct Row {
 fn main() {
     let arguments = Arguments::parse();
     reuse_large_buffers();
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
+    one_thread.build_global().expect("no pool exists yet");
     let sets = Vec::from_iter(SETS.iter().filter(|set| {
         arguments.sets.is_empty() || arguments.sets.iter().any(|name| name == set.name)
     }));
@@ -102,6 +106,8 @@ fn prepare(op: Op, set: &DataSet, rows: usize) -> Race {
     let (task, title) = (&Task::new(op, set, rows), &format!("{op} {}", set.name));
     if op.is_on_parts() {
         return Race::new(parts::contenders(task), rows, title);
+    } else if matches!(op, Op::Q1 | Op::Q6) {
+        return Race::new(queries::contenders(op, rows), rows, title);
     }
     let mut contenders =
         Vec::from_iter(ours::contender(task, task.shape.storage, ResultStorage::ByType));
@@ -111,13 +117,17 @@ fn prepare(op: Op, set: &DataSet, rows: usize) -> Race {
     );
     contenders
         .extend(arrow_peer::contenders(task).into_iter().chain(vortex_peer::contenders(task)));
+    contenders.extend(bare::contender(task));
     Race::new(contenders, rows, title)
 }
 
-/// Ours with its best storage and, where there is a choice, with the default.
+/// Ours with its best storage and, where there is a choice, with the default. A last row has a bare
+/// loop in the peer's place.
 fn summarize(op: Op, set: &'static str, timings: &[Timing]) -> Vec<Row> {
     let fastest = |is_ours: bool| {
-        let side = timings.iter().filter(|timing| (timing.name == timings[0].name) == is_ours);
+        let side = timings.iter().filter(|timing| {
+            (timing.name == timings[0].name) == is_ours && timing.name != bare::NAME
+        });
         *side.min_by(|a, b| a.ns_per_row.total_cmp(&b.ns_per_row)).expect("a contender")
     };
     let peer = fastest(false);
@@ -125,6 +135,8 @@ fn summarize(op: Op, set: &'static str, timings: &[Timing]) -> Vec<Row> {
     if !op.is_on_parts() {
         rows.push(Row { op: format!("{op}_default"), set, ours: timings[0], peer });
     }
+    let bare = timings.iter().filter(|timing| timing.name == bare::NAME);
+    rows.extend(bare.map(|&peer| Row { op: format!("{op}_bare"), set, ours: fastest(true), peer }));
     rows
 }
 

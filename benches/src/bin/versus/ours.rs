@@ -2,7 +2,7 @@
 
 use decilane::{
     Array, ArrayRef, CastOptions, CompareOp, ConstantArray, DType, DecimalArray, DecimalType,
-    NumericOptions, ResultStorage, binary_numeric, cast, compare, sum,
+    NumericOptions, ResultStorage, Rounding, binary_numeric, cast, compare, sum,
 };
 
 use crate::race::Contender;
@@ -14,6 +14,23 @@ pub fn contender(
     operand_storage: DecimalType,
     storage: ResultStorage,
 ) -> Option<Contender> {
+    let options = NumericOptions::new().storage(storage);
+    let options = match task.op {
+        Op::MulScale | Op::DivScale => options.scale(task.shape.scale).rounding(Rounding::HalfEven),
+        Op::MulFixed | Op::DivFixed => options.fixed_point(),
+        _ => return with_options(task, operand_storage, options),
+    };
+    // arrow-rs can only round half up.
+    let half_up = with_options(task, operand_storage, options.rounding(Rounding::HalfUp))?;
+    Some(with_options(task, operand_storage, options)?.checked_as(half_up))
+}
+
+fn with_options(
+    task: &Task,
+    operand_storage: DecimalType,
+    numeric: NumericOptions,
+) -> Option<Contender> {
+    let storage = numeric.result_storage();
     let stored = |array: &ArrayRef| match array.downcast::<DecimalArray>() {
         Some(decimals) => decimals.with_storage(operand_storage).ok().map(Array::into_array),
         None => Some(array.clone()),
@@ -24,7 +41,7 @@ pub fn contender(
         (TEXT.with_nullability(lhs.dtype().nullability()), CastOptions::new().storage(storage));
     let run = move || {
         let result = match (op, op.numeric()) {
-            (_, Some(op)) => binary_numeric(&lhs, &rhs, op, NumericOptions::new().storage(storage)),
+            (_, Some(op)) => binary_numeric(&lhs, &rhs, op, numeric),
             (Op::Rescale, _) => cast(&lhs, &rounded, options),
             (Op::Compare, _) => compare(&lhs, &rhs, CompareOp::Lt),
             (Op::Sum, _) => sum(&lhs).map(|total| ConstantArray::new(total, 1).into_array()),

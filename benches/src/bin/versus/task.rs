@@ -18,6 +18,13 @@ pub enum Op {
     /// Each value has a random number of digits.
     DivMixed,
     DivConst,
+    /// `multiply` to the operands' scale, half-even.
+    MulScale,
+    /// `divide` to the operands' scale, half-even.
+    DivScale,
+    /// The fixed-point rule, on as many digits as cannot overflow.
+    MulFixed,
+    DivFixed,
     /// Round half away from zero.
     Rescale,
     /// `<` against a constant within the range.
@@ -25,6 +32,10 @@ pub enum Op {
     Sum,
     Parse,
     Format,
+    /// `sum(price * (1 - discount) * (1 + tax))`.
+    Q1,
+    /// `sum(price * discount)` over the 2% of rows that pass three ranges.
+    Q6,
     Split,
     Assemble,
     /// As `compare`, on byte parts.
@@ -42,14 +53,19 @@ impl Op {
 
     /// With no lower part there is nothing to split or to assemble.
     pub fn applies_to(self, set: &DataSet) -> bool {
-        !self.is_on_parts() || set.general.storage > DecimalType::I64
+        match self {
+            Self::Q1 | Self::Q6 => set.name == "a",
+            _ => !self.is_on_parts() || set.general.storage > DecimalType::I64,
+        }
     }
 
     pub fn numeric(self) -> Option<NumericOp> {
         match self {
             Self::Add => Some(NumericOp::Add),
-            Self::Mul => Some(NumericOp::Mul),
-            Self::Div | Self::DivMixed | Self::DivConst => Some(NumericOp::Div),
+            Self::Mul | Self::MulScale | Self::MulFixed => Some(NumericOp::Mul),
+            Self::Div | Self::DivMixed | Self::DivConst | Self::DivScale | Self::DivFixed => {
+                Some(NumericOp::Div)
+            }
             _ => None,
         }
     }
@@ -82,16 +98,22 @@ impl Task {
     }
 
     pub fn new(op: Op, set: &DataSet, rows: usize) -> Self {
-        let shape = if op.numeric().is_some_and(|op| op != NumericOp::Add) {
+        let mut shape = if op.numeric().is_some_and(|op| op != NumericOp::Add) {
             set.factors
         } else {
             set.general
         };
+        let (precision, scale) = (u32::from(shape.precision), shape.scale as u32);
+        shape.digits = match op {
+            Op::MulFixed => shape.digits.min((precision + scale) / 2),
+            Op::DivFixed => shape.digits.min(precision - scale),
+            _ => shape.digits,
+        };
         let lhs = if op == Op::DivMixed { shape.mixed(rows, 1) } else { shape.uniform(rows, 1) };
         let rhs = match op {
-            Op::Add | Op::Mul | Op::Div => shape.uniform(rows, 2),
             Op::DivMixed => shape.mixed(rows, 2),
             Op::DivConst => divisor(rows),
+            _ if op.numeric().is_some() => shape.uniform(rows, 2),
             Op::Parse => cast(&lhs, &TEXT, CastOptions::new()).expect("text"),
             _ => ConstantArray::new(
                 Shape { null_share: 0.0, ..shape }.uniform(1, 2).scalar_at(0).expect("a row"),

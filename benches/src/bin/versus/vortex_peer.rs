@@ -86,6 +86,9 @@ pub fn to_vortex(array: &decilane::ArrayRef, storage: DecimalType) -> Option<Dec
     }
     let array = array.execute::<decilane::DecimalArray>().ok()?;
     match storage {
+        DecimalType::I8 => wrap(array.widened_buffer::<i8>().ok()?.iter().copied(), &array),
+        DecimalType::I16 => wrap(array.widened_buffer::<i16>().ok()?.iter().copied(), &array),
+        DecimalType::I32 => wrap(array.widened_buffer::<i32>().ok()?.iter().copied(), &array),
         DecimalType::I64 => wrap(array.widened_buffer::<i64>().ok()?.iter().copied(), &array),
         DecimalType::I128 => wrap(array.widened_buffer::<i128>().ok()?.iter().copied(), &array),
         _ => wrap(

@@ -8,7 +8,7 @@ use decilane_lanes::{Block, LaneVec};
 use crate::canonical::default_lane_type;
 use crate::{
     Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, Blocks, BoolArray, Canonical, Indices,
-    Validity, compare,
+    MapValues, Validity, compare,
 };
 
 /// Arrays of one type, each in its own encoding, read as one.
@@ -186,6 +186,12 @@ impl Array for ChunkedArray {
         let chunks = self.spans().map(|(chunk, rows)| chunk.mask(&keep.slice(rows)));
         Self::try_new(self.dtype.as_nullable(), chunks.collect::<Result<Vec<_>>>()?)
             .map(Self::into_array)
+    }
+
+    fn map_distinct(&self, map: &mut MapValues<'_>) -> Option<ArrayRef> {
+        let chunks = self.chunks.iter().map(|chunk| chunk.encoding().map_distinct(map));
+        let chunks = chunks.collect::<Option<Vec<_>>>()?;
+        Some(Self::try_new(chunks.first()?.dtype().as_nullable(), chunks).ok()?.into_array())
     }
 
     /// Gives each chunk's own kernel its turn.

@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use decilane_dtype::{CompareOp, DType, PType, Result};
-use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, gather};
+use decilane_dtype::{CompareOp, DType, PType, Result, i256};
+use decilane_lanes::{Block, Interval, LaneType, LaneVec, Lanes, block_ranges, look_up};
 
 use crate::blocks::{PlainReader, decoded};
 use crate::buffer::LaneBuffer;
 use crate::indices::{check_bounds, check_integers};
 use crate::{
-    Array, ArrayRef, Bitmap, BlockReader, Blocks, BoolArray, Canonical, ConstantArray, Indices,
-    Validity, compare,
+    Array, ArrayRef, Bitmap, BlockReader, Blocks, BoolArray, Canonical, Indices, MapValues,
+    Validity,
 };
 
 /// Row `i` is `values[codes[i]]`, and is null if the code or the value is.
@@ -72,13 +72,16 @@ impl DictArray {
 
     /// Spreads one bit for each value over the rows.
     fn spread(&self, by_value: &Bitmap) -> Result<Bitmap> {
-        let last = by_value.len().checked_sub(1);
-        let (mut codes, mut scratch) = (self.codes.blocks()?, LaneVec::default());
+        let (table, is_set) = (
+            Vec::from_iter(by_value.iter().map(u8::from)),
+            Interval::new(CompareOp::Eq, i256::ONE),
+        );
+        let (mut codes, mut bytes, mut scratch) =
+            (self.codes.blocks()?, LaneVec::default(), <[LaneVec; 2]>::default());
         Bitmap::from_blocks(self.len(), |rows| {
-            let codes = codes.read(rows)?.to_slice::<u64>(&mut scratch);
-            Ok(RowMask::from_fn(codes.len(), |row| {
-                last.is_some_and(|last| by_value.get(last.min(codes[row] as usize)))
-            }))
+            bytes.reset(LaneType::U8);
+            look_up(Lanes::U8(&table), codes.read(rows)?, &mut scratch[0], &mut bytes);
+            Ok(is_set.test(Block::new(bytes.lanes()), &mut scratch))
         })
     }
 }
@@ -114,7 +117,7 @@ impl BlockReader for DictReader<'_> {
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>> {
         let PlainReader(values, bits) = &self.values;
         scratch.reset(values.lane_type());
-        gather(values.lanes(), self.codes.read(rows)?.to_slice(&mut self.wide_codes), scratch);
+        look_up(values.lanes(), self.codes.read(rows)?, &mut self.wide_codes, scratch);
         Ok(Block::new(scratch.lanes()).bounded(*bits))
     }
 }
@@ -133,7 +136,13 @@ impl Array for DictArray {
     }
 
     fn to_canonical(&self) -> Result<Canonical> {
-        self.decoded_values()?.into_array().take(&self.codes)?.execute()
+        match self.decoded_values()? {
+            Canonical::Bool(bools) => {
+                BoolArray::try_new(self.spread(bools.bits())?, self.validity()?)
+                    .map(Canonical::Bool)
+            }
+            values => values.into_array().take(&self.codes)?.execute(),
+        }
     }
 
     fn validity(&self) -> Result<Validity> {
@@ -173,12 +182,11 @@ impl Array for DictArray {
         Ok(self.with_codes(self.codes.mask(keep)?))
     }
 
-    /// A constant is compared once with each value.
-    fn compare_rows(&self, rhs: &ArrayRef, op: CompareOp) -> Result<Option<Bitmap>> {
-        let Some(constant) = rhs.as_constant().filter(|_| self.values.len() <= self.len()) else {
-            return Ok(None);
-        };
-        let rhs = ConstantArray::new(constant.clone(), self.values.len()).into_array();
-        self.spread(compare(&self.values, &rhs, op)?.execute::<BoolArray>()?.bits()).map(Some)
+    fn map_distinct(&self, map: &mut MapValues<'_>) -> Option<ArrayRef> {
+        if self.values.len() > self.len() {
+            return None;
+        }
+        let values = map(&self.decoded_values().ok()?.into_array())?;
+        Some(Self::trusted(self.codes.clone(), values, Arc::default()).into_array())
     }
 }

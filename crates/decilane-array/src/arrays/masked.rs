@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use decilane_dtype::{CompareOp, DType, Result, bail};
 
-use crate::{Array, ArrayRef, Bitmap, BlockReader, Canonical, Indices, Validity};
+use crate::{Array, ArrayRef, Bitmap, BlockReader, Canonical, Indices, MapValues, Validity};
 
 /// A non-nullable array in any encoding, with nulls added.
 #[derive(Clone, Debug)]
@@ -83,5 +83,9 @@ impl Array for MaskedArray {
 
     fn compare_rows(&self, rhs: &ArrayRef, op: CompareOp) -> Result<Option<Bitmap>> {
         self.child.encoding().compare_rows(rhs, op)
+    }
+
+    fn map_distinct(&self, map: &mut MapValues<'_>) -> Option<ArrayRef> {
+        self.child.encoding().map_distinct(map)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use decilane_dtype::{DType, Result, bail, error};
 
-use crate::{Array, ArrayRef, Bitmap, BlockReader, Canonical, Indices, Validity};
+use crate::{Array, ArrayRef, Bitmap, BlockReader, Canonical, Indices, MapValues, Validity};
 
 /// Dates or timestamps, over integers in any encoding.
 #[derive(Clone, Debug)]
@@ -84,5 +84,9 @@ impl Array for TemporalArray {
 
     fn mask_rows(&self, keep: &Bitmap) -> Result<ArrayRef> {
         self.over(self.storage.mask(keep)?)
+    }
+
+    fn map_distinct(&self, map: &mut MapValues<'_>) -> Option<ArrayRef> {
+        self.storage.encoding().map_distinct(&mut |values| map(&self.over(values.clone()).ok()?))
     }
 }

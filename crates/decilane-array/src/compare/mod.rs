@@ -6,7 +6,7 @@ use decilane_dtype::{CompareOp, DType, Nullability, Result, bail};
 use decilane_lanes::CompareKernel;
 
 use crate::numeric::elementwise;
-use crate::{Array, ArrayRef, Bitmap, BoolArray, Validity};
+use crate::{Array, ArrayRef, Bitmap, BoolArray, ConstantArray, Validity};
 
 const BOOL: DType = DType::Bool(Nullability::Nullable);
 
@@ -50,11 +50,18 @@ fn compare_rows(
     op: CompareOp,
     validity: &Validity,
 ) -> Result<Bitmap> {
-    if let Some(bits) = lhs.encoding().compare_rows(rhs, op)? {
-        return Ok(bits);
-    }
-    if let Some(bits) = rhs.encoding().compare_rows(lhs, op.swapped())? {
-        return Ok(bits);
+    for (array, other, op) in [(lhs, rhs, op), (rhs, lhs, op.swapped())] {
+        let by_value = other.as_constant().and_then(|constant| {
+            array.encoding().map_distinct(&mut |values| {
+                compare(values, &ConstantArray::new(constant.clone(), values.len()).into(), op).ok()
+            })
+        });
+        if let Some(bools) = by_value {
+            return Ok(bools.execute::<BoolArray>()?.bits().clone());
+        }
+        if let Some(bits) = array.encoding().compare_rows(other, op)? {
+            return Ok(bits);
+        }
     }
     if !lhs.dtype().is_integer_backed() {
         return keys::compare(lhs, rhs, op);

@@ -1,7 +1,34 @@
 //! Parquet and Arrow IPC, through arrow-rs.
 
-mod read;
+mod read_ipc;
+mod read_parquet;
+mod row_groups;
 mod write;
+mod write_parquet;
 
-pub(crate) use read::{open_ipc, open_parquet};
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use arrow_schema::Schema;
+use decilane_arrow::from_arrow_schema;
+use decilane_dtype::{Result, error};
+pub(crate) use read_ipc::open_ipc;
+pub(crate) use read_parquet::open_parquet;
 pub(crate) use write::{create_ipc, create_parquet};
+
+/// Runs a step of arrow-rs, whose readers panic on some damaged files.
+fn guarded<T, E: Display>(title: &str, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    match catch_unwind(AssertUnwindSafe(step)) {
+        Ok(result) => result.map_err(|cause| error!(InvalidData, "cannot read {title}: {cause}")),
+        Err(_) => Err(error!(InvalidData, "cannot read {title}: the file is damaged")),
+    }
+}
+
+fn column_names(schema: &Schema) -> Vec<String> {
+    schema.fields().iter().map(|field| field.name().clone()).collect()
+}
+
+fn unreadable_type(schema: &Schema, position: usize) -> Option<String> {
+    let is_readable = from_arrow_schema(&schema.project(&[position]).ok()?).is_ok();
+    (!is_readable).then(|| schema.field(position).data_type().to_string())
+}

@@ -6,18 +6,15 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatchWriter;
 use arrow_ipc::writer::{FileWriter, StreamWriter};
-use decilane_array::{Batch, CastOptions, Field, Schema, cast};
+use decilane_array::{Batch, Canonical, CastOptions, Field, Schema, cast};
 use decilane_arrow::{to_arrow_schema, to_record_batch};
 use decilane_dtype::{DType, DecimalDType, Error, MAX_PRECISION, Result, TimeUnit, bail};
-use parquet::arrow::ArrowWriter;
-use parquet::basic::Compression;
-use parquet::file::properties::WriterProperties;
+use decilane_threads::side_by_side;
+
+use super::write_parquet::ParquetWriter;
 
 use crate::staged_file::cannot_write;
 use crate::writer::{Sink, WriteReport};
-
-/// A Parquet row group is held in memory until it is complete.
-const ROW_GROUP_BYTES: usize = 64 << 20;
 
 struct ArrowSink<W> {
     name: String,
@@ -40,11 +37,7 @@ pub(crate) fn create_parquet(file: File, name: String, schema: &Schema) -> Resul
         .iter()
         .map(|field| Ok(Field::new(field.name(), parquet_type(field.dtype())?)));
     let schema = fields.collect::<Result<Schema>>()?;
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(Default::default()))
-        .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
-    let writer =
-        ArrowWriter::try_new(file, Arc::new(to_arrow_schema(&schema)?), Some(properties.build()));
+    let writer = ParquetWriter::try_new(file, Arc::new(to_arrow_schema(&schema)?));
     Ok(Box::new(ArrowSink {
         writer: writer.map_err(|cause| failed(&name, cause))?,
         name,
@@ -88,10 +81,16 @@ pub(crate) fn create_ipc(
 
 impl<W: RecordBatchWriter + Send> Sink for ArrowSink<W> {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        let columns = self.schema.fields().iter().zip(batch.columns()).map(|(field, column)| {
-            cast(column, field.dtype(), CastOptions::new().exact())
-                .map_err(|error| error.in_column(field.name()).offset_row(self.rows_written))
-        });
+        let start = self.rows_written;
+        let columns =
+            side_by_side(self.schema.fields().iter().zip(batch.columns()), |(field, column)| {
+                let decoded = cast(column, field.dtype(), CastOptions::new().exact())
+                    .and_then(|cast| cast.execute());
+                decoded
+                    .map(Canonical::into_array)
+                    .map_err(|error| error.in_column(field.name()).offset_row(start))
+            });
+        let columns = columns.into_iter();
         let batch =
             Batch::try_new(self.schema.clone(), columns.collect::<Result<_>>()?, batch.len())?;
         self.rows_written += batch.len() as u64;

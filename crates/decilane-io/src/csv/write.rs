@@ -1,10 +1,12 @@
 //! Writing CSV.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use csv_core::WriterBuilder;
 use decilane_array::{Array, Batch, CastOptions, Schema, Utf8Array, cast};
 use decilane_dtype::{DType, Nullability, Result};
+use decilane_threads::JobQueue;
 
 use crate::staged_file::cannot_write;
 use crate::writer::{Sink, WriteReport};
@@ -12,12 +14,18 @@ use crate::writer::{Sink, WriteReport};
 /// The characters with which a spreadsheet starts a formula.
 const FORMULA_STARTS: &[u8] = b"=+-@\t\r";
 
-pub(crate) struct CsvSink<W> {
+const JOB_ROWS: usize = 1 << 15;
+
+/// What is allowed for a cell's text and offset.
+const BYTES_PER_CELL: usize = 32;
+
+pub(crate) struct CsvSink<W: Write> {
     output: W,
     name: String,
-    style: Style,
-    /// Text not yet written: at first the header, so that an error in the first batch leaves none.
-    pending: Vec<u8>,
+    style: Arc<Style>,
+    /// It is written with the first lines, so that an error before them leaves no text.
+    header: Vec<u8>,
+    pending: JobQueue<Result<Vec<u8>>>,
 }
 
 struct Style {
@@ -40,6 +48,28 @@ impl Style {
         let (_, _, written) = csv_core::quote(text, &mut line[start..], b'"', b'"', true);
         line.truncate(start + written);
         line.extend(is_quoted.then_some(b'"'));
+    }
+
+    fn lines(&self, batch: &Batch) -> Result<Vec<u8>> {
+        let (mut columns, mut lines) = (Vec::new(), Vec::new());
+        for column in batch.columns() {
+            let texts = cast(column, &DType::Utf8(Nullability::Nullable), CastOptions::new())?
+                .execute::<Utf8Array>()?;
+            columns.push((texts.validity()?, texts, matches!(column.dtype(), DType::Utf8(_))));
+        }
+        for row in 0..batch.len() {
+            let start = lines.len();
+            for (validity, texts, is_text) in &columns {
+                match (validity.is_valid(row), is_text) {
+                    (false, _) => {}
+                    (true, true) => self.push_text(texts.row_bytes(row), &mut lines),
+                    (true, false) => lines.extend_from_slice(texts.row_bytes(row)),
+                }
+                lines.push(self.delimiter);
+            }
+            self.end_line(&mut lines, start, columns.len());
+        }
+        Ok(lines)
     }
 
     /// Ends the line that starts at `start`, each of whose `cells` is followed by a delimiter.
@@ -66,46 +96,48 @@ impl<W: Write> CsvSink<W> {
             verbatim,
             quoting: WriterBuilder::new().delimiter(delimiter).build(),
         };
-        let mut pending = Vec::new();
+        let mut header = Vec::new();
         for field in schema.fields() {
-            style.push_text(field.name().as_bytes(), &mut pending);
-            pending.push(delimiter);
+            style.push_text(field.name().as_bytes(), &mut header);
+            header.push(delimiter);
         }
-        style.end_line(&mut pending, 0, schema.fields().len());
-        Self { output, name, style, pending }
+        style.end_line(&mut header, 0, schema.fields().len());
+        Self { output, name, style: style.into(), header, pending: JobQueue::default() }
     }
 
-    fn flush(&mut self) -> Result<()> {
-        let written = self.output.write_all(&self.pending).and_then(|()| self.output.flush());
-        self.pending.clear();
-        written.map_err(|cause| cannot_write(&self.name, cause))
+    /// Writes the oldest lines that are being made, and returns whether there were any.
+    fn write_lines(&mut self) -> Result<bool> {
+        let written = self.pending.pop().transpose().and_then(|lines| {
+            let written = (self.output.write_all(&std::mem::take(&mut self.header)))
+                .and_then(|()| self.output.write_all(lines.as_deref().unwrap_or_default()))
+                .and_then(|()| self.output.flush());
+            written.map(|()| lines.is_some()).map_err(|cause| cannot_write(&self.name, cause))
+        });
+        written.inspect_err(|_| self.pending = JobQueue::default())
     }
 }
 
 impl<W: Write + Send> Sink for CsvSink<W> {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        let mut columns = Vec::new();
-        for column in batch.columns() {
-            let texts = cast(column, &DType::Utf8(Nullability::Nullable), CastOptions::new())?
-                .execute::<Utf8Array>()?;
-            columns.push((texts.validity()?, texts, matches!(column.dtype(), DType::Utf8(_))));
+        for start in (0..batch.len()).step_by(JOB_ROWS) {
+            let (rows, style) =
+                (batch.slice(start..batch.len().min(start + JOB_ROWS))?, self.style.clone());
+            let bytes = 2 * rows.nbytes() + BYTES_PER_CELL * rows.len() * rows.columns().len();
+            self.pending.push(bytes, move || style.lines(&rows));
+            while self.pending.is_full() && self.write_lines()? {}
         }
-        for row in 0..batch.len() {
-            let start = self.pending.len();
-            for (validity, texts, is_text) in &columns {
-                match (validity.is_valid(row), is_text) {
-                    (false, _) => {}
-                    (true, true) => self.style.push_text(texts.row_bytes(row), &mut self.pending),
-                    (true, false) => self.pending.extend_from_slice(texts.row_bytes(row)),
-                }
-                self.pending.push(self.style.delimiter);
-            }
-            self.style.end_line(&mut self.pending, start, columns.len());
-        }
-        self.flush()
+        Ok(())
     }
 
     fn finish(mut self: Box<Self>) -> Result<WriteReport> {
-        self.flush().map(|()| WriteReport::default())
+        while self.write_lines()? {}
+        Ok(WriteReport::default())
+    }
+}
+
+/// A stream has all the rows before an error, however many threads were at work on them.
+impl<W: Write> Drop for CsvSink<W> {
+    fn drop(&mut self) {
+        while !self.pending.is_empty() && self.write_lines().is_ok() {}
     }
 }

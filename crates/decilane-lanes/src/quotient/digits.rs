@@ -3,12 +3,14 @@
 //! Digit `i` is a multiple of `2^(48 i)`, its unit, and may be negative. A float has room for 2^53
 //! units, or 32 times a digit's share, so many products can be added up with no carry.
 
-use fearless_simd::prelude::*;
+use decilane_dtype::i256;
+use fearless_simd::Simd;
 
-use super::float::{PIVOT, bits_of, power_of_two};
+use super::float::{PIVOT, power_of_two};
+use crate::bundle::{Floats, Ints, bundle_len};
 use crate::lane::{Lanes, Word};
 use crate::lane_vec::Appender;
-use crate::vector::{Limbs, Rows, Splat, lanes};
+use crate::vector::{Rows, Splat};
 use crate::{Block, LaneVec};
 
 pub(super) const DIGIT_BITS: u32 = 48;
@@ -34,19 +36,19 @@ pub(super) fn pivot(digit: usize) -> f64 {
 }
 
 #[inline(always)]
-pub(super) fn get<S: Simd>(simd: S, plane: &Plane, row: usize) -> S::f64s {
-    S::i64s::from_slice(simd, &plane[row..][..lanes::<S>()]).bitcast()
+pub(super) fn get<S: Simd>(simd: S, plane: &Plane, row: usize) -> Floats<S> {
+    Ints::load(simd, &plane[..], row)[0].as_floats()
 }
 
 #[inline(always)]
-pub(super) fn set<S: Simd>(plane: &mut Plane, row: usize, values: S::f64s) {
-    bits_of::<S>(values).store_slice(&mut plane[row..][..lanes::<S>()]);
+pub(super) fn set<S: Simd>(plane: &mut Plane, row: usize, values: Floats<S>) {
+    values.bits().store(&mut plane[row..]);
 }
 
-/// The first row of each vector among `len` rows of a tile.
+/// The first row of each bundle among `len` rows of a tile.
 #[inline(always)]
-pub(super) fn vector_rows<S: Simd>(len: usize) -> impl Iterator<Item = usize> {
-    (0..len.min(TILE).div_ceil(lanes::<S>())).map(|vector| vector * lanes::<S>())
+pub(super) fn bundle_rows<S: Simd>(len: usize) -> impl Iterator<Item = usize> {
+    (0..len.min(TILE).div_ceil(bundle_len::<S>())).map(|bundle| bundle * bundle_len::<S>())
 }
 
 /// Evaluates an expression with `$N` as a constant for a count of 1 to [`MAX_DIGITS`].
@@ -68,16 +70,16 @@ pub(super) use match_count;
 
 /// The product of two digits, as a multiple of the unit of `pivot` and an exact rest.
 #[inline(always)]
-pub(super) fn product<S: Simd>(a: S::f64s, b: S::f64s, pivot: f64) -> (S::f64s, S::f64s) {
-    let high = a.mul_add(b, pivot) - pivot;
-    (high, a.mul_sub(b, high))
+pub(super) fn product<S: Simd>(a: Floats<S>, b: Floats<S>, pivot: f64) -> (Floats<S>, Floats<S>) {
+    let high = a.mul_plus(b, pivot) - pivot;
+    (high, a.mul_add(b, -high))
 }
 
 /// A block, to be cut into digits a tile at a time.
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
     /// Whole vectors, or else one value for all rows.
-    values: Result<Lanes<'a>, decilane_dtype::i256>,
+    values: Result<Lanes<'a>, i256>,
     pub(super) digits: usize,
 }
 
@@ -93,8 +95,16 @@ impl<'a> Source<'a> {
         Self { values, digits: count(block.bits()) as usize }
     }
 
-    pub(super) fn is_constant(&self) -> bool {
-        self.values.is_err()
+    pub(super) fn constant(&self) -> Option<i256> {
+        self.values.err()
+    }
+
+    /// The rows after the tile that starts at `start`, which may be those of the next block.
+    pub(super) fn upcoming(&self, start: usize) -> Upcoming {
+        let (first, width) = self.values.map_or((std::ptr::null(), 0), |lanes| {
+            (lanes.as_bytes().as_ptr(), lanes.lane_type().byte_width())
+        });
+        Upcoming { first: first.wrapping_add((start + TILE) * width), width }
     }
 
     /// Writes the digits of the tile that starts at `start`.
@@ -112,6 +122,19 @@ impl<'a> Source<'a> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Upcoming {
+    first: *const u8,
+    width: usize,
+}
+
+impl Upcoming {
+    #[inline(always)]
+    pub(super) fn prefetch(self, row: usize, count: usize) {
+        crate::simd::prefetch(self.first.wrapping_add(row * self.width), count * self.width);
+    }
+}
+
 /// The top digit has the sign, and the others are not negative.
 fn split<S: Simd, const N: usize>(
     simd: S,
@@ -122,17 +145,14 @@ fn split<S: Simd, const N: usize>(
     simd.vectorize(
         #[inline(always)]
         move || {
-            for row in vector_rows::<S>(len) {
-                let limbs = values.load(simd, row);
+            for row in bundle_rows::<S>(len) {
+                let limbs = Ints::load(simd, values, row);
                 for (digit, plane) in planes.iter_mut().enumerate() {
                     let (limb, shift) = (digit * 3 / 4, DIGIT_BITS * digit as u32 % 64);
                     let bits = match (shift, limbs.get(limb + 1)) {
                         (0, _) => limbs[limb],
                         (_, None) => limbs[limb] >> shift,
-                        (_, Some(&next)) => {
-                            (limbs[limb].cast_unsigned() >> shift).cast_signed()
-                                | next << (64 - shift)
-                        }
+                        (_, Some(&next)) => limbs[limb].shift_down(shift) | next << (64 - shift),
                     };
                     let pivot_bits = pivot(digit).to_bits() as i64;
                     let pivoted = if digit == N - 1 {
@@ -140,7 +160,7 @@ fn split<S: Simd, const N: usize>(
                     } else {
                         bits & ((1 << DIGIT_BITS) - 1) | pivot_bits
                     };
-                    set::<S>(plane, row, pivoted.bitcast::<S::f64s>() - pivot(digit));
+                    set::<S>(plane, row, pivoted.as_floats() - pivot(digit));
                 }
             }
         },
@@ -162,8 +182,8 @@ pub(super) fn multiply<S: Simd, const N: usize, const IS_FIRST: bool>(
         #[inline(always)]
         move || {
             let (a, total) = (&a[..N], &mut total[..=N]);
-            for row in vector_rows::<S>(len) {
-                let (factor, mut carried) = (get(simd, factor, row), S::f64s::splat(simd, -0.0));
+            for row in bundle_rows::<S>(len) {
+                let (factor, mut carried) = (get(simd, factor, row), Floats::splat(simd, -0.0));
                 for digit in 0..N {
                     let (high, low) =
                         product::<S>(get(simd, &a[digit], row), factor, pivots[digit]);
@@ -188,17 +208,16 @@ pub(super) fn join<S: Simd, O: Word, const N: usize>(
     simd.vectorize(
         #[inline(always)]
         move || {
-            target.vectors(
-                simd,
+            target.bundles(
                 #[inline(always)]
-                |row| -> Limbs<S> {
-                    let mut digits = [S::i64s::splat(simd, 0); MAX_DIGITS];
+                |row| {
+                    let mut digits = [Ints::splat(simd, 0); MAX_DIGITS];
                     for digit in 0..N {
-                        digits[digit] = bits_of::<S>(get(simd, &planes[digit], row % TILE));
+                        digits[digit] = get(simd, &planes[digit], row).bits();
                     }
                     let mut carried = digits;
                     for digit in 1..MAX_DIGITS {
-                        carried[digit] += carried[digit - 1] >> DIGIT_BITS;
+                        carried[digit] = carried[digit] + (carried[digit - 1] >> DIGIT_BITS);
                     }
                     [
                         digits[0] + (digits[1] << 48),

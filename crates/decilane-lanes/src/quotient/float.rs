@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use crate::RowMask;
+use crate::bundle::{Floats, Ints};
 use crate::vector::{has_avx512, lanes};
 
 /// Floats from 2^52 to 2^53 are consecutive integers with consecutive bit patterns. Adding this
@@ -13,39 +14,26 @@ pub(super) const fn power_of_two(exponent: u32) -> f64 {
     f64::from_bits((1023 + exponent as u64) << 52)
 }
 
-#[inline(always)]
-pub(super) fn bits_of<S: Simd>(values: S::f64s) -> S::i64s {
-    values.bitcast()
-}
-
 /// Converts integers below 2^51.
 #[inline(always)]
-pub(super) fn small_to_float<S: Simd>(values: S::i64s) -> S::f64s {
+pub(super) fn small_to_floats<S: Simd>(values: Ints<S>) -> Floats<S> {
     if has_avx512::<S>() {
-        values.to_float()
+        values.to_floats()
     } else {
-        (values + PIVOT.to_bits() as i64).bitcast::<S::f64s>() - PIVOT
+        (values + PIVOT.to_bits() as i64).as_floats() - PIVOT
     }
 }
 
-/// The integer in a float to which [`PIVOT`] was added.
+/// Converts floats below 2^51, rounding toward zero.
 #[inline(always)]
-pub(super) fn unpivot<S: Simd>(values: S::f64s) -> S::i64s {
-    bits_of::<S>(values) - PIVOT.to_bits() as i64
+pub(super) fn truncate_small<S: Simd>(values: Floats<S>) -> Ints<S> {
+    if has_avx512::<S>() { values.to_ints() } else { unpivot(values.trunc() + PIVOT) }
 }
 
-/// `1 / values`, with a relative error below `1.2 * 2^-53`. It is not finite for a zero.
+/// The integers in floats to which [`PIVOT`] was added.
 #[inline(always)]
-pub(super) fn inverse<S: Simd>(values: S::f64s) -> S::f64s {
-    if !has_avx512::<S>() {
-        return values.recip();
-    }
-    // `vrcp14pd` gives 14 bits, and each of Newton's steps doubles them: four times a division's speed.
-    let mut inverse = values.approximate_recip();
-    for _ in 0..2 {
-        inverse = (-values).mul_add(inverse, 1.0).mul_add(inverse, inverse);
-    }
-    inverse
+pub(super) fn unpivot<S: Simd>(values: Floats<S>) -> Ints<S> {
+    values.bits() - PIVOT.to_bits() as i64
 }
 
 /// The greatest magnitude among some estimates of quotients.
@@ -58,18 +46,18 @@ impl<S: Simd> Peak<S> {
         Self(S::i32s::splat(simd, 0))
     }
 
-    /// Takes in those of the vector at `row` that are in `rows`.
+    /// Takes in those of the bundle at `row` that are in `rows`.
     #[inline(always)]
-    pub(super) fn see(&mut self, simd: S, estimates: S::f64s, rows: &RowMask, row: usize) {
-        let byte = bytemuck::cast_slice::<_, u8>(rows.words())[row / 8 % 128];
-        let keep = S::mask64s::from_bitmask(
-            simd,
-            u64::from(byte) >> (row % 8 / lanes::<S>() * lanes::<S>()),
-        );
+    pub(super) fn see(&mut self, simd: S, estimates: Floats<S>, rows: &RowMask, row: usize) {
+        let (bytes, zeros) = (bytemuck::cast_slice::<_, u8>(rows.words()), S::i64s::splat(simd, 0));
         // The upper half of a float orders magnitudes well enough, with NaN above all.
-        let upper =
-            keep.select(bits_of::<S>(estimates) & (0x7fff_ffff << 32), S::i64s::splat(simd, 0));
-        self.0 = self.0.max(upper.bitcast::<S::i32s>());
+        let uppers = (estimates.bits() & (0x7fff_ffff << 32)).0;
+        for way in 0..uppers.len() {
+            let offset = way * lanes::<S>();
+            let keep = u64::from(bytes[(row / 8 + offset / 8) % bytes.len()]) >> (offset % 8);
+            let upper = S::mask64s::from_bitmask(simd, keep).select(uppers[way], zeros);
+            self.0 = self.0.max(upper.bitcast::<S::i32s>());
+        }
     }
 
     /// The significant bits that the rounded quotients can have. Over 1,000 if one is not finite.

@@ -10,16 +10,18 @@
 //! below `B`. A remainder's digit collects at most four products of the factor and five of the
 //! divisor, under `15B` units in all, which leaves one bit for the half units of the last step.
 
-use fearless_simd::prelude::*;
+use decilane_dtype::i256;
+use fearless_simd::Simd;
 
 use super::digits::{
-    self, DIGIT_BITS, MAX_DIGITS, Plane, Source, TILE, get, match_count, pivot, product, set,
-    vector_rows,
+    self, DIGIT_BITS, MAX_DIGITS, Plane, Source, TILE, Upcoming, bundle_rows, get, match_count,
+    pivot, product, set,
 };
-use super::float::{PIVOT, Peak, bits_of, inverse, unpivot};
+use super::float::{PIVOT, Peak, unpivot};
 use super::rule::Rule;
 use super::{Attempt, Fraction};
 use crate::arithmetic::MAX_BITS;
+use crate::bundle::{Floats, bundle_len};
 use crate::lane::{Word, match_word};
 use crate::lane_vec::Appender;
 use crate::{LaneVec, Output, RowMask};
@@ -39,6 +41,14 @@ struct Tile {
     inverse: Plane,
 }
 
+/// Space for a [`Tile`].
+#[derive(Debug, Default)]
+pub(super) struct Planes {
+    memory: LaneVec,
+    /// The constants among the two factors and the divisor, whose digits are there already.
+    constants: Option<[Option<i256>; 3]>,
+}
+
 /// Writes lanes that hold quotients of `expected` bits, if those in `rows` fit them.
 pub(super) fn divide<S: Simd>(
     simd: S,
@@ -46,7 +56,7 @@ pub(super) fn divide<S: Simd>(
     expected: u32,
     rule: Rule,
     rows: &RowMask,
-    ([a, factor, divisor], planes): (&mut [LaneVec; 3], &mut LaneVec),
+    ([a, factor, divisor], planes): (&mut [LaneVec; 3], &mut Planes),
     out: &mut Output,
 ) -> Attempt {
     let (mut a, mut factor) = (Source::new(fraction.a, a), Source::new(fraction.factor, factor));
@@ -54,14 +64,32 @@ pub(super) fn divide<S: Simd>(
         (a, factor) = (factor, a);
     }
     let bound = fraction.quotient_bits() + 1;
+    let (divisor, tile) = (
+        Source::new(fraction.divisor, divisor),
+        planes.memory.overwrite::<i64>(size_of::<Tile>() / 8),
+    );
+    let (tile, constants): (&mut Tile, _) = (
+        &mut bytemuck::cast_slice_mut(tile)[0],
+        [a, factor, divisor].map(|source| source.constant()),
+    );
+    if planes.constants.replace(constants) != Some(constants) {
+        for (source, planes) in
+            [(a, &mut tile.a), (factor, &mut tile.factor), (divisor, &mut tile.divisor)]
+        {
+            if source.constant().is_some() {
+                source.split(simd, 0, planes);
+            }
+        }
+        match_count!(divisor.digits, |D| invert::<S, D>(simd, TILE, tile));
+    }
     let mut division = Division {
         simd,
         rule,
         a,
         factor: fraction.has_factor().then_some(factor),
-        divisor: Source::new(fraction.divisor, divisor),
+        divisor,
         bound: (fraction.divisor.as_constant().is_some() && bound <= MAX_BITS).then_some(bound),
-        tile: &mut bytemuck::cast_slice_mut(planes.overwrite::<i64>(size_of::<Tile>() / 8))[0],
+        tile,
     };
     let len = fraction.a.len();
     match_word!(out.room_for(expected), |O| division.run::<O>(len, rows, out.appender(len)))
@@ -101,7 +129,7 @@ impl<S: Simd> Division<'_, S> {
     fn divide_tile(&mut self, start: usize, len: usize, rows: &RowMask) -> (u32, usize) {
         let (simd, divisor_digits) = (self.simd, self.divisor.digits);
         let product_digits = self.multiply(start, len);
-        if start == 0 || !self.divisor.is_constant() {
+        if self.divisor.constant().is_none() {
             self.divisor.split(simd, start, &mut self.tile.divisor);
             match_count!(divisor_digits, |D| invert::<S, D>(simd, len, self.tile));
         }
@@ -116,11 +144,14 @@ impl<S: Simd> Division<'_, S> {
         let steps = digits::count(magnitude_bits.saturating_sub(1)) as usize;
         resize(simd, len, &mut self.tile.remainder, product_digits, steps + divisor_digits);
         let tops = [self.a.digits - 1, self.factor.map_or(0, |factor| factor.digits - 1)];
+        let other =
+            self.factor.filter(|_| self.divisor.constant().is_some()).unwrap_or(self.divisor);
+        let upcoming = [self.a.upcoming(start), other.upcoming(start)];
         match_count!(divisor_digits, |D| {
             for place in (1..steps).rev() {
                 step::<S, D>(simd, len, place, self.tile);
             }
-            last_step::<S, D>(simd, len, self.rule, tops, self.tile);
+            last_step::<S, D>(simd, len, self.rule, (tops, upcoming), self.tile);
         });
         (bits, steps)
     }
@@ -130,16 +161,14 @@ impl<S: Simd> Division<'_, S> {
         let (simd, Tile { remainder, a, factor: factor_planes, .. }) = (self.simd, &mut *self.tile);
         let Some(factor) = self.factor else {
             self.a.split(simd, start, remainder);
-            if self.rule.mirrors {
+            if self.rule.mirror != 0 {
                 a[self.a.digits - 1] = remainder[self.a.digits - 1];
             }
-            if start == 0 {
-                factor_planes[0] = [0; TILE];
-            }
+
             return self.a.digits;
         };
         for (source, planes) in [(self.a, &mut *a), (factor, &mut *factor_planes)] {
-            if start == 0 || !source.is_constant() {
+            if source.constant().is_none() {
                 source.split(simd, start, planes);
             }
         }
@@ -156,10 +185,10 @@ impl<S: Simd> Division<'_, S> {
 
 /// The sum of some digits, from the top.
 #[inline(always)]
-fn total<S: Simd>(simd: S, digits: &[Plane], row: usize) -> S::f64s {
-    let mut sum = S::f64s::splat(simd, -0.0);
+fn total<S: Simd>(simd: S, digits: &[Plane], row: usize) -> Floats<S> {
+    let mut sum = Floats::splat(simd, -0.0);
     for digit in digits.iter().rev() {
-        sum += get(simd, digit, row);
+        sum = sum + get(simd, digit, row);
     }
     sum
 }
@@ -168,12 +197,8 @@ fn invert<S: Simd, const D: usize>(simd: S, len: usize, tile: &mut Tile) {
     simd.vectorize(
         #[inline(always)]
         move || {
-            for row in vector_rows::<S>(len) {
-                set::<S>(
-                    &mut tile.inverse,
-                    row,
-                    inverse::<S>(total(simd, &tile.divisor[..D], row)),
-                );
+            for row in bundle_rows::<S>(len) {
+                set::<S>(&mut tile.inverse, row, total(simd, &tile.divisor[..D], row).inverse(1.0));
             }
         },
     );
@@ -190,7 +215,7 @@ fn estimate<S: Simd, const N: usize>(
         #[inline(always)]
         move || {
             let mut peak = Peak::new(simd);
-            for row in vector_rows::<S>(len) {
+            for row in bundle_rows::<S>(len) {
                 let estimate =
                     total(simd, &tile.remainder[..N], row) * get(simd, &tile.inverse, row);
                 peak.see(simd, estimate, rows, start + row);
@@ -210,7 +235,7 @@ fn resize<S: Simd>(simd: S, len: usize, digits: &mut [Plane], count: usize, want
             }
             for top in (wanted..count).rev() {
                 let [lower, upper] = &mut digits[top - 1..=top] else { unreachable!() };
-                for row in vector_rows::<S>(len) {
+                for row in bundle_rows::<S>(len) {
                     set::<S>(lower, row, get(simd, upper, row) + get(simd, lower, row));
                 }
             }
@@ -224,16 +249,15 @@ fn subtract<S: Simd, const D: usize>(
     simd: S,
     row: usize,
     (remainder, divisor): (&[Plane], &[Plane; MAX_DIGITS]),
-    (digit, pivots): (S::f64s, [f64; D]),
-) -> [S::f64s; D] {
+    (digit, pivots): (Floats<S>, [f64; D]),
+) -> [Floats<S>; D] {
     let mut left = [digit; D];
     // The top digits nearly cancel, so their difference is exact without being split.
-    let mut high = digit.mul_sub(get(simd, &divisor[D - 1], row), get(simd, &remainder[D], row));
-    left[D - 1] = get(simd, &remainder[D - 1], row) - high;
+    let top = (-digit).mul_add(get(simd, &divisor[D - 1], row), get(simd, &remainder[D], row));
+    left[D - 1] = get(simd, &remainder[D - 1], row) + top;
     for index in (0..D - 1).rev() {
-        let low;
-        (high, low) = product::<S>(digit, get(simd, &divisor[index], row), pivots[index]);
-        left[index + 1] -= high;
+        let (high, low) = product::<S>(digit, get(simd, &divisor[index], row), pivots[index]);
+        left[index + 1] = left[index + 1] - high;
         left[index] = get(simd, &remainder[index], row) - low;
     }
     left
@@ -246,9 +270,9 @@ fn step<S: Simd, const D: usize>(simd: S, len: usize, place: usize, tile: &mut T
         move || {
             let (live, quotient) =
                 (&mut tile.remainder[place - 1..][..D + 2], &mut tile.quotient[place]);
-            for row in vector_rows::<S>(len) {
-                let pivoted = total(simd, live, row).mul_add(get(simd, &tile.inverse, row), own);
-                set::<S>(quotient, row, (bits_of::<S>(pivoted) - own.to_bits() as i64).bitcast());
+            for row in bundle_rows::<S>(len) {
+                let pivoted = total(simd, live, row).mul_plus(get(simd, &tile.inverse, row), own);
+                set::<S>(quotient, row, (pivoted.bits() - own.to_bits() as i64).as_floats());
                 let left = subtract::<S, D>(
                     simd,
                     row,
@@ -268,7 +292,7 @@ fn last_step<S: Simd, const D: usize>(
     simd: S,
     len: usize,
     rule: Rule,
-    tops: [usize; 2],
+    (tops, upcoming): ([usize; 2], [Upcoming; 2]),
     tile: &mut Tile,
 ) {
     let pivots = std::array::from_fn(|index| pivot(index + 1));
@@ -277,22 +301,22 @@ fn last_step<S: Simd, const D: usize>(
         move || {
             let (live, a, factor) =
                 (&tile.remainder[..=D], &tile.a[tops[0]], &tile.factor[tops[1]]);
-            for row in vector_rows::<S>(len) {
+            for row in bundle_rows::<S>(len) {
+                // This pass reads only the tile, so the next one's rows can arrive meanwhile.
+                upcoming.iter().for_each(|rows| rows.prefetch(row, bundle_len::<S>()));
                 let inverse = get(simd, &tile.inverse, row);
-                let signs = bits_of::<S>(get(simd, a, row)) ^ bits_of::<S>(get(simd, factor, row));
-                let mirrored = rule.mirrored::<S>(signs ^ bits_of::<S>(inverse));
-                let offset = rule.offset(simd, mirrored);
-                let pivoted = total(simd, live, row).mul_sub(inverse, offset) + PIVOT;
+                let signed =
+                    get(simd, a, row).bits() ^ get(simd, factor, row).bits() ^ inverse.bits();
+                let offset = rule.offset(signed);
+                let pivoted = total(simd, live, row).mul_add(inverse, -offset) + PIVOT;
                 let boundary = pivoted - PIVOT + offset;
                 let left = subtract::<S, D>(simd, row, (live, &tile.divisor), (boundary, pivots));
                 let mut remainder = left[D - 1];
                 for index in (0..D - 1).rev() {
-                    remainder += left[index];
+                    remainder = remainder + left[index];
                 }
-                // Adding zero turns a negative zero, whose bits would pass for a sign, into zero.
-                let signs = [bits_of::<S>(remainder + 0.0), bits_of::<S>(inverse)];
-                let digit = rule.settle(simd, mirrored, unpivot::<S>(pivoted), signs);
-                set::<S>(&mut tile.quotient[0], row, digit.bitcast());
+                let digit = rule.settle(signed, unpivot(pivoted), [remainder, inverse]);
+                set::<S>(&mut tile.quotient[0], row, digit.as_floats());
             }
         },
     );

@@ -5,7 +5,8 @@
 //! | Method | Takes |
 //! |---|---|
 //! | [`small`] | A product and a divisor of up to 50 bits |
-//! | [`word`] | Operands and quotients of up to 61 bits, with AVX-512 |
+//! | [`short`] | Factors of up to 63 bits, a product of up to 100, and a constant divisor of up to 48 |
+//! | [`word`] | Operands of up to 61 bits and quotients of up to 98, with AVX-512 |
 //! | [`long`] | Anything but two factors beyond 192 bits |
 //! | [`by_row`] | A product of up to 254 bits and a divisor of up to 127, on a CPU without FMA |
 
@@ -14,6 +15,7 @@ mod digits;
 mod float;
 mod long;
 mod rule;
+mod short;
 mod small;
 mod word;
 
@@ -64,7 +66,7 @@ pub(crate) fn rank(bits: u32) -> u32 {
 pub(crate) struct Divider {
     operands: [LaneVec; 3],
     conversions: Conversions,
-    planes: LaneVec,
+    planes: long::Planes,
     product: Output,
     /// The bound of the last block's quotients. Operands' bounds allow far larger quotients than
     /// most data has, so a block is first tried in the lanes that the last one needed.
@@ -98,6 +100,9 @@ impl Divider {
         if fraction.product_bits().max(fraction.divisor.bits()) <= small::MAX_BITS {
             let saw_zero = small::divide(simd, fraction, rule, &mut self.operands, out);
             return self.unless_zero(saw_zero, fraction.divisor, valid, bound);
+        }
+        if let Some(bits) = short::divide(simd, fraction, rule, &mut self.operands, out) {
+            return Step::Wrote(bits);
         }
         let rows = valid_rows(valid, fraction.a.len());
         let is_bound_tight = fraction.divisor.as_constant().is_some() && bound <= MAX_BITS;

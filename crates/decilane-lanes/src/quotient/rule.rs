@@ -1,69 +1,108 @@
 //! The rounding modes as data, so that one loop serves them all.
 //!
-//! Every mode steps from an integer `m` to `m + 1` at a boundary `m + halves / 2`. An estimate that
-//! is off by less than one half is enough to find the nearest boundary, and the sign of the exact
+//! Every mode steps from an integer `m` to `m + 1` at a boundary `m + offset`. An estimate that is
+//! off by less than one half is enough to find the nearest boundary, and the sign of the exact
 //! remainder at that boundary then settles the result.
 
 use decilane_dtype::Rounding;
-use fearless_simd::prelude::*;
+use fearless_simd::Simd;
+
+use crate::bundle::{Floats, Ints};
+
+/// Less than any remainder over any divisor.
+const TINY: f64 = 1e-100;
+
+/// The modes for which a loop may be compiled apart: the default of `/`, and that of a ledger.
+pub(super) const TRUNCATES: u8 = 0;
+pub(super) const TO_EVEN: u8 = 1;
+pub(super) const ANY: u8 = 2;
+
+/// Evaluates an expression with `$O` as the lanes of a result, and `$SHAPE` as a rule's mode.
+macro_rules! match_shape {
+    ($rule:expr, $is_wide:expr, |$O:ident, $SHAPE:ident| $body:expr) => {
+        if $is_wide {
+            type $O = i128;
+            match_shape!(@modes $rule, $SHAPE, $body, TRUNCATES TO_EVEN)
+        } else {
+            type $O = i64;
+            match_shape!(@modes $rule, $SHAPE, $body, TRUNCATES TO_EVEN)
+        }
+    };
+    (@modes $rule:expr, $SHAPE:ident, $body:expr, $($mode:ident)+) => {
+        match $rule.shape {
+            $(super::rule::$mode => {
+                const $SHAPE: u8 = super::rule::$mode;
+                $body
+            })+
+            _ => {
+                const $SHAPE: u8 = super::rule::ANY;
+                $body
+            }
+        }
+    };
+}
+pub(super) use match_shape;
 
 #[derive(Clone, Copy)]
 pub(super) struct Rule {
-    /// Where the boundary is for a positive quotient: 0, 1 or 2.
-    pub(super) halves: i64,
+    /// For a positive quotient: 0, 1/2 or 1.
+    pub(super) offset: f64,
     /// Whether a positive quotient on the boundary goes up.
     pub(super) ties_up: bool,
-    /// Whether a negative quotient is rounded as the mirror image of a positive one.
-    pub(super) mirrors: bool,
-    pub(super) to_even: bool,
+    /// The sign bit if a negative quotient is rounded as the mirror image of a positive one.
+    pub(super) mirror: i64,
+    pub(super) shape: u8,
 }
 
 impl Rule {
     pub(super) fn of(rounding: Rounding) -> Self {
         use Rounding::{Ceiling, Down, Floor, HalfEven, HalfUp, Up};
         Self {
-            halves: match rounding {
-                Up | Ceiling => 0,
-                Down | Floor => 2,
-                _ => 1,
+            offset: match rounding {
+                Up | Ceiling => 0.0,
+                Down | Floor => 1.0,
+                _ => 0.5,
             },
             ties_up: matches!(rounding, Down | Floor | HalfUp),
-            mirrors: !matches!(rounding, Ceiling | Floor | HalfEven),
-            to_even: rounding == HalfEven,
+            mirror: if matches!(rounding, Ceiling | Floor | HalfEven) { 0 } else { i64::MIN },
+            shape: match rounding {
+                Down => TRUNCATES,
+                HalfEven => TO_EVEN,
+                _ => ANY,
+            },
         }
     }
 
-    /// The lanes that are mirrored, given anything with the quotient's sign.
+    /// The offset for quotients with the signs of `signed`.
     #[inline(always)]
-    pub(super) fn mirrored<S: Simd>(self, signed: S::i64s) -> S::mask64s {
-        signed.simd_lt(if self.mirrors { 0 } else { i64::MIN })
+    pub(super) fn offset<S: Simd>(self, signed: Ints<S>) -> Floats<S> {
+        (signed & self.mirror ^ (self.offset - 0.5).to_bits() as i64).as_floats() + 0.5
     }
 
-    #[inline(always)]
-    pub(super) fn halves<S: Simd>(self, simd: S, mirrored: S::mask64s) -> S::i64s {
-        mirrored.select(S::i64s::splat(simd, 2 - self.halves), S::i64s::splat(simd, self.halves))
-    }
-
-    /// How far the boundary lies above its integer.
-    #[inline(always)]
-    pub(super) fn offset<S: Simd>(self, simd: S, mirrored: S::mask64s) -> S::f64s {
-        let offset = self.halves as f64 / 2.0;
-        mirrored.select(S::f64s::splat(simd, 1.0 - offset), S::f64s::splat(simd, offset))
-    }
-
-    /// The result, given the integer below the boundary and anything with the signs of the
-    /// remainder there and of the divisor.
+    /// The result, given the integer below the boundary, and the remainder there with the
+    /// divisor's inverse.
     #[inline(always)]
     pub(super) fn settle<S: Simd>(
         self,
-        simd: S,
-        mirrored: S::mask64s,
-        below: S::i64s,
-        [remainder, divisor]: [S::i64s; 2],
-    ) -> S::i64s {
-        let excess = divisor.simd_lt(0).select(S::i64s::splat(simd, 0) - remainder, remainder);
-        let tie = -i64::from(self.ties_up);
-        let limit = mirrored.select(S::i64s::splat(simd, !tie), S::i64s::splat(simd, tie));
-        excess.simd_gt(limit - (below & i64::from(self.to_even))).select(below + 1, below)
+        signed: Ints<S>,
+        below: Ints<S>,
+        [remainder, inverse]: [Floats<S>; 2],
+    ) -> Ints<S> {
+        let nudge = if self.ties_up { TINY } else { -TINY }.to_bits() as i64;
+        let flips = if self.shape == TO_EVEN { below << 63 } else { signed & self.mirror };
+        let excess = remainder.mul_add(inverse, (flips ^ nudge).as_floats());
+        below + 1 - excess.bits().shift_down(63)
+    }
+
+    /// As [`settle`](Self::settle) for rounding toward zero, given the nearest integer.
+    #[inline(always)]
+    pub(super) fn truncate<S: Simd>(
+        signed: Ints<S>,
+        nearest: Ints<S>,
+        [remainder, inverse]: [Floats<S>; 2],
+    ) -> Ints<S> {
+        let excess =
+            remainder.mul_add(inverse, (signed & i64::MIN | TINY.to_bits() as i64).as_floats());
+        nearest + signed.shift_down(63) - excess.bits().shift_down(63)
     }
 }

@@ -4,19 +4,24 @@
 //! halves, and moves every quotient at least `1 / 4d` off them. Multiplying by an inverse errs by
 //! under `1.5 * 2^50 / d * 1.2 * 2^-53`, which is less, so the nearest integer is the result.
 
-use fearless_simd::prelude::*;
+use fearless_simd::Simd;
 
 use super::Fraction;
-use super::float::{PIVOT, bits_of, inverse, small_to_float, unpivot};
-use super::rule::Rule;
+use super::float::{PIVOT, small_to_floats, truncate_small, unpivot};
+use super::rule::{Rule, TRUNCATES, match_shape};
+use crate::bundle::{Floats, Ints};
 use crate::lane::{Lane, Word};
-use crate::vector::{Rows, Splat, extended};
+use crate::vector::{Rows, Splat};
 use crate::{LaneVec, Output};
 
 /// The most significant bits of a product and of a divisor.
 pub(super) const MAX_BITS: u32 = 50;
 
-/// Returns whether any divisor, valid or not, is zero.
+/// To truncate, it is enough to make the inverse this much too large. A quotient then comes out
+/// too large in magnitude, by `1.8 * 2^-53` to `6.2 * 2^-53` of itself, which is less than `1 / d`.
+const EXCESS: f64 = 1.0 + 2.0 * f64::EPSILON;
+
+/// Returns whether any divisor, valid or not, may be zero.
 pub(super) fn divide<S: Simd>(
     simd: S,
     Fraction { a, factor, divisor }: Fraction<'_>,
@@ -27,12 +32,9 @@ pub(super) fn divide<S: Simd>(
     let (len, a) = (a.len(), a.to_vectors::<i64>(a_scratch));
     macro_rules! run {
         ($factor:expr, $divisor:expr) => {
-            match (rule.to_even, out.is_column_of(i128::TYPE)) {
-                (false, false) => each::<S, i64, false>(simd, len, a, $factor, $divisor, rule, out),
-                (false, true) => each::<S, i128, false>(simd, len, a, $factor, $divisor, rule, out),
-                (true, false) => each::<S, i64, true>(simd, len, a, $factor, $divisor, rule, out),
-                (true, true) => each::<S, i128, true>(simd, len, a, $factor, $divisor, rule, out),
-            }
+            match_shape!(rule, out.is_column_of(i128::TYPE), |O, SHAPE| {
+                each::<S, O, SHAPE>(simd, len, a, $factor, $divisor, rule, out)
+            })
         };
     }
     match (Splat::<i64>::of(factor), Splat::<i64>::of(divisor)) {
@@ -42,7 +44,7 @@ pub(super) fn divide<S: Simd>(
     }
 }
 
-fn each<S: Simd, O: Word, const TO_EVEN: bool>(
+fn each<S: Simd, O: Word, const SHAPE: u8>(
     simd: S,
     len: usize,
     a: &[i64],
@@ -55,22 +57,27 @@ fn each<S: Simd, O: Word, const TO_EVEN: bool>(
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (factor, divisor) = (factor.window(0, a.len()), divisor.window(0, a.len()));
-            let mut saw_zero = S::mask64s::splat(simd, false);
-            target.vectors(
-                simd,
+            let (mut inverses, zeros) = (Floats::splat(simd, 0.0), Ints::splat(simd, 0));
+            target.bundles(
                 #[inline(always)]
                 |row| {
-                    let divisor = divisor.load(simd, row)[0];
-                    saw_zero |= divisor.simd_eq(0);
-                    let dividend = small_to_float::<S>(a.load(simd, row)[0])
-                        * small_to_float::<S>(factor.load(simd, row)[0]);
-                    let (whole, divisor) = (S::i64s::splat(simd, 0), small_to_float::<S>(divisor));
-                    let parts = (whole, dividend, bits_of::<S>(dividend));
-                    extended::<S>(rounded::<S, TO_EVEN>(simd, rule, parts, divisor))
+                    let divisors = small_to_floats(Ints::load(simd, divisor, row)[0]);
+                    let inverse = divisors.inverse(if SHAPE == TRUNCATES { EXCESS } else { 1.0 });
+                    inverses = if divisor.is_constant() { inverses } else { inverses + inverse };
+                    let dividend = small_to_floats(Ints::load(simd, a, row)[0])
+                        * small_to_floats(Ints::load(simd, factor, row)[0]);
+                    if SHAPE == TRUNCATES {
+                        return truncate_small(dividend * inverse).extended();
+                    }
+                    let parts = (zeros, dividend, dividend.bits());
+                    if SHAPE == super::rule::TO_EVEN {
+                        rounded::<S, true>(rule, parts, [divisors, inverse]).extended()
+                    } else {
+                        rounded::<S, false>(rule, parts, [divisors, inverse]).extended()
+                    }
                 },
             );
-            saw_zero.any_true()
+            !inverses.are_finite()
         },
     )
 }
@@ -78,21 +85,19 @@ fn each<S: Simd, O: Word, const TO_EVEN: bool>(
 /// Rounds `whole + rest / divisor`, whose dividend in all has the sign of `signed`.
 #[inline(always)]
 pub(super) fn rounded<S: Simd, const TO_EVEN: bool>(
-    simd: S,
     rule: Rule,
-    (whole, rest, signed): (S::i64s, S::f64s, S::i64s),
-    divisor: S::f64s,
-) -> S::i64s {
-    let inverse = inverse::<S>(divisor);
+    (whole, rest, signed): (Ints<S>, Floats<S>, Ints<S>),
+    [divisor, inverse]: [Floats<S>; 2],
+) -> Ints<S> {
     if TO_EVEN {
-        // These differ only at a tie, and then one of them is even.
-        let above = whole + unpivot::<S>((rest + 0.25).mul_add(inverse, PIVOT));
-        let below = whole + unpivot::<S>((rest - 0.25).mul_add(inverse, PIVOT));
-        return (above & 1).simd_eq(0).select(above, below);
+        // These differ only at a tie, which makes their sum odd.
+        let (above, below) =
+            ((rest + 0.25).mul_plus(inverse, PIVOT), (rest - 0.25).mul_plus(inverse, PIVOT));
+        let sum = above.bits() + below.bits();
+        let lower = whole + unpivot(sum.shift_down(1).as_floats());
+        return lower + (lower & sum & 1);
     }
-    let (share, nudge) = ((1 - rule.halves) as f64 / 2.0, if rule.ties_up { 0.25 } else { -0.25 });
-    let addend = divisor.abs().mul_add(share, S::f64s::splat(simd, nudge));
-    let (of_dividend, of_divisor) = if rule.mirrors { (i64::MIN, 0) } else { (0, i64::MIN) };
-    let addend = bits_of::<S>(addend) ^ bits_of::<S>(divisor) & of_divisor ^ signed & of_dividend;
-    whole + unpivot::<S>((rest + addend.bitcast::<S::f64s>()).mul_add(inverse, PIVOT))
+    let addend = divisor.abs() * (0.5 - rule.offset) + if rule.ties_up { 0.25 } else { -0.25 };
+    let addend = addend.bits() ^ divisor.bits() & (rule.mirror ^ i64::MIN) ^ signed & rule.mirror;
+    whole + unpivot((rest + addend.as_floats()).mul_plus(inverse, PIVOT))
 }

@@ -1,31 +1,28 @@
-//! Division in 64-bit lanes, by float estimates and remainders that wrap.
+//! Division of 64-bit lanes, by float estimates and remainders that wrap.
 //!
 //! An estimate of `n / d` takes under eight roundings, so it is off by less than `n / d * 2^-50`.
 //! That finds the boundary of a quotient below 2^49. For a larger one, the first estimate's
 //! remainder is below `n * 2^-50 + d`, so wrapping arithmetic gives it exactly although `n` does
 //! not fit, and its own quotient is small. Only AVX-512 converts and multiplies such lanes quickly.
 
-use fearless_simd::prelude::*;
+use fearless_simd::Simd;
 
-use super::float::{PIVOT, Peak, bits_of, inverse, unpivot};
-use super::rule::Rule;
-use super::{Attempt, Fraction, small};
+use super::float::{PIVOT, Peak, power_of_two, unpivot};
+use super::rule::{Rule, match_shape};
+use super::{Attempt, Fraction};
+use crate::bundle::{Floats, Ints};
 use crate::lane::{Lane, Word};
-use crate::vector::{Rows, Splat, extended, has_avx512, lanes};
+use crate::vector::{Rows, Splat, has_avx512};
 use crate::{LaneVec, Output, RowMask};
 
-/// The most significant bits of an operand or a quotient. Twice a remainder must fit a lane.
+/// The most significant bits of an operand. Twice a remainder must fit a lane.
 pub(super) const MAX_BITS: u32 = 61;
+
+/// The most significant bits of a quotient from one estimate, from two, and from two in `i128`.
+const QUOTIENT_BITS: [u32; 3] = [49, 62, 98];
+
+/// The limit for two estimates.
 const MAX_PRODUCT_BITS: u32 = 111;
-const ONE_ESTIMATE_BITS: u32 = 49;
-
-/// Up to these, the first remainder is one that [`small`] can divide.
-const SHORT_PRODUCT_BITS: u32 = 99;
-const SHORT_DIVISOR_BITS: u32 = 49;
-
-/// Rows per round of passes. In one loop, a row's chain of dependent steps is so long that the
-/// processor cannot overlap it with the next, and runs at under half the speed.
-const TILE: usize = 128;
 
 /// `None` if this method is not for these operands, or for quotients of `expected` bits.
 pub(super) fn divide<S: Simd>(
@@ -38,67 +35,58 @@ pub(super) fn divide<S: Simd>(
     out: &mut Output,
 ) -> Option<Attempt> {
     let Fraction { a, factor, divisor } = fraction;
-    let widest = a.bits().max(factor.bits()).max(divisor.bits());
-    let is_short = divisor.as_constant().is_some()
-        && divisor.bits() <= SHORT_DIVISOR_BITS
-        && fraction.product_bits() <= SHORT_PRODUCT_BITS
-        && fraction.quotient_bits() <= 62;
-    let twice = expected > ONE_ESTIMATE_BITS;
-    let is_too_wide =
-        expected > MAX_BITS + 1 || twice && fraction.product_bits() > MAX_PRODUCT_BITS;
-    if const { !has_avx512::<S>() } || widest > MAX_BITS || is_too_wide && !is_short {
+    let method = QUOTIENT_BITS.iter().position(|&most| expected <= most)?;
+    let (twice, widest) = (method > 0, a.bits().max(factor.bits()).max(divisor.bits()));
+    if const { !has_avx512::<S>() }
+        || widest > MAX_BITS
+        || twice && fraction.product_bits() > MAX_PRODUCT_BITS
+    {
         return None;
     }
-    let (len, a) = (a.len(), a.to_vectors::<i64>(a_scratch));
-    let job = Job { simd, len, a, rule };
+    let is_wide = method == 2 || out.is_column_of(i128::TYPE);
+    let job = Job { simd, len: a.len(), a: a.to_vectors::<i64>(a_scratch), rule };
     macro_rules! run {
-        ($method:ident::<$flag:ident>($($argument:expr),+)) => {
-            match ($flag, out.is_column_of(i128::TYPE)) {
-                (false, false) => job.$method::<i64, false>($($argument),+, out),
-                (false, true) => job.$method::<i128, false>($($argument),+, out),
-                (true, false) => job.$method::<i64, true>($($argument),+, out),
-                (true, true) => job.$method::<i128, true>($($argument),+, out),
-            }
+        ($factor:expr, $divisor:expr) => {
+            match_shape!(rule, is_wide, |O, SHAPE| match (twice, SHAPE == super::rule::TRUNCATES) {
+                (false, false) => job.run::<O, false, false>($factor, $divisor, rows, out),
+                (false, true) => job.run::<O, false, true>($factor, $divisor, rows, out),
+                (true, false) => job.run::<O, true, false>($factor, $divisor, rows, out),
+                (true, true) => job.run::<O, true, true>($factor, $divisor, rows, out),
+            })
         };
     }
-    let (to_even, constant_divisor) = (rule.to_even, Splat::<i64>::of(divisor));
-    if let Some(divisor) = constant_divisor.filter(|_| is_short) {
-        match Splat::<i64>::of(factor) {
-            Some(Splat(1)) => run!(short::<to_even>(One, divisor)),
-            Some(factor) => run!(short::<to_even>(factor, divisor)),
-            None => run!(short::<to_even>(factor.to_vectors::<i64>(scratch), divisor)),
-        }
-        return Some(Attempt::Wrote(fraction.quotient_bits() + 1));
-    }
-    let bits = match constant_divisor {
-        Some(divisor) => run!(estimated::<twice>(factor.to_vectors::<i64>(scratch), divisor, rows)),
-        None => {
-            let factor = Splat::<i64>::of(factor).expect("a constant");
-            run!(estimated::<twice>(factor, divisor.to_vectors::<i64>(scratch), rows))
-        }
+    let bits = match (Splat::<i64>::of(factor), Splat::<i64>::of(divisor)) {
+        (Some(factor), None) => run!(factor, divisor.to_vectors::<i64>(scratch)),
+        (_, divisor) => run!(factor.to_vectors::<i64>(scratch), divisor.expect("a constant")),
     };
-    let room = if twice { MAX_BITS + 1 } else { ONE_ESTIMATE_BITS };
+    let room = QUOTIENT_BITS[usize::from(twice) + usize::from(twice && is_wide)];
     Some(if bits <= room { Attempt::Wrote(bits) } else { Attempt::Needs(bits) })
 }
 
-/// A factor that the compiler can see through.
-#[derive(Clone, Copy)]
-struct One;
+/// An integer near an estimate, as `upper * 2^62` and a rest within 2^61.
+struct Whole<S: Simd> {
+    upper: Ints<S>,
+    /// The low word of the sum.
+    word: Ints<S>,
+}
 
-impl Rows for One {
+impl<S: Simd> Whole<S> {
     #[inline(always)]
-    fn load<S: Simd>(self, simd: S, row: usize) -> crate::vector::Limbs<S> {
-        Splat(1i64).load(simd, row)
+    fn near<O: Word>(simd: S, estimate: Floats<S>) -> Self {
+        if O::LIMBS == 1 {
+            return Self { upper: Ints::splat(simd, 0), word: estimate.to_ints() };
+        }
+        let pivot = PIVOT * power_of_two(62);
+        let pivoted = estimate + pivot;
+        let upper = pivoted.bits() - pivot.to_bits() as i64;
+        Self { upper, word: (estimate - (pivoted - pivot)).to_ints() + (upper << 62) }
     }
 
+    /// The limbs of a value near this one, given its low word.
     #[inline(always)]
-    fn window(self, _start: usize, _len: usize) -> Self {
-        self
-    }
-
-    #[inline(always)]
-    fn get(self, _row: usize) -> decilane_dtype::i256 {
-        1.into()
+    fn limbs(self, word: Ints<S>) -> [Ints<S>; 4] {
+        let high = (self.upper + ((word - (self.upper << 62)) >> 62)) >> 2;
+        [word, high, high, high]
     }
 }
 
@@ -111,92 +99,52 @@ struct Job<'a, S> {
 }
 
 impl<S: Simd> Job<'_, S> {
-    fn short<O: Word, const TO_EVEN: bool>(
-        self,
-        factor: impl Rows,
-        Splat(divisor): Splat<i64>,
-        out: &mut Output,
-    ) {
-        let (Self { simd, len, a, rule }, float_divisor) = (self, divisor as f64);
-        let target = out.appender::<O>(len);
-        simd.vectorize(
-            #[inline(always)]
-            move || {
-                let factor = factor.window(0, a.len());
-                target.vectors(
-                    simd,
-                    #[inline(always)]
-                    |row| {
-                        let (a, factor) = (a.load(simd, row)[0], factor.load(simd, row)[0]);
-                        let ratio = factor.to_float::<S::f64s>() * (1.0 / float_divisor);
-                        let whole = (a.to_float::<S::f64s>() * ratio).to_int::<S::i64s>();
-                        let rest = (a * factor - whole * divisor).to_float();
-                        let (parts, divisor) =
-                            ((whole, rest, a ^ factor), S::f64s::splat(simd, float_divisor));
-                        extended::<S>(small::rounded::<S, TO_EVEN>(simd, rule, parts, divisor))
-                    },
-                );
-            },
-        );
-    }
-
     /// Returns the bound of the quotients in `rows`, which are right only if that is low enough.
-    fn estimated<O: Word, const TWICE: bool>(
+    fn run<O: Word, const TWICE: bool, const TRUNCATES: bool>(
         self,
         factor: impl Rows,
         divisor: impl Rows,
         rows: &RowMask,
         out: &mut Output,
     ) -> u32 {
-        const VECTORS: usize = TILE / 8;
         let Self { simd, len, a, rule } = self;
-        let mut target = out.appender::<O>(len);
+        let target = out.appender::<O>(len);
         simd.vectorize(
             #[inline(always)]
             move || {
                 let mut peak = Peak::new(simd);
-                let [mut estimates, mut inverses] = [[S::f64s::splat(simd, 0.0); VECTORS]; 2];
-                let [mut products, mut wholes] = [[S::i64s::splat(simd, 0); VECTORS]; 2];
-                for start in (0..len).step_by(TILE) {
-                    let count = (a.len() - start).min(TILE);
-                    let (a, factor, divisor) = (
-                        a.window(start, count),
-                        factor.window(start, count),
-                        divisor.window(start, count),
-                    );
-                    for (at, row) in (0..count / lanes::<S>()).map(|at| (at, at * lanes::<S>())) {
-                        let (a, factor) = (a.load(simd, row)[0], factor.load(simd, row)[0]);
-                        let inverse = inverse::<S>(divisor.load(simd, row)[0].to_float());
-                        estimates[at] =
-                            a.to_float::<S::f64s>() * factor.to_float::<S::f64s>() * inverse;
-                        peak.see(simd, estimates[at], rows, start + row);
-                        products[at] = a * factor;
-                        if TWICE {
-                            inverses[at] = inverse;
-                        }
-                    }
-                    for at in 0..if TWICE { count / lanes::<S>() } else { 0 } {
-                        wholes[at] = estimates[at].to_int();
-                        products[at] -= wholes[at] * divisor.load(simd, at * lanes::<S>())[0];
-                        inverses[at] *= products[at].to_float::<S::f64s>();
-                    }
-                    target.next((len - start).min(TILE)).vectors(
-                        simd,
-                        #[inline(always)]
-                        |row| {
-                            let (at, divisor) =
-                                (row / lanes::<S>() % VECTORS, divisor.load(simd, row)[0]);
-                            let mirrored = rule.mirrored::<S>(bits_of::<S>(estimates[at]));
-                            let estimate = if TWICE { inverses[at] } else { estimates[at] };
-                            let below =
-                                unpivot::<S>(estimate - rule.offset(simd, mirrored) + PIVOT);
-                            let boundary = below + below + rule.halves(simd, mirrored);
-                            let signs = [products[at] + products[at] - boundary * divisor, divisor];
-                            let below = if TWICE { below + wholes[at] } else { below };
-                            extended::<S>(rule.settle(simd, mirrored, below, signs))
-                        },
-                    );
-                }
+                target.bundles(
+                    #[inline(always)]
+                    |row| {
+                        let (a, factor) =
+                            (Ints::load(simd, a, row)[0], Ints::load(simd, factor, row)[0]);
+                        let divisor = Ints::load(simd, divisor, row)[0];
+                        let inverse = divisor.to_floats().inverse(1.0);
+                        let estimate = a.to_floats() * factor.to_floats() * inverse;
+                        peak.see(simd, estimate, rows, row);
+
+                        let (whole, signed) = (Whole::near::<O>(simd, estimate), estimate.bits());
+                        let (left, estimate) = if TWICE {
+                            let left = a * factor - whole.word * divisor;
+                            (left, left.to_floats() * inverse)
+                        } else {
+                            (a * factor, estimate)
+                        };
+                        let base = if TWICE { whole.word } else { Ints::splat(simd, 0) };
+                        let word = if TRUNCATES {
+                            let nearest = unpivot(estimate + PIVOT);
+                            let remainder = (left - nearest * divisor).to_floats();
+                            Rule::truncate(signed, base + nearest, [remainder, inverse])
+                        } else {
+                            let offset = rule.offset(signed);
+                            let pivoted = estimate - offset + PIVOT;
+                            let halves = ((pivoted - PIVOT + offset) * 2.0).to_ints();
+                            let remainder = (left + left - halves * divisor).to_floats();
+                            rule.settle(signed, base + unpivot(pivoted), [remainder, inverse])
+                        };
+                        if TWICE { whole.limbs(word) } else { word.extended() }
+                    },
+                );
                 peak.bits()
             },
         )

@@ -1,0 +1,99 @@
+//! Predicates on one column, evaluated once for each value that a dictionary or a run stores.
+
+use decilane_array::{Array, ArrayRef, Bitmap, BoolArray, ConstantArray, Validity};
+use decilane_dtype::{DType, Result};
+use decilane_lanes::RowMask;
+
+use crate::execute::evaluate_alone;
+use crate::program::{Node, NodeId, Op};
+use crate::rewrite::keep_needed;
+
+/// How a node gets its value in one batch.
+pub(crate) enum Role {
+    Computed,
+    /// Its bits and nulls have been found by value.
+    Known(Bitmap, Validity),
+    /// Only known nodes use it.
+    Unused,
+}
+
+/// The columns on which a node's value depends.
+#[derive(Clone, Copy, PartialEq)]
+enum Sources {
+    None,
+    One(usize),
+    Several,
+}
+
+pub(crate) fn assign_roles(program: &[Node], roots: &[NodeId], columns: &[ArrayRef]) -> Vec<Role> {
+    let mut sources = Vec::with_capacity(program.len());
+    for node in program {
+        let own = if let Op::Column(index) = node.op { Sources::One(index) } else { Sources::None };
+        sources.push(node.inputs.iter().fold(own, |all, &input| match (all, sources[input]) {
+            (Sources::None, only) | (only, Sources::None) => only,
+            (a, b) if a == b => a,
+            _ => Sources::Several,
+        }));
+    }
+    let mut roles = Vec::from_iter(program.iter().map(|_| Role::Unused));
+    roots.iter().for_each(|&root| roles[root] = Role::Computed);
+    // A value that no row has may make a predicate fail. That column is then tested row by row.
+    let mut is_by_row = vec![false; columns.len()];
+    for (id, node) in program.iter().enumerate().rev() {
+        if matches!(roles[id], Role::Unused) {
+            continue;
+        }
+        if let (Sources::One(column), DType::Bool(_)) = (sources[id], &node.dtype)
+            && !matches!(node.op, Op::Column(_) | Op::Guard(_))
+            && !is_by_row[column]
+        {
+            match test_by_value(&program[..=id], &sources, &columns[column]) {
+                Some(known) => {
+                    roles[id] = known;
+                    continue;
+                }
+                None => is_by_row[column] = true,
+            }
+        }
+        node.needs().for_each(|other| roles[other] = Role::Computed);
+    }
+    roles
+}
+
+/// The predicate is the last node.
+fn test_by_value(program: &[Node], sources: &[Sources], column: &ArrayRef) -> Option<Role> {
+    let test = |values: &ArrayRef| evaluate_alone(&extract(program, sources), values);
+    let bools = column.encoding().map_distinct(&mut |values| test(values).ok())?;
+    let known = || -> Result<Role> {
+        let (bools, validity) = (bools.execute::<BoolArray>()?, column.validity()?);
+        let (len, is_valid) = (column.len(), bools.validity()?);
+        if validity.valid_count(len) == len {
+            return Ok(Role::Known(bools.bits().clone(), is_valid));
+        }
+        let of_null = test(&ConstantArray::null(column.dtype(), 1).into_array())?.scalar_at(0)?;
+        let with_nulls = |bits: &Bitmap, bit_of_null: bool| {
+            Bitmap::from_blocks(len, |rows| {
+                let all = RowMask::first(rows.len());
+                let (bits, valid) = (bits.block(rows.clone()), validity.block(rows).unwrap_or(all));
+                Ok(if bit_of_null { bits | all.without(valid) } else { bits & valid })
+            })
+        };
+        let bits = with_nulls(bools.bits(), of_null.as_bool() == Some(true))?;
+        Ok(Role::Known(bits, with_nulls(&is_valid.to_bitmap(len), !of_null.is_null())?.into()))
+    };
+    known().ok()
+}
+
+/// The last node as a program on its column alone. It runs in the rows that guards on other
+/// columns leave out too, where its value is never looked at.
+fn extract(program: &[Node], sources: &[Sources]) -> Vec<Node> {
+    let mut root = program.len() - 1;
+    let is_own = |&id: &NodeId| [Sources::None, sources[root]].contains(&sources[id]);
+    let alone = program.iter().map(|node| Node {
+        op: if let Op::Column(_) = node.op { Op::Column(0) } else { node.op.clone() },
+        guard: std::iter::successors(node.guard, |&guard| program[guard].guard).find(is_own),
+        dtype: node.dtype.as_nullable(),
+        ..node.clone()
+    });
+    keep_needed(&Vec::from_iter(alone), &mut [&mut root])
+}

@@ -1,0 +1,166 @@
+//! Giving distinct values consecutive numbers, in the order in which they first come.
+
+use std::hash::BuildHasher;
+
+use decilane_lanes::{BLOCK_LEN, RowMask};
+use foldhash::fast::RandomState;
+
+use super::grown;
+
+/// A word from zero up to this is its own place in a table, and is not hashed. Most keys that are
+/// integers or dates are.
+const DIRECT_BITS: u32 = 23;
+
+/// A table of this many slots fits the inner caches.
+const CACHED_SLOTS: usize = 1 << 15;
+
+/// One for each row of a block.
+pub(super) type Ids = [u32; BLOCK_LEN];
+
+/// Open addressing, with each number beside its word, so that a row costs one cache miss. A
+/// general hash map costs two, and cannot be asked for a block's slots in advance.
+#[derive(Default)]
+struct Table {
+    /// A power of two of them, at most half in use. The number is too large by one, or zero.
+    slots: Vec<Slot>,
+    len: usize,
+    hasher: RandomState,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+struct Slot {
+    word: i64,
+    number: u32,
+}
+
+impl Table {
+    #[inline(always)]
+    fn home(&self, word: i64) -> usize {
+        self.hasher.hash_one(word) as usize & (self.slots.len() - 1)
+    }
+
+    /// Makes room for a block of new words, and touches the slots of some. Those loads do not wait
+    /// for each other, as the searches would.
+    fn prepare(&mut self, words: &[i64], rows: &RowMask) {
+        if 2 * (self.len + BLOCK_LEN) > self.slots.len() {
+            let count = (2 * self.slots.len()).max(4 * BLOCK_LEN);
+            let old = std::mem::take(&mut self.slots);
+            grown(&mut self.slots, count, Slot::default());
+            self.len = 0;
+            for slot in old.into_iter().filter(|slot| slot.number != 0) {
+                self.find_or_add(slot.word, |_| false, slot.number - 1);
+            }
+        }
+        if self.slots.len() > CACHED_SLOTS {
+            let mut touched = 0;
+            rows.for_each(|row| touched ^= self.slots[self.home(words[row])].number);
+            std::hint::black_box(touched);
+        }
+    }
+
+    /// The number beside `word` that passes a test, or else `new`, which is then entered.
+    #[inline(always)]
+    fn find_or_add(&mut self, word: i64, is_same: impl Fn(u32) -> bool, new: u32) -> u32 {
+        let (mut place, last) = (self.home(word), self.slots.len() - 1);
+        loop {
+            let slot = &mut self.slots[place];
+            if slot.number == 0 {
+                (*slot, self.len) = (Slot { word, number: new + 1 }, self.len + 1);
+                return new;
+            } else if { slot.word } == word && is_same(slot.number - 1) {
+                return slot.number - 1;
+            }
+            place = (place + 1) & last;
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Words {
+    pub(super) values: Vec<i64>,
+    /// A number that is too large by one, or zero.
+    direct: Vec<u32>,
+    hashed: Table,
+}
+
+impl Words {
+    /// Sets the ids of some rows to the numbers of their words, plus `first`.
+    pub(super) fn number(&mut self, words: &[i64], rows: &RowMask, first: u32, ids: &mut Ids) {
+        let (mut others, direct) = (RowMask::NONE, &self.direct[..]);
+        rows.for_each(|row| {
+            match usize::try_from(words[row]).ok().and_then(|place| direct.get(place)) {
+                Some(&number @ 1..) => ids[row] = number - 1 + first,
+                _ => others.words_mut()[row / 64] |= 1 << (row % 64),
+            }
+        });
+        if others.is_empty() {
+            return;
+        }
+        self.hashed.prepare(words, &others);
+        others.for_each(|row| {
+            let (word, new) = (words[row], self.values.len() as u32);
+            let number = if word >> DIRECT_BITS == 0 {
+                let slot = &mut grown(&mut self.direct, word as usize + 1, 0)[word as usize];
+                *slot = if *slot == 0 { new + 1 } else { *slot };
+                *slot - 1
+            } else {
+                self.hashed.find_or_add(word, |_| true, new)
+            };
+            if number == new {
+                grown(&mut self.values, new as usize + 1, word);
+            }
+            ids[row] = number + first;
+        });
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Strings {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    /// Its words are the strings' hashes.
+    hashed: Table,
+}
+
+#[inline]
+fn string<'a>(bytes: &'a [u8], ends: &[usize], number: usize) -> &'a [u8] {
+    &bytes[number.checked_sub(1).map_or(0, |before| ends[before])..ends[number]]
+}
+
+impl Strings {
+    pub(super) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub(super) fn get(&self, number: usize) -> &[u8] {
+        string(&self.bytes, &self.ends, number)
+    }
+
+    /// As [`Words::number`].
+    pub(super) fn number<'a>(
+        &mut self,
+        strings: impl Fn(usize) -> &'a [u8],
+        rows: &RowMask,
+        first: u32,
+        ids: &mut Ids,
+    ) {
+        let (Self { bytes, ends, hashed }, mut hashes) = (self, [0; BLOCK_LEN]);
+        rows.for_each(|row| hashes[row] = hashed.hasher.hash_one(strings(row)) as i64);
+        hashed.prepare(&hashes, rows);
+        rows.for_each(|row| {
+            let (own, new) = (strings(row), ends.len() as u32);
+            let number = hashed.find_or_add(
+                hashes[row],
+                |known| string(bytes, ends, known as usize) == own,
+                new,
+            );
+            if number == new {
+                bytes.extend_from_slice(own);
+                grown(ends, new as usize + 1, bytes.len());
+            }
+            ids[row] = number + first;
+        });
+    }
+}

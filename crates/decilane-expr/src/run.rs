@@ -1,0 +1,207 @@
+//! Running a plan over batches, on threads.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use decilane_array::{Array, Batch, ChunkedArray, Schema};
+use decilane_dtype::{Result, bail, error};
+use decilane_threads::{in_order, side_by_side};
+
+use crate::Plan;
+use crate::group::{Grouping, Groups};
+use crate::program::Stage;
+use crate::selective::on_rows;
+
+/// A longer batch is cut into jobs of a multiple of this many rows.
+const JOB_ROWS: usize = 1 << 16;
+
+/// An encoding with no kernel for slices is decoded once for each job, so there is a limit.
+const MAX_JOBS_PER_BATCH: usize = 64;
+
+/// What is allowed for each value that a job computes.
+const BYTES_PER_VALUE: usize = 16;
+
+impl Plan {
+    /// Runs the query on one batch.
+    pub fn evaluate(&self, batch: &Batch) -> Result<Batch> {
+        let batch = conform(batch, &self.0.input)?.starting_at(batch.first_row().unwrap_or(0));
+        if batch.len() <= JOB_ROWS {
+            return self.evaluate_here(&batch);
+        }
+        let results = self.run([Ok(batch)]).collect::<Result<Vec<_>>>()?;
+        if let [only] = &results[..] {
+            return Ok(only.clone());
+        }
+        let columns = self.schema().fields().iter().enumerate().map(|(index, field)| {
+            let chunks = results.iter().map(|result| result.columns()[index].clone());
+            ChunkedArray::try_new(field.dtype().clone(), chunks).map(Array::into_array)
+        });
+        let len = results.iter().map(Batch::len).sum();
+        Batch::try_new(self.schema().clone(), columns.collect::<Result<_>>()?, len)
+    }
+
+    fn evaluate_here(&self, batch: &Batch) -> Result<Batch> {
+        let Some((grouping, _)) = &self.0.totals else {
+            return self.project(batch);
+        };
+        let mut groups = Groups::new(grouping);
+        self.update(&mut groups, batch)?;
+        self.conclude(&groups)
+    }
+
+    /// Runs the query on a stream of batches, holding a few at a time. It gives at least one batch
+    /// for each or, if it aggregates, one in all. The rows in an error count from the start of the
+    /// stream.
+    pub fn run(
+        &self,
+        batches: impl IntoIterator<Item = Result<Batch>>,
+    ) -> impl Iterator<Item = Result<Batch>> {
+        let (whole, projected) = match self.0.totals {
+            Some(_) => (Some(batches), None),
+            None => (None, Some(self.jobs(batches, Self::project))),
+        };
+        let total = whole.into_iter().map(|batches| self.conclude(&self.aggregate(batches)?));
+        let mut has_failed = false;
+        total
+            .chain(projected.into_iter().flatten())
+            .take_while(move |result| !std::mem::replace(&mut has_failed, result.is_err()))
+    }
+
+    /// Runs an aggregate query on a part of its input. The result is a plain batch, so it can be
+    /// stored or sent in any format; [`merge`](Self::merge) and [`finish`](Self::finish) take it, in
+    /// a plan of the same query and schema. A total in it may be beyond the range of its type.
+    pub fn partial(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
+        self.aggregate(batches)?.to_partial(&self.totals()?.0, true)
+    }
+
+    /// Combines [partial results](Self::partial) into one, exactly and in any order.
+    pub fn merge(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
+        self.merged(partials)?.to_partial(&self.totals()?.0, true)
+    }
+
+    /// The result of the query on all the rows behind some [partial results](Self::partial).
+    pub fn finish(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
+        self.conclude(&self.merged(partials)?)
+    }
+
+    fn totals(&self) -> Result<&(Grouping, Stage)> {
+        let no_partials =
+            || error!(InvalidArgument, "only a query that aggregates has partial results");
+        self.0.totals.as_ref().ok_or_else(no_partials)
+    }
+
+    fn project(&self, batch: &Batch) -> Result<Batch> {
+        on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| {
+            rows.stage.project(rows.columns, rows.len, self.schema())
+        })
+    }
+
+    fn update(&self, groups: &mut Groups, batch: &Batch) -> Result<()> {
+        on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| groups.update(&rows))
+    }
+
+    fn conclude(&self, groups: &Groups) -> Result<Batch> {
+        let (grouping, last) = self.totals()?;
+        let (columns, len) = groups.finish(grouping)?;
+        last.project(&columns, len, self.schema())
+            .map_err(|error| grouping.name_group(error, &columns))
+    }
+
+    /// Each job adds to any groups that are free, so there are as many sets of them as threads.
+    fn aggregate(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Groups> {
+        let grouping = &self.totals()?.0;
+        let free = Arc::new(Mutex::new(Vec::new()));
+        let shared = free.clone();
+        let update = move |plan: &Self, batch: &Batch| {
+            let free = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+            let (taken, grouping) = (free().pop(), &plan.totals()?.0);
+            let mut groups = taken.unwrap_or_else(|| Groups::new(grouping));
+            plan.update(&mut groups, batch).map(|()| free().push(groups))
+        };
+        self.jobs(batches, update).collect::<Result<()>>()?;
+
+        let mut all = std::mem::take(&mut *free.lock().unwrap_or_else(PoisonError::into_inner));
+        while all.len() > 1 {
+            let others = all.split_off(all.len().div_ceil(2));
+            let merged = side_by_side(all.iter_mut().zip(others), |(groups, other)| {
+                groups.merge(grouping, &other.to_partial(grouping, false)?)
+            });
+            merged.into_iter().collect::<Result<()>>()?;
+        }
+        Ok(all.pop().unwrap_or_else(|| Groups::new(grouping)))
+    }
+
+    fn merged(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Groups> {
+        let grouping = &self.totals()?.0;
+        let mut groups = Groups::new(grouping);
+        for partial in partials {
+            groups.merge(grouping, &conform(&partial?, &grouping.partial_schema)?)?;
+        }
+        Ok(groups)
+    }
+
+    /// Does some work on each piece of each batch, which knows its first row.
+    fn jobs<T: Send + 'static>(
+        &self,
+        batches: impl IntoIterator<Item = Result<Batch>>,
+        work: impl Fn(&Self, &Batch) -> Result<T> + Clone + Send + 'static,
+    ) -> impl Iterator<Item = Result<T>> {
+        let (mut end, mut has_failed) = (0u64, false);
+        let mut batches = batches.into_iter();
+        let sound = std::iter::from_fn(move || {
+            let next = (!has_failed).then(|| batches.next())??.and_then(|batch| {
+                let start = batch.first_row().unwrap_or(end);
+                end = start.saturating_add(batch.len() as u64);
+                pieces(&conform(&batch, &self.0.input)?, start)
+            });
+            has_failed = next.is_err();
+            Some(
+                next.map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect()),
+            )
+        });
+        in_order(sound.flatten().map(move |piece: Result<Batch>| {
+            let computed = self.0.rows.nodes().count() * usize::from(self.0.totals.is_none());
+            let bytes = piece
+                .as_ref()
+                .map_or(0, |piece| piece.nbytes() + piece.len() * computed * BYTES_PER_VALUE);
+            let (plan, work) = (self.clone(), work.clone());
+            (bytes, move || work(&plan, &piece?))
+        }))
+    }
+}
+
+fn pieces(batch: &Batch, first_row: u64) -> Result<Vec<Batch>> {
+    let step = batch.len().div_ceil(MAX_JOBS_PER_BATCH).max(1).saturating_add(JOB_ROWS - 1)
+        / JOB_ROWS
+        * JOB_ROWS;
+    let piece = |start: usize| {
+        let piece = batch.slice(start..batch.len().min(start.saturating_add(step)))?;
+        Ok(piece.starting_at(first_row.saturating_add(start as u64)))
+    };
+    (0..batch.len().max(1)).step_by(step).map(piece).collect()
+}
+
+/// The batch under a schema of the same names and types. A file may have made a column nullable.
+fn conform(batch: &Batch, schema: &Schema) -> Result<Batch> {
+    if batch.schema() == schema {
+        return Ok(batch.clone());
+    }
+    let names = |schema: &Schema| {
+        Vec::from_iter(schema.fields().iter().map(|field| field.name().to_owned()))
+    };
+    if names(batch.schema()) != names(schema) {
+        bail!(
+            InvalidArgument,
+            "the plan is for the columns {:?}, not {:?}",
+            names(schema),
+            names(batch.schema())
+        );
+    }
+    let columns = schema.fields().iter().zip(batch.columns()).map(|(field, column)| {
+        if field.dtype().is_nullable() || !column.dtype().eq_ignore_nullability(field.dtype()) {
+            return Ok(column.clone());
+        }
+        decilane_array::cast(column, field.dtype(), Default::default())
+            .map_err(|error| error.in_column(field.name()))
+    });
+    Batch::try_new(schema.clone(), columns.collect::<Result<_>>()?, batch.len())
+}

@@ -1,0 +1,201 @@
+//! Jobs that run on the current rayon pool, and whose results come back in order. That is why no
+//! result, and no row in an error, depends on the number of threads.
+//!
+//! ```
+//! let jobs = (1..=4u64).map(|number| (0, move || number * number));
+//! assert_eq!(Vec::from_iter(decilane_threads::in_order(jobs)), [1, 4, 9, 16]);
+//! ```
+
+#![forbid(unsafe_code)]
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use decilane_lanes::SimdLevel;
+use rayon::prelude::*;
+
+/// A queue is full once its jobs hold this much memory, however many threads there are.
+const MAX_BYTES: usize = 48 << 20;
+
+/// Enough that a thread finds a job while the oldest result is awaited.
+const JOBS_PER_THREAD: usize = 3;
+
+/// A job, until a thread takes it.
+type Slot = Mutex<Option<Box<dyn FnOnce() + Send>>>;
+
+fn take(slot: &Slot) -> Option<Box<dyn FnOnce() + Send>> {
+    slot.lock().unwrap_or_else(PoisonError::into_inner).take()
+}
+
+struct Entry<T> {
+    slot: Arc<Slot>,
+    result: Mutex<Receiver<std::thread::Result<T>>>,
+    bytes: usize,
+}
+
+/// A job that has not started is dropped with its queue.
+impl<T> Drop for Entry<T> {
+    fn drop(&mut self) {
+        take(&self.slot);
+    }
+}
+
+impl<T: Send + 'static> Entry<T> {
+    fn start(bytes: usize, job: impl FnOnce() -> T + Send + 'static) -> Self {
+        let ((sender, result), level) = (sync_channel(1), SimdLevel::current());
+        // Sending fails only if the result is no longer wanted.
+        let run = move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| level.scope(job)))));
+        let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(run))));
+        if rayon::current_num_threads() > 1 {
+            let slot = slot.clone();
+            rayon::spawn_fifo(move || take(&slot).map_or((), |job| job()));
+        }
+        Self { slot, result: result.into(), bytes }
+    }
+}
+
+/// Jobs that have been started, oldest first.
+pub struct JobQueue<T>(VecDeque<Entry<T>>);
+
+impl<T> Default for JobQueue<T> {
+    fn default() -> Self {
+        Self(VecDeque::new())
+    }
+}
+
+impl<T> std::fmt::Debug for JobQueue<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} jobs", self.0.len())
+    }
+}
+
+impl<T: Send + 'static> JobQueue<T> {
+    /// Starts a job that holds about `bytes` until its result is taken.
+    pub fn push(&mut self, bytes: usize, job: impl FnOnce() -> T + Send + 'static) {
+        self.0.push_back(Entry::start(bytes, job));
+    }
+
+    /// As [`push`](Self::push), for a job whose result comes before all others.
+    pub fn push_front(&mut self, bytes: usize, job: impl FnOnce() -> T + Send + 'static) {
+        self.0.push_front(Entry::start(bytes, job));
+    }
+
+    /// Whether every result has been taken.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether a result should be taken before another job is started.
+    pub fn is_full(&self) -> bool {
+        let most = match rayon::current_num_threads() {
+            1 => 1,
+            threads => threads * JOBS_PER_THREAD,
+        };
+        self.0.len() >= most || self.0.iter().map(|entry| entry.bytes).sum::<usize>() >= MAX_BYTES
+    }
+
+    /// The result of the oldest job. This thread works while it waits, and a job's panic is its own.
+    pub fn pop(&mut self) -> Option<T> {
+        let mut entry = self.0.pop_front()?;
+        if let Some(job) = take(&entry.slot) {
+            job();
+        }
+        let receiver = entry.result.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let result = loop {
+            if let Ok(result) = receiver.try_recv() {
+                break result;
+            }
+            if rayon::yield_now() != Some(rayon::Yield::Executed) {
+                break receiver.recv().expect("the thread that took the job answers");
+            }
+        };
+        Some(result.unwrap_or_else(|panic| resume_unwind(panic)))
+    }
+}
+
+/// The results of jobs, each given with the bytes that it holds. A few run ahead of the reader.
+pub fn in_order<T, F>(jobs: impl IntoIterator<Item = (usize, F)>) -> impl Iterator<Item = T>
+where
+    T: Send + 'static,
+    F: FnOnce() -> T + Send + 'static,
+{
+    let (mut jobs, mut queue) = (jobs.into_iter().fuse(), JobQueue::default());
+    std::iter::from_fn(move || {
+        while !queue.is_full()
+            && let Some((bytes, job)) = jobs.next()
+        {
+            queue.push(bytes, job);
+        }
+        queue.pop()
+    })
+}
+
+/// Does some work on each item, side by side, and returns the results in order.
+pub fn side_by_side<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let (items, level) = (Vec::from_iter(items), SimdLevel::current());
+    if items.len() < 2 || rayon::current_num_threads() == 1 {
+        return items.into_iter().map(work).collect();
+    }
+    items.into_par_iter().with_max_len(1).map(|item| level.scope(|| work(item))).collect()
+}
+
+/// Sorts items, of which equal ones cannot be told apart.
+pub fn sort<T: Ord + Send>(items: &mut [T]) {
+    if items.len() < 1 << 14 || rayon::current_num_threads() == 1 {
+        items.sort_unstable();
+    } else {
+        items.par_sort_unstable();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    fn on_threads<R: Send>(threads: usize, work: impl FnOnce() -> R + Send) -> R {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
+    }
+
+    #[test]
+    fn jobs_run_at_once_and_answer_in_order() {
+        let barrier = Arc::new(Barrier::new(2));
+        let job = |number: usize| {
+            let barrier = barrier.clone();
+            (0, move || (barrier.wait(), number).1)
+        };
+        assert_eq!(on_threads(2, || Vec::from_iter(in_order((0..2).map(job)))), [0, 1]);
+    }
+
+    #[test]
+    fn large_jobs_do_not_run_far_ahead() {
+        let started = AtomicUsize::new(0);
+        let jobs = (0..50).map(|number| (started.fetch_add(1, Ordering::Relaxed), number));
+        let first =
+            on_threads(8, || in_order(jobs.map(|(_, n)| (MAX_BYTES / 2, move || n))).next());
+        assert_eq!((first, started.into_inner()), (Some(0), 2));
+    }
+
+    #[test]
+    fn jobs_keep_the_callers_simd_level() {
+        let levels = SimdLevel::Scalar.scope(|| {
+            let mut levels = side_by_side(0..20, |_| SimdLevel::current());
+            levels.extend(in_order((0..20).map(|_| (0, SimdLevel::current))));
+            levels
+        });
+        assert_eq!(levels, [SimdLevel::Scalar; 40]);
+    }
+
+    #[test]
+    #[should_panic = "in a job"]
+    fn a_panic_reaches_the_caller() {
+        on_threads(3, || in_order((0..9).map(|n| (0, move || assert!(n < 5, "in a job")))).count());
+    }
+}

@@ -124,9 +124,13 @@ def tokens(decilane: str, folder: Path) -> None:
     ]
     answers = [*map(answer, ours), list(csv.reader(io.StringIO(str(house.query(theirs[0], "CSV")))))]
     with localcontext(prec=100):
-        if any([(key, Decimal(total)) for key, total in rows] != [(k, Decimal(t)) for k, t in expected] for rows in answers):
+        if any(
+            [(key, Decimal(total)) for key, total in rows] != [(k, Decimal(t)) for k, t in expected] for rows in answers
+        ):
             sys.exit("a total of the token job differs from Python's")
-    print("\n| ms | Ours, Vortex | Ours, Parquet | ClickHouse, Parquet | ClickHouse, in memory |\n|---|--:|--:|--:|--:|")
+    print(
+        "\n| ms | Ours, Vortex | Ours, Parquet | ClickHouse, Parquet | ClickHouse, in memory |\n|---|--:|--:|--:|--:|"
+    )
     times = best_ms(*map(timed, ours), *(lambda sql=sql: house.query(sql, "CSV") for sql in theirs))
     print("| Token job |", *(f"{ms:.0f} |" for ms in times))
 
@@ -149,7 +153,13 @@ def growth(decilane: str, small: Path, large: Path) -> None:
             vortex, threads = parquet.with_suffix(".vortex"), ["--threads", str(THREADS)]
             arguments = {
                 "Parquet to Vortex": [decilane, "convert", str(parquet), str(vortex), *threads],
-                "Vortex to Parquet": [decilane, "convert", str(vortex), str(parquet.with_name("copy.parquet")), *threads],
+                "Vortex to Parquet": [
+                    decilane,
+                    "convert",
+                    str(vortex),
+                    str(parquet.with_name("copy.parquet")),
+                    *threads,
+                ],
                 "Vortex to CSV": [decilane, "convert", str(vortex), "-", *threads],
                 "Q6, Vortex": command(decilane, vortex, "Q6"),
                 "Q6, Parquet": command(decilane, parquet, "Q6"),

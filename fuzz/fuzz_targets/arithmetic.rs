@@ -4,8 +4,9 @@
 
 use decilane::vortex::{Compressor, Edition};
 use decilane::{
-    Array, ArrayRef, ChunkedArray, ConstantArray, DecimalArray, DecimalByteParts, DecimalDType,
-    DecimalType, DictArray, PrimitiveArray, i256, split_decimal,
+    Array, ArrayRef, Batch, ChunkedArray, CompareOp, ConstantArray, DecimalArray, DecimalByteParts,
+    DecimalDType, DecimalType, DictArray, NumericOp, NumericOptions, PrimitiveArray, Query, Scalar,
+    binary_numeric, i256, split_decimal,
 };
 use decilane_encodings::{
     BitPackedArray, DeltaArray, ForArray, RunEndArray, SparseArray, ZigZagArray,
@@ -13,8 +14,8 @@ use decilane_encodings::{
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 
 /// Values gather around powers of two and of ten, where kernels change their method.
-fn value(input: &mut Unstructured<'_>, dtype: DecimalDType) -> Result<i256> {
-    let bit = input.int_in_range(0..=252usize)?;
+fn value(input: &mut Unstructured<'_>, dtype: DecimalDType, most_bits: usize) -> Result<i256> {
+    let bit = most_bits - input.int_in_range(0..=most_bits)?;
     let mut power_of_two = [0; 4];
     power_of_two[bit / 64] = 1 << (bit % 64);
     let (power_of_two, power_of_ten) =
@@ -24,7 +25,10 @@ fn value(input: &mut Unstructured<'_>, dtype: DecimalDType) -> Result<i256> {
         0 => power_of_two.wrapping_add(small),
         1 => power_of_two.wrapping_neg().wrapping_add(small),
         2 => power_of_ten.wrapping_mul(small),
-        3 => dtype.max_unscaled().wrapping_add(small),
+        3 if most_bits == 252 => dtype.max_unscaled().wrapping_add(small),
+        3 => power_of_ten
+            .wrapping_mul(small)
+            .wrapping_add(power_of_ten.checked_div(2.into()).unwrap()),
         _ => i256::from_words(input.arbitrary()?).checked_rem(power_of_two).unwrap(),
     };
     Ok(value.checked_rem(dtype.max_unscaled().wrapping_add(i256::ONE)).unwrap())
@@ -47,8 +51,10 @@ fn encoded_part(input: &mut Unstructured<'_>, part: &ArrayRef) -> Result<ArrayRe
 
 fn column(input: &mut Unstructured<'_>, dtype: DecimalDType, len: usize) -> Result<ArrayRef> {
     let (nulls, storage) = (input.arbitrary::<u8>()?, *input.choose(&DecimalType::ALL)?);
+    // A column's widest value chooses the method for all of it.
+    let most_bits = input.int_in_range(0..=252)?;
     let distinct = (0..input.int_in_range(1..=len)?)
-        .map(|_| value(input, dtype))
+        .map(|_| value(input, dtype, most_bits))
         .collect::<Result<Vec<_>>>()?;
     let is_valid = |row: usize| nulls >> (row % 11).min(7) & 1 == 0 || row % 11 > 7;
     let values =
@@ -101,13 +107,41 @@ fn dtype(input: &mut Unstructured<'_>) -> Result<DecimalDType> {
     Ok(DecimalDType::try_new(precision, input.arbitrary::<i8>()?.min(precision as i8)).unwrap())
 }
 
+/// A fused formula and a range give what the array kernels give, one after another.
+fn check_query(input: &mut Unstructured<'_>, a: &ArrayRef, b: &ArrayRef) -> Result<()> {
+    let (inner, outer) = (*input.choose(&NumericOp::ALL)?, *input.choose(&NumericOp::ALL)?);
+    let (op, bound) = (*input.choose(&CompareOp::ALL)?, b.scalar_at(0).unwrap());
+    let batch = Batch::from_columns([("a", a.clone()), ("b", b.clone())]).unwrap();
+    let evaluate = |text: String| {
+        let result = Query::parse([text])?.plan(batch.schema())?.evaluate(&batch)?;
+        result.columns()[0].to_scalars()
+    };
+    let texts = |rows: Vec<Scalar>| Vec::from_iter(rows.iter().map(Scalar::to_string));
+    let options = NumericOptions::new().mixed_types();
+    let stepwise = binary_numeric(a, b, inner, options)
+        .and_then(|right| binary_numeric(b, &right, outer, options)?.to_scalars());
+    assert_eq!(
+        evaluate(format!("b {outer} (a {inner} b)")).map(texts).ok(),
+        stepwise.map(texts).ok()
+    );
+
+    // A literal has at most 76 digits, zeros included.
+    if let Ok(found) = evaluate(format!("a {op} ({bound})")) {
+        for (value, found) in a.to_scalars().unwrap().iter().zip(found) {
+            let order = value.as_decimal().unwrap().compare(&bound.as_decimal().unwrap());
+            assert_eq!(found.as_bool(), order.map(|order| op.holds(order)));
+        }
+    }
+    Ok(())
+}
+
 fn check(input: &mut Unstructured<'_>) -> Result<()> {
     let (seed, len, lhs_type) =
         (input.arbitrary::<u16>()?, input.int_in_range(1..=70)?, dtype(input)?);
     let rhs_type = if input.arbitrary()? { dtype(input)? } else { lhs_type };
     let (lhs, rhs) = (column(input, lhs_type, len)?, column(input, rhs_type, len)?);
     decilane_conformance::check_pair(&lhs, &rhs, seed.into());
-    Ok(())
+    check_query(input, &lhs, &rhs)
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

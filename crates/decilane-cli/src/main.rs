@@ -1,6 +1,8 @@
 //! The `decilane` command.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
+
+mod allocator;
 
 mod arguments;
 mod commands;
@@ -23,6 +25,7 @@ fn main() -> ExitCode {
         report(error);
         return ExitCode::from(WRONG_CALL);
     }
+    allocator::tune();
     hide_caught_panics();
     match commands::run(command) {
         Err(error) if !is_closed_pipe(&error) => {

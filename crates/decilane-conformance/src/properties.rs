@@ -1,13 +1,15 @@
 //! Random types and magnitudes, to reach every path of the kernels from both sides of its limit.
 
-use decilane_array::Array;
-use decilane_dtype::{DecimalDType, DecimalType, NumericOp, Rounding};
+use decilane_array::{Array, CastOptions, Utf8Array, cast};
+use decilane_dtype::{
+    DType, DecimalDType, DecimalType, ErrorKind, Nullability, NumericOp, Rounding,
+};
 use num_bigint::BigInt;
 use proptest::prelude::{ProptestConfig, any, proptest};
 use proptest::test_runner::RngSeed;
 use rand::prelude::*;
 
-use crate::column::{Column, build, dtype_of, type_of};
+use crate::column::{Column, assert_outcomes, build, dtype_of, type_of};
 use crate::oracle::{Rule, bounded, pow10};
 use crate::samples::{rows, value};
 use crate::{arithmetic, reductions, unary};
@@ -18,8 +20,9 @@ const THRESHOLDS: [u32; 20] =
 
 fn config(cases: u32) -> ProptestConfig {
     // A case is one seed, so there is nothing to shrink.
+    let is_chosen = std::env::var_os("PROPTEST_CASES").is_some();
     ProptestConfig {
-        cases,
+        cases: if is_chosen { ProptestConfig::default().cases } else { cases },
         rng_seed: RngSeed::Fixed(76),
         failure_persistence: None,
         max_shrink_iters: 0,
@@ -74,6 +77,33 @@ fn hard_division(rng: &mut SmallRng, len: usize, shift: i32) -> [Column; 2] {
 
 proptest! {
     #![proptest_config(config(5_000))]
+
+    #[test]
+    fn text_of_any_shape_is_parsed_or_refused(seed in any::<u64>()) {
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        let precision = rng.random_range(2..=76);
+        let (scale, len) = (rng.random_range(0..precision), rng.random_range(1..140));
+        let (most_whole, dtype) = (rng.random_range(1..=precision - scale), dtype_of((precision, scale)));
+        let (mut texts, mut outcomes) = (Vec::new(), Vec::new());
+        for _ in 0..len {
+            let counts = [rng.random_range(1..=most_whole), rng.random_range(0..=scale)];
+            let [whole, fraction] = counts.map(|count| String::from_iter((0..count).map(|_| rng.random_range('0'..='9'))));
+            let (sign, point) = (if rng.random() { "-" } else { "" }, if fraction.is_empty() { "" } else { "." });
+            let digits: BigInt = format!("{sign}{whole}{fraction}").parse().unwrap();
+            let mut text = format!("{sign}{whole}{point}{fraction}");
+            let is_spoilt = rng.random_bool(0.02);
+            if is_spoilt {
+                // The first two are the neighbours of the digits in ASCII.
+                let place = rng.random_range(0..text.len());
+                text.replace_range(place..=place, ["/", ":", "x"].choose(rng).unwrap());
+            }
+            outcomes.push(Some(if is_spoilt { Err(ErrorKind::Parse) } else { Ok(digits * pow10(scale - counts[1])) }));
+            texts.push(text);
+        }
+        let texts = Utf8Array::from_iter(texts.iter().map(|text| Some(&**text))).into_array();
+        let target = DType::Decimal(dtype, Nullability::Nullable);
+        assert_outcomes(&texts, &outcomes, dtype, "parsing", |texts| cast(texts, &target, CastOptions::new()));
+    }
 
     #[test]
     fn quotients_beside_a_boundary_match_the_oracle(seed in any::<u64>()) {

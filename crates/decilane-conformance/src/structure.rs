@@ -17,6 +17,7 @@ pub(crate) fn check(column: &Column, rng: &mut SmallRng) {
         check_slices(column, rng);
         check_take(column, rng);
         check_masks(column, rng);
+        check_distinct(column);
     });
     for row in [0, len / 2, len.saturating_sub(1)].into_iter().filter(|&row| row < len) {
         assert_eq!(
@@ -38,6 +39,15 @@ pub(crate) fn check(column: &Column, rng: &mut SmallRng) {
         refusals.map(|error| error.map(|error| error.kind())),
         [Some(ErrorKind::InvalidArgument); 6]
     );
+}
+
+/// Mapping each stored value to itself must leave every valid row as it is.
+fn check_distinct(column: &Column) {
+    let mapped = column.array.encoding().map_distinct(&mut |values| Some(values.clone()));
+    if let Some(mapped) = mapped {
+        let valid = Bitmap::from_iter(column.rows.iter().map(Option::is_some));
+        column.assert_matches(&mapped.mask(&valid).expect("a mask"), "mapping the distinct values");
+    }
 }
 
 /// Checks the nulls, values and bounds of the blocks from row `start` on, last block first.

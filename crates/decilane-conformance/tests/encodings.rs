@@ -102,3 +102,17 @@ fn a_faulty_encoding_is_caught() {
         .into_array(),
     );
 }
+
+/// A dictionary of narrow values is looked up in a register, if it fits one.
+#[rstest]
+fn small_dictionaries(#[values(16, 17, 32, 33, 64, 65)] len: i16, #[values(1, 257)] step: i16) {
+    let values = Vec::from_iter((0..len).map(|code| (code - 30) * step));
+    let codes = Vec::from_iter((0..131).map(|row| row * 7 % len));
+    let stored =
+        DecimalArray::try_new(values, "decimal(5,2)".parse().unwrap(), Validity::NonNullable);
+    let stored = stored.unwrap().narrowed_decimal().unwrap().into_array();
+    // Its canonical form is made by `take`, which shares no code with its blocks.
+    check_array(
+        &DictArray::try_new(PrimitiveArray::from(codes).into_array(), stored).unwrap().into_array(),
+    );
+}

@@ -101,7 +101,7 @@ impl<'a> Value<'a> {
 
     /// The value as an array of `len` rows, null outside `valid`.
     pub(crate) fn to_array(
-        &self,
+        self,
         dtype: &DType,
         len: usize,
         valid: Option<&RowMask>,

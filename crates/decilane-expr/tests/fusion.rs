@@ -194,3 +194,27 @@ fn a_predicate_on_a_dictionary_decodes_no_rows(
     }
     assert_eq!(count.load(Ordering::Relaxed) > 0, decodes);
 }
+
+/// Few rows pass, so the filter runs first and the rest on those rows alone.
+#[rstest]
+#[case("n * 2", "n % 5000 = 4999", Ok("9998 19998 29998 39998"))]
+#[case("sum(case when n > 6000 then n end)", "n % 5000 = 4999", Ok("44997"))]
+#[case("name", "n > 19997", Ok("19998 19999"))]
+#[case("count(*)", "n < 0", Ok("0"))]
+#[case("1 / (n - 14999)", "n % 5000 = 4999", Err(14_999))]
+#[case("sum(1 / (n - 14999))", "n % 5000 = 4999", Err(14_999))]
+#[case("1 / (n - 4999)", "n % 5000 = 4999 + 0 / (n - 12000)", Err(4_999))]
+#[case("1 / (n - 14999)", "n % 5000 = 4999 + 0 / (n - 12000)", Err(12_000))]
+fn a_selective_filter_keeps_values_and_the_rows_of_errors(
+    #[case] output: &str,
+    #[case] filter: &str,
+    #[case] expected: Result<&str, u64>,
+) {
+    let numbers = PrimitiveArray::from(Vec::from_iter(0..20_000i32)).into_array();
+    let names = cast(&numbers, &"utf8".parse().unwrap(), CastOptions::new()).unwrap();
+    let batch = Batch::from_columns([("name", names), ("n", numbers)]).unwrap();
+    let plan =
+        Query::parse([output]).unwrap().filter(filter).unwrap().plan(batch.schema()).unwrap();
+    let found = plan.evaluate(&batch).map(|result| show(&result.columns()[0]));
+    assert_eq!(found.map_err(|error| error.row().unwrap()), expected.map(str::to_owned));
+}

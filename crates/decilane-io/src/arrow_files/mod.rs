@@ -3,7 +3,7 @@
 mod read_ipc;
 mod read_parquet;
 mod row_groups;
-mod write;
+mod write_ipc;
 mod write_parquet;
 
 use std::fmt::Display;
@@ -11,10 +11,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_schema::Schema;
 use decilane_arrow::from_arrow_schema;
-use decilane_dtype::{Result, error};
+use decilane_dtype::{Error, Result, error};
 pub(crate) use read_ipc::open_ipc;
 pub(crate) use read_parquet::open_parquet;
-pub(crate) use write::{create_ipc, create_parquet};
+pub(crate) use write_ipc::create_ipc;
+pub(crate) use write_parquet::create_parquet;
+
+use crate::staged_file::cannot_write;
 
 /// Runs a step of arrow-rs, whose readers panic on some damaged files.
 fn guarded<T, E: Display>(title: &str, step: impl FnOnce() -> Result<T, E>) -> Result<T> {
@@ -22,6 +25,10 @@ fn guarded<T, E: Display>(title: &str, step: impl FnOnce() -> Result<T, E>) -> R
         Ok(result) => result.map_err(|cause| error!(InvalidData, "cannot read {title}: {cause}")),
         Err(_) => Err(error!(InvalidData, "cannot read {title}: the file is damaged")),
     }
+}
+
+fn failed(name: &str, cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    cannot_write(name, std::io::Error::other(cause))
 }
 
 fn column_names(schema: &Schema) -> Vec<String> {

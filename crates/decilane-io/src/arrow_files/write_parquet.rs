@@ -1,74 +1,171 @@
-//! A Parquet writer that encodes and compresses its columns side by side.
+//! Writing Parquet: each row group is a job, and its columns are encoded side by side.
 
 use std::fs::File;
+use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchWriter};
-use arrow_schema::{ArrowError, SchemaRef};
-use decilane_threads::side_by_side;
+use decilane_array::{Batch, CastOptions, Field, Schema, cast};
+use decilane_arrow::{to_arrow_schema, to_record_batch};
+use decilane_dtype::{DType, DecimalDType, MAX_PRECISION, Result, TimeUnit, bail};
+use decilane_threads::{JobQueue, side_by_side};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
-use parquet::errors::Result;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
-/// A row group is held in memory until it has this many bytes or rows.
+use super::failed;
+use crate::writer::{Sink, WriteReport};
+
+/// A row group ends once its rows take this much memory, or are this many.
 const ROW_GROUP_BYTES: usize = 32 << 20;
 const ROW_GROUP_ROWS: usize = 1 << 20;
 
-/// Its columns are not nested, so each has one writer.
-pub(super) struct ParquetWriter {
-    file: SerializedFileWriter<File>,
+/// What is allowed for the encoded form of a value, beside the value itself.
+const BYTES_PER_VALUE: usize = 4;
+
+struct Encoder {
+    name: String,
+    /// The types in the file.
+    schema: Schema,
+    arrow_schema: arrow_schema::SchemaRef,
     factory: ArrowRowGroupWriterFactory,
-    /// Those of the open row group, if there is one.
-    columns: Vec<ArrowColumnWriter>,
-    rows: usize,
 }
 
-impl ParquetWriter {
-    pub(super) fn try_new(file: File, schema: SchemaRef) -> Result<Self> {
-        let properties =
-            WriterProperties::builder().set_compression(Compression::ZSTD(Default::default()));
-        let (file, factory) = ArrowWriter::try_new(file, schema, Some(properties.build()))?
-            .into_serialized_writer()?;
-        Ok(Self { file, factory, columns: Vec::new(), rows: 0 })
-    }
+struct ParquetSink {
+    encoder: Arc<Encoder>,
+    file: SerializedFileWriter<File>,
+    /// The rows of the next row group.
+    held: Vec<Batch>,
+    held_bytes: usize,
+    rows_written: u64,
+    groups_started: usize,
+    pending: JobQueue<Result<Vec<ArrowColumnChunk>>>,
+}
 
-    fn close_row_group(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.rows) == 0 {
-            return Ok(());
+pub(crate) fn create_parquet(file: File, name: String, schema: &Schema) -> Result<Box<dyn Sink>> {
+    if schema.fields().is_empty() {
+        bail!(InvalidArgument, "cannot write {name}: Parquet keeps no rows without a column");
+    }
+    let fields = schema
+        .fields()
+        .iter()
+        .map(|field| Ok(Field::new(field.name(), parquet_type(field.dtype())?)));
+    let schema = fields.collect::<Result<Schema>>()?;
+    let arrow_schema = Arc::new(to_arrow_schema(&schema)?);
+    // An index of the pages would be held in memory until the file ends.
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(Default::default()))
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true);
+    let (file, factory) =
+        ArrowWriter::try_new(file, arrow_schema.clone(), Some(properties.build()))
+            .and_then(ArrowWriter::into_serialized_writer)
+            .map_err(|cause| failed(&name, cause))?;
+    let encoder = Arc::new(Encoder { name, schema, arrow_schema, factory });
+    let (held, held_bytes, rows_written, groups_started, pending) = Default::default();
+    Ok(Box::new(ParquetSink {
+        encoder,
+        file,
+        held,
+        held_bytes,
+        rows_written,
+        groups_started,
+        pending,
+    }))
+}
+
+/// Parquet has neither negative scales nor timestamps in seconds. These types hold the same values.
+fn parquet_type(dtype: &DType) -> Result<DType> {
+    Ok(match dtype {
+        DType::Decimal(decimal, nullability) if decimal.scale() < 0 => {
+            let precision =
+                (decimal.precision() + decimal.scale().unsigned_abs()).min(MAX_PRECISION);
+            DType::Decimal(DecimalDType::try_new(precision, 0)?, *nullability)
         }
-        let mut group = self.file.next_row_group()?;
-        for chunk in side_by_side(self.columns.drain(..), ArrowColumnWriter::close) {
-            chunk?.append_to_row_group(&mut group)?;
+        DType::Timestamp(TimeUnit::Second, zone, nullability) => {
+            DType::Timestamp(TimeUnit::Millisecond, zone.clone(), *nullability)
         }
-        group.close().map(drop)
+        other => other.clone(),
+    })
+}
+
+impl Encoder {
+    /// No column is nested, so each has one writer.
+    fn encode(&self, group: usize, batches: &[Batch]) -> Result<Vec<ArrowColumnChunk>> {
+        let failed = |cause| failed(&self.name, cause);
+        let writers = self.factory.create_column_writers(group).map_err(failed)?;
+        let chunks = side_by_side(writers.into_iter().enumerate(), |(index, mut writer)| {
+            let field = &self.schema.fields()[index];
+            for batch in batches {
+                let column =
+                    cast(&batch.columns()[index], field.dtype(), CastOptions::new().exact())
+                        .and_then(|column| {
+                            to_record_batch(&Batch::from_columns([(field.name(), column)])?)
+                        })
+                        .map_err(|error| {
+                            error.in_column(field.name()).offset_row(batch.first_row().unwrap_or(0))
+                        })?;
+                for leaf in compute_leaves(self.arrow_schema.field(index), column.column(0))
+                    .map_err(failed)?
+                {
+                    writer.write(&leaf).map_err(failed)?;
+                }
+            }
+            writer.close().map_err(failed)
+        });
+        chunks.into_iter().collect()
     }
 }
 
-impl RecordBatchWriter for ParquetWriter {
-    fn write(&mut self, batch: &RecordBatch) -> Result<(), ArrowError> {
-        if self.columns.is_empty() {
-            self.columns =
-                self.factory.create_column_writers(self.file.flushed_row_groups().len())?;
-        }
-        let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-        let written =
-            side_by_side(self.columns.iter_mut().zip(columns), |(writer, (field, column))| {
-                compute_leaves(field, column)?.iter().try_for_each(|leaf| writer.write(leaf))
-            });
-        written.into_iter().collect::<Result<()>>()?;
-        self.rows += batch.num_rows();
-        let bytes: usize =
-            self.columns.iter().map(ArrowColumnWriter::get_estimated_total_bytes).sum();
-        if bytes >= ROW_GROUP_BYTES || self.rows >= ROW_GROUP_ROWS {
-            self.close_row_group()?;
+impl ParquetSink {
+    fn start_row_group(&mut self) {
+        let (encoder, batches, group) =
+            (self.encoder.clone(), std::mem::take(&mut self.held), self.groups_started);
+        self.groups_started += 1;
+        self.pending
+            .push(std::mem::take(&mut self.held_bytes), move || encoder.encode(group, &batches));
+    }
+
+    /// Returns whether there was one left.
+    fn write_row_group(&mut self) -> Result<bool> {
+        let Some(chunks) = self.pending.pop().transpose()? else {
+            return Ok(false);
+        };
+        let written = self.file.next_row_group().and_then(|mut group| {
+            chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut group))?;
+            group.close()
+        });
+        written.map(|_| true).map_err(|cause| failed(&self.encoder.name, cause))
+    }
+}
+
+impl Sink for ParquetSink {
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        for start in (0..batch.len()).step_by(crate::BATCH_ROWS) {
+            let rows = batch.slice(start..batch.len().min(start + crate::BATCH_ROWS))?;
+            let (len, first_row) = (
+                rows.len(),
+                self.held.first().and_then(Batch::first_row).unwrap_or(self.rows_written),
+            );
+            self.held_bytes += rows.nbytes() + BYTES_PER_VALUE * len * rows.columns().len();
+            self.held.push(rows.starting_at(self.rows_written));
+            self.rows_written += len as u64;
+            if self.held_bytes >= ROW_GROUP_BYTES
+                || self.rows_written - first_row >= ROW_GROUP_ROWS as u64
+            {
+                self.start_row_group();
+                while self.pending.is_full() && self.write_row_group()? {}
+            }
         }
         Ok(())
     }
 
-    fn close(mut self) -> Result<(), ArrowError> {
-        self.close_row_group()?;
-        Ok(self.file.close().map(drop)?)
+    fn finish(mut self: Box<Self>) -> Result<WriteReport> {
+        if !self.held.is_empty() {
+            self.start_row_group();
+        }
+        while self.write_row_group()? {}
+        self.file.finish().map_err(|cause| failed(&self.encoder.name, cause))?;
+        Ok(WriteReport::default())
     }
 }

@@ -52,10 +52,10 @@ impl<S: Simd> Peak<S> {
         let (bytes, zeros) = (bytemuck::cast_slice::<_, u8>(rows.words()), S::i64s::splat(simd, 0));
         // The upper half of a float orders magnitudes well enough, with NaN above all.
         let uppers = (estimates.bits() & (0x7fff_ffff << 32)).0;
-        for way in 0..uppers.len() {
+        for (way, upper) in uppers.into_iter().enumerate() {
             let offset = way * lanes::<S>();
             let keep = u64::from(bytes[(row / 8 + offset / 8) % bytes.len()]) >> (offset % 8);
-            let upper = S::mask64s::from_bitmask(simd, keep).select(uppers[way], zeros);
+            let upper = S::mask64s::from_bitmask(simd, keep).select(upper, zeros);
             self.0 = self.0.max(upper.bitcast::<S::i32s>());
         }
     }

@@ -230,9 +230,7 @@ fn resize<S: Simd>(simd: S, len: usize, digits: &mut [Plane], count: usize, want
     simd.vectorize(
         #[inline(always)]
         move || {
-            for absent in count..wanted {
-                digits[absent] = [0; TILE];
-            }
+            digits[count.min(wanted)..wanted].fill([0; TILE]);
             for top in (wanted..count).rev() {
                 let [lower, upper] = &mut digits[top - 1..=top] else { unreachable!() };
                 for row in bundle_rows::<S>(len) {

@@ -18,7 +18,7 @@ use crate::{LaneVec, Output, RowMask};
 /// The most significant bits of an operand. Twice a remainder must fit a lane.
 pub(super) const MAX_BITS: u32 = 61;
 
-/// The most significant bits of a quotient from one estimate, from two, and from two in `i128`.
+/// The most significant bits of a quotient by each method: one estimate, two, and two in `i128`.
 const QUOTIENT_BITS: [u32; 3] = [49, 62, 98];
 
 /// The limit for two estimates.
@@ -47,11 +47,13 @@ pub(super) fn divide<S: Simd>(
     let job = Job { simd, len: a.len(), a: a.to_vectors::<i64>(a_scratch), rule };
     macro_rules! run {
         ($factor:expr, $divisor:expr) => {
-            match_shape!(rule, is_wide, |O, SHAPE| match (twice, SHAPE == super::rule::TRUNCATES) {
-                (false, false) => job.run::<O, false, false>($factor, $divisor, rows, out),
-                (false, true) => job.run::<O, false, true>($factor, $divisor, rows, out),
-                (true, false) => job.run::<O, true, false>($factor, $divisor, rows, out),
-                (true, true) => job.run::<O, true, true>($factor, $divisor, rows, out),
+            match_shape!(rule, is_wide, |O, SHAPE| {
+                const TRUNCATES: bool = SHAPE == super::rule::TRUNCATES;
+                match method {
+                    0 => job.run::<O, 0, TRUNCATES>($factor, $divisor, rows, out),
+                    1 => job.run::<O, 1, TRUNCATES>($factor, $divisor, rows, out),
+                    _ => job.run::<i128, 2, TRUNCATES>($factor, $divisor, rows, out),
+                }
             })
         };
     }
@@ -59,8 +61,7 @@ pub(super) fn divide<S: Simd>(
         (Some(factor), None) => run!(factor, divisor.to_vectors::<i64>(scratch)),
         (_, divisor) => run!(factor.to_vectors::<i64>(scratch), divisor.expect("a constant")),
     };
-    let room = QUOTIENT_BITS[usize::from(twice) + usize::from(twice && is_wide)];
-    Some(if bits <= room { Attempt::Wrote(bits) } else { Attempt::Needs(bits) })
+    Some(if bits <= QUOTIENT_BITS[method] { Attempt::Wrote(bits) } else { Attempt::Needs(bits) })
 }
 
 /// An integer near an estimate, as `upper * 2^62` and a rest within 2^61.
@@ -72,8 +73,8 @@ struct Whole<S: Simd> {
 
 impl<S: Simd> Whole<S> {
     #[inline(always)]
-    fn near<O: Word>(simd: S, estimate: Floats<S>) -> Self {
-        if O::LIMBS == 1 {
+    fn near(simd: S, estimate: Floats<S>, is_wide: bool) -> Self {
+        if !is_wide {
             return Self { upper: Ints::splat(simd, 0), word: estimate.to_ints() };
         }
         let pivot = PIVOT * power_of_two(62);
@@ -100,7 +101,7 @@ struct Job<'a, S> {
 
 impl<S: Simd> Job<'_, S> {
     /// Returns the bound of the quotients in `rows`, which are right only if that is low enough.
-    fn run<O: Word, const TWICE: bool, const TRUNCATES: bool>(
+    fn run<O: Word, const METHOD: usize, const TRUNCATES: bool>(
         self,
         factor: impl Rows,
         divisor: impl Rows,
@@ -123,14 +124,15 @@ impl<S: Simd> Job<'_, S> {
                         let estimate = a.to_floats() * factor.to_floats() * inverse;
                         peak.see(simd, estimate, rows, row);
 
-                        let (whole, signed) = (Whole::near::<O>(simd, estimate), estimate.bits());
-                        let (left, estimate) = if TWICE {
+                        let (whole, signed) =
+                            (Whole::near(simd, estimate, METHOD == 2), estimate.bits());
+                        let (left, estimate) = if METHOD > 0 {
                             let left = a * factor - whole.word * divisor;
                             (left, left.to_floats() * inverse)
                         } else {
                             (a * factor, estimate)
                         };
-                        let base = if TWICE { whole.word } else { Ints::splat(simd, 0) };
+                        let base = if METHOD > 0 { whole.word } else { Ints::splat(simd, 0) };
                         let word = if TRUNCATES {
                             let nearest = unpivot(estimate + PIVOT);
                             let remainder = (left - nearest * divisor).to_floats();
@@ -142,7 +144,7 @@ impl<S: Simd> Job<'_, S> {
                             let remainder = (left + left - halves * divisor).to_floats();
                             rule.settle(signed, base + unpivot(pivoted), [remainder, inverse])
                         };
-                        if TWICE { whole.limbs(word) } else { word.extended() }
+                        if METHOD == 2 { whole.limbs(word) } else { word.extended() }
                     },
                 );
                 peak.bits()

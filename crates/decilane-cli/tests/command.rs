@@ -161,3 +161,10 @@ fn threads_change_no_byte_of_a_file(#[values("csv", "parquet", "arrow", "vortex"
     });
     assert!(files[0] == files[1]);
 }
+
+#[test]
+fn the_first_bad_cell_is_named_whatever_its_column() {
+    let arguments = ["convert", "-", "-", "--type", "a=i64", "--type", "b=i64"];
+    let (status, error) = run(folder().path(), &arguments, "a,b\n1,1\n2,1x\n3x,1\n");
+    assert!(status == 1 && error.contains("`b`, row 2"), "{error}");
+}

@@ -4,6 +4,7 @@ use decilane_array::{Array, CastOptions, Utf8Array, cast};
 use decilane_dtype::{
     DType, DecimalDType, DecimalType, ErrorKind, Nullability, NumericOp, Rounding,
 };
+use decilane_lanes::BLOCK_LEN;
 use num_bigint::BigInt;
 use proptest::prelude::{ProptestConfig, any, proptest};
 use proptest::test_runner::RngSeed;
@@ -113,6 +114,45 @@ proptest! {
         let [lhs, rhs] = hard_division(rng, len, shift);
         let rounding = Rounding::ALL.choose(rng).copied();
         arithmetic::check_binary([&lhs, &rhs], NumericOp::Div, Rule::Chosen(shift as i8), rounding, rng.random());
+    }
+}
+
+/// A block is first tried by the method that the last one needed, and must notice if it is too much.
+#[test]
+fn quotients_that_outgrow_the_last_blocks_method_match_the_oracle() {
+    let (rng, dtype) = (&mut SmallRng::seed_from_u64(6), dtype_of((76, 0)));
+    for (before, limit) in [(40, 49), (55, 62), (80, 98), (120, 127)] {
+        for (after, rounding) in
+            (limit - 1..limit + 7).zip([Rounding::Down, Rounding::HalfEven].iter().cycle())
+        {
+            let (shift, most_bits) = if limit < 98 {
+                (2, 61)
+            } else if limit < 127 {
+                (15, 61)
+            } else {
+                (0, 200)
+            };
+            let quotient_bits = |row| if row < BLOCK_LEN { before } else { after };
+            let divisors = Vec::from_iter(
+                (0..BLOCK_LEN + 64).map(|_| Some(BigInt::from(rng.random_range(3..8)))),
+            );
+            let dividends =
+                Vec::from_iter(divisors.iter().flatten().enumerate().map(|(row, divisor)| {
+                    let quotient =
+                        (BigInt::from(rng.random::<i128>()) << 32) >> (159 - quotient_bits(row));
+                    Some(quotient * divisor / pow10(shift) % (BigInt::from(1) << most_bits))
+                }));
+            let [lhs, rhs] = [dividends, divisors].map(|rows| {
+                Column::of(&build(&rows, dtype, DecimalType::I256, false).into_array())
+            });
+            arithmetic::check_binary(
+                [&lhs, &rhs],
+                NumericOp::Div,
+                Rule::Chosen(shift as i8),
+                Some(*rounding),
+                true,
+            );
+        }
     }
 }
 

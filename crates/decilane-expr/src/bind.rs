@@ -73,9 +73,27 @@ impl<'a> Binder<'a> {
 
     /// Binds a filter, and returns the guard of the rows that pass it.
     pub(crate) fn bind_filter(&mut self, expr: &Expr, text: &str) -> Result<NodeId> {
-        let condition = self.bind_output(expr, text, None)?;
-        let condition = self.as_bool(condition)?;
+        self.column = text.into();
+        let condition = self.condition(expr, None).map_err(|error| error.in_column(text))?;
         Ok(self.guard(Test::True, condition, None))
+    }
+
+    /// Binds a bool of which only the true rows matter, so that a null settles an `and` too.
+    fn condition(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
+        match expr.form {
+            Form::And => {
+                self.connective((Op::And, Test::True), Self::condition, &expr.operands, guard)
+            }
+            Form::Or => {
+                self.connective((Op::Or, Test::NotTrue), Self::condition, &expr.operands, guard)
+            }
+            _ => self.boolean(expr, guard),
+        }
+    }
+
+    fn boolean(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
+        let id = self.bind(expr, guard)?;
+        self.as_bool(id)
     }
 
     fn bind(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
@@ -83,8 +101,12 @@ impl<'a> Binder<'a> {
             Form::Column(name) => self.column(name),
             Form::Literal(scalar) => Ok(self.literal(scalar.clone())),
             Form::Aggregate(aggregate) => self.aggregate(*aggregate, &expr.operands[0]),
-            Form::And => self.connective(Op::And, Test::NotFalse, &expr.operands, guard),
-            Form::Or => self.connective(Op::Or, Test::NotTrue, &expr.operands, guard),
+            Form::And => {
+                self.connective((Op::And, Test::NotFalse), Self::boolean, &expr.operands, guard)
+            }
+            Form::Or => {
+                self.connective((Op::Or, Test::NotTrue), Self::boolean, &expr.operands, guard)
+            }
             Form::Coalesce => self.coalesce(&expr.operands, guard),
             Form::Case { has_subject } => self.case(*has_subject, &expr.operands, guard),
             form => {
@@ -286,8 +308,8 @@ impl<'a> Binder<'a> {
     /// that cannot fail go first, so `a / b > 1 and b != 0` is safe in either order.
     fn connective(
         &mut self,
-        op: Op,
-        undecided: Test,
+        (op, undecided): (Op, Test),
+        bind: fn(&mut Self, &Expr, Guard) -> Result<NodeId>,
         operands: &[Expr],
         mut guard: Guard,
     ) -> Result<NodeId> {
@@ -295,16 +317,14 @@ impl<'a> Binder<'a> {
             operands.iter().partition(|operand| operand.can_fail());
         let mut bound = Vec::new();
         for operand in safe {
-            let id = self.bind(operand, guard)?;
-            bound.push(self.as_bool(id)?);
+            bound.push(bind(self, operand, guard)?);
         }
         for operand in risky {
             if !bound.is_empty() {
                 bound = vec![self.join(op.clone(), bound)];
                 guard = Some(self.guard(undecided, bound[0], guard));
             }
-            let id = self.bind(operand, guard)?;
-            bound.push(self.as_bool(id)?);
+            bound.push(bind(self, operand, guard)?);
         }
         Ok(self.join(op, bound))
     }
@@ -331,10 +351,12 @@ impl<'a> Binder<'a> {
         let (pairs, otherwise) = operands.as_chunks();
         let mut branches = Vec::new();
         for [test, result] in pairs {
-            let test = self.bind(test, remaining)?;
             let test = match subject {
-                Some(subject) => self.compare(CompareOp::Eq, [subject, test], remaining)?,
-                None => self.as_bool(test)?,
+                Some(subject) => {
+                    let value = self.bind(test, remaining)?;
+                    self.compare(CompareOp::Eq, [subject, value], remaining)?
+                }
+                None => self.condition(test, remaining)?,
             };
             let rows = Some(self.guard(Test::True, test, remaining));
             branches.push((rows, self.bind(result, rows)?));

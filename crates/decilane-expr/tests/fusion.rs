@@ -98,6 +98,22 @@ fn formulas_match_big_integers_on_both_sides_of_64_bits() {
     }
 }
 
+#[rstest]
+#[case("a * b", "-2147483648", "-4294967296", "9223372036854775808")]
+#[case("a * b", "-2147483648", "-2147483648", "4611686018427387904")]
+#[case("a * a + b * b", "-2147483648", "-2147483648", "9223372036854775808")]
+#[case("a - b - b", "4611686018427387903", "-4611686018427387904", "13835058055282163711")]
+#[case("a + 0.1 * b", "922337203685477581", "0", "922337203685477581.0")]
+fn a_formula_does_not_wrap_at_64_bits(
+    #[case] formula: &str,
+    #[case] a: &str,
+    #[case] b: &str,
+    #[case] expected: &str,
+) {
+    let columns = [("a", listed("decimal(19,0)", a)), ("b", listed("decimal(19,0)", b))];
+    assert_eq!(show(&evaluate(formula, &Batch::from_columns(columns).unwrap()).unwrap()), expected);
+}
+
 #[test]
 fn an_inner_operator_fails_even_where_the_formula_is_null() {
     let columns = [("a", listed("decimal(76,0)", "1 1e40")), ("b", listed("decimal(3,0)", "1 _"))];

@@ -288,3 +288,16 @@ fn streams_carry_totals_and_row_numbers_across_blocks_and_batches() {
         assert_eq!(error.row(), Some(4200));
     }
 }
+
+/// In the second row `f` is null and `b` is zero. The `and` cannot be true there, but may be false.
+#[test]
+fn a_null_settles_an_and_where_only_truth_matters() {
+    let condition = "f > -9 and 1 / b > 0";
+    assert_eq!(run("n", Some(condition), &table()).unwrap(), "1 3");
+    assert_eq!(run("n", Some(&format!("({condition}) or n = 2")), &table()).unwrap(), "1 2 3");
+    assert_eq!(
+        run(&format!("case when {condition} then 1 end"), None, &table()).unwrap(),
+        "1 _ 1 _"
+    );
+    assert_eq!(run(condition, None, &table()).unwrap_err().kind(), ErrorKind::DivisionByZero);
+}

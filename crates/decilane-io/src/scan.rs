@@ -77,7 +77,11 @@ fn retype(batch: &Batch, schema: &Schema) -> Result<Batch> {
         cast(column, field.dtype(), options)
             .map_err(|error| error.in_column(field.name()).offset_row(start))
     });
-    Ok(Batch::try_new(schema.clone(), columns.collect::<Result<_>>()?, batch.len())?
+    let (sound, failed): (Vec<_>, Vec<_>) = columns.partition(Result::is_ok);
+    if let Some(first) = failed.into_iter().filter_map(Result::err).min_by_key(Error::row) {
+        return Err(first);
+    }
+    Ok(Batch::try_new(schema.clone(), sound.into_iter().flatten().collect(), batch.len())?
         .starting_at(start))
 }
 

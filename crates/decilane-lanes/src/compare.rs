@@ -131,7 +131,7 @@ fn pack<S: Simd, const LIMBS: usize, const EQUAL: bool>(
         let mut is_tied = S::mask64s::splat(simd, false);
         if LIMBS > 1 {
             for row in (0..64).step_by(lanes::<S>()) {
-                let (a, b) = (a.load(simd, row)[LIMBS - 1], b.load(simd, row)[LIMBS - 1]);
+                let (a, b) = (a.stream(simd, row)[LIMBS - 1], b.stream(simd, row)[LIMBS - 1]);
                 is_tied |= a.simd_eq(b);
                 put_bits(
                     word,
@@ -143,7 +143,7 @@ fn pack<S: Simd, const LIMBS: usize, const EQUAL: bool>(
         }
         if LIMBS == 1 || is_tied.any_true() {
             for row in (0..64).step_by(lanes::<S>()) {
-                let holds = test::<S, LIMBS, EQUAL>(simd, a.load(simd, row), b.load(simd, row));
+                let holds = test::<S, LIMBS, EQUAL>(simd, a.stream(simd, row), b.stream(simd, row));
                 put_bits(word, row, lanes::<S>(), holds.to_bitmask());
             }
         }

@@ -9,7 +9,7 @@ use crate::add::Conversions;
 use crate::compare::compare_aligned;
 use crate::lane::{Lane, Lanes};
 use crate::row_mask::put_bits;
-use crate::simd::with_simd;
+use crate::simd::{read_ahead, with_simd};
 use crate::{Block, LaneVec, RowMask};
 
 /// The integers from one to another, or all the others.
@@ -111,6 +111,7 @@ fn pack<S: Simd, U: fearless_simd::SimdIntElement>(
 ) -> RowMask {
     let (mut mask, step) = (RowMask::NONE, <U::Native<S>>::LEN);
     for (word, values) in mask.words_mut().iter_mut().zip(values.as_chunks::<64>().0) {
+        read_ahead(values);
         for row in (0..64).step_by(step) {
             let values = <U::Native<S>>::from_slice(simd, &values[row..][..step]);
             put_bits(word, row, step, (values - least).simd_le(span).to_bitmask());

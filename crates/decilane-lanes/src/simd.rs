@@ -252,6 +252,14 @@ pub(crate) fn prefetch(_first: *const u8, _len: usize) {
     }
 }
 
+/// Asks for what follows `values` at some distance. The processor's own prefetcher stops at the end
+/// of each page, and pauses between blocks.
+#[inline(always)]
+pub(crate) fn read_ahead<T>(values: &[T]) {
+    const DISTANCE: usize = 4096;
+    prefetch(values.as_ptr().cast::<u8>().wrapping_add(DISTANCE), size_of_val(values));
+}
+
 /// As for the other levels, so that a caller's many loops do not share one stack frame.
 #[inline(never)]
 pub(crate) fn out_of_line<R>(body: impl FnOnce() -> R) -> R {

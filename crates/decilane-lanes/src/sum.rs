@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask64x8, u64x8};
 
 use crate::lane::{Lanes, Word};
-use crate::simd::with_simd;
+use crate::simd::{read_ahead, with_simd};
 use crate::vector::has_avx512;
 use crate::{BLOCK_LEN, Block, LaneVec, RowMask, limbs};
 
@@ -187,6 +187,7 @@ impl Totals {
                         if LIMBS == 1 { byte } else { spread[usize::from(byte >> (index * rows))] };
                     let (keep, zeros) =
                         (mask64x8::from_bitmask(simd, bits.into()), u64x8::splat(simd, 0));
+                    read_ahead(chunk);
                     let words = keep.select(u64x8::load_array_ref(simd, chunk), zeros) ^ sign_bits;
                     (wrapping, upper) = (wrapping + words, upper + (words >> 32));
                 }
@@ -198,6 +199,7 @@ impl Totals {
                     (u64x8::splat(simd, valid), u64x8::from_fn(simd, |word| 1 << (word / LIMBS)));
                 for chunk in chunks {
                     let keep = (valid & row_bits).simd_eq(row_bits).to_vector().cast_unsigned();
+                    read_ahead(chunk);
                     let words = u64x8::load_array_ref(simd, chunk) & keep ^ sign_bits;
                     (wrapping, upper, row_bits) =
                         (wrapping + words, upper + (words >> 32), row_bits << rows as u32);
@@ -205,6 +207,7 @@ impl Totals {
             }
         } else {
             for chunk in chunks {
+                read_ahead(chunk);
                 let words = u64x8::load_array_ref(simd, chunk) ^ sign_bits;
                 (wrapping, upper) = (wrapping + words, upper + (words >> 32));
             }

@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 
 use crate::Block;
 use crate::lane::Word;
+use crate::simd::read_ahead;
 
 /// The limbs of [`lanes`] rows, least significant first and sign-extended to four. The compiler
 /// drops the work on those that are never read.
@@ -52,6 +53,12 @@ pub(crate) trait Rows: Copy {
     fn is_constant(self) -> bool {
         true
     }
+
+    /// As [`load`](Self::load), in a loop that is bound by memory.
+    #[inline(always)]
+    fn stream<S: Simd>(self, simd: S, row: usize) -> Limbs<S> {
+        self.load(simd, row)
+    }
 }
 
 impl<W: Word> Rows for &[W] {
@@ -91,6 +98,12 @@ impl<W: Word> Rows for &[W] {
     #[inline(always)]
     fn is_constant(self) -> bool {
         false
+    }
+
+    #[inline(always)]
+    fn stream<S: Simd>(self, simd: S, row: usize) -> Limbs<S> {
+        read_ahead(&self[row..row + lanes::<S>()]);
+        self.load(simd, row)
     }
 }
 

@@ -17,7 +17,7 @@ use crate::race::{Race, Timing};
 use crate::task::{Op, Task};
 
 const ROUNDS: usize = 9;
-const LARGE_ROUNDS: usize = 3;
+const LARGE_ROUNDS: usize = 5;
 
 /// The most rows, over all tasks, that are prepared at once.
 const ROWS_IN_MEMORY: usize = 1 << 22;
@@ -90,8 +90,8 @@ fn main() {
         );
     }
     for by_set in results.chunk_by(|a, b| a[0].op == b[0].op) {
-        for variant in 0..by_set[0].len() {
-            let rows = Vec::from_iter(by_set.iter().map(|rows| &rows[variant]));
+        for variant in 0..by_set.iter().map(Vec::len).max().unwrap_or(0) {
+            let rows = Vec::from_iter(by_set.iter().filter_map(|rows| rows.get(variant)));
             if arguments.json {
                 rows.into_iter().for_each(print_json)
             } else {

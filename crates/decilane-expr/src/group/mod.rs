@@ -8,7 +8,7 @@ mod sortable;
 use std::sync::Arc;
 
 use decilane_array::{Aggregate, Array, ArrayRef, Batch, Field, PrimitiveArray, Schema};
-use decilane_dtype::{CompareOp, DType, Error, Result, bail, error};
+use decilane_dtype::{CompareOp, DType, Error, ErrorKind, Result, bail, error};
 use decilane_lanes::{
     BLOCK_LEN, Block, Interval, LaneVec, Lanes, RowMask, block_ranges, with_huge_pages,
 };
@@ -111,6 +111,10 @@ impl Grouping {
 
     /// Names the group in `row` of the columns from [`Groups::finish`], in place of that row.
     pub(crate) fn name_group(&self, error: Error, columns: &[ArrayRef]) -> Error {
+        let error = match error.kind() {
+            ErrorKind::DivisionByZero => error.with_hint("for an aggregate, `case when` does that"),
+            _ => error,
+        };
         let Some(row) = error.row().filter(|_| !self.keys.is_empty()) else {
             return error.without_row();
         };

@@ -211,7 +211,9 @@ impl Decoder {
         let len = (self.group.rows.end - self.group.rows.start).min(BATCH_ROWS as u64) as usize;
         let columns =
             side_by_side(self.readers.iter_mut().zip(schema.fields()), |(reader, field)| {
-                match guarded(title, || reader.next().transpose())? {
+                let read = guarded(title, || reader.next().transpose());
+                let place = format_args!("the damage is in row group {}", self.group.index + 1);
+                match read.map_err(|error| error.in_column(field.name()).with_hint(place))? {
                     Some(batch) if batch.num_rows() == len => {
                         with_nullability(&from_record_batch(&batch)?.columns()[0], field.dtype())
                     }

@@ -133,3 +133,22 @@ impl<'f> FormulaKernel<'f> {
         Ok(fused.run(&slices, len, &mut self.memory))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use decilane_dtype::{ErrorKind, NumericOptions};
+
+    use super::*;
+    use crate::Lanes;
+
+    #[test]
+    fn a_result_that_fits_64_bits_must_still_fit_its_type() {
+        let dtype = "decimal(2,0)".parse().unwrap();
+        let plan =
+            DecimalPlan::try_new(NumericOp::Add, dtype, dtype, NumericOptions::new().fixed_point());
+        let doubled = Formula::Apply(plan.unwrap(), Box::new([0, 0].map(Formula::Input)));
+        let input = |_| (Block::new(Lanes::I8(&[49, 60])).measured(None), None);
+        let (_, error) = FormulaKernel::new(&doubled).run(&input, (2, None)).unwrap_err();
+        assert_eq!((error.kind(), error.row()), (ErrorKind::Overflow, Some(1)));
+    }
+}

@@ -80,7 +80,8 @@ pub(super) fn divide<S: Simd>(
                 source.split(simd, 0, planes);
             }
         }
-        match_count!(divisor.digits, |D| invert::<S, D>(simd, TILE, tile));
+        // For the inverse of a constant divisor.
+        match_count!(divisor.digits, |D| estimate::<S, D>(simd, (TILE, 0, true), (rows, 0), tile));
     }
     let mut division = Division {
         simd,
@@ -129,12 +130,18 @@ impl<S: Simd> Division<'_, S> {
     fn divide_tile(&mut self, start: usize, len: usize, rows: &RowMask) -> (u32, usize) {
         let (simd, divisor_digits) = (self.simd, self.divisor.digits);
         let product_digits = self.multiply(start, len);
-        if self.divisor.constant().is_none() {
+        let varies = self.divisor.constant().is_none();
+        if varies {
             self.divisor.split(simd, start, &mut self.tile.divisor);
-            match_count!(divisor_digits, |D| invert::<S, D>(simd, len, self.tile));
         }
         let bits = self.bound.unwrap_or_else(|| {
-            match_count!(@arms product_digits, N, estimate::<S, N>(simd, len, (rows, start), self.tile), 1 2 3 4 5 6 7 8 9 10)
+            let shape = (len, product_digits, varies);
+            match_count!(divisor_digits, |D| estimate::<S, D>(
+                simd,
+                shape,
+                (rows, start),
+                self.tile
+            ))
         });
         if bits > 255 {
             return (bits, 0);
@@ -193,32 +200,28 @@ fn total<S: Simd>(simd: S, digits: &[Plane], row: usize) -> Floats<S> {
     sum
 }
 
-fn invert<S: Simd, const D: usize>(simd: S, len: usize, tile: &mut Tile) {
-    simd.vectorize(
-        #[inline(always)]
-        move || {
-            for row in bundle_rows::<S>(len) {
-                set::<S>(&mut tile.inverse, row, total(simd, &tile.divisor[..D], row).inverse(1.0));
-            }
-        },
-    );
-}
-
-/// The bound of the quotients in `rows`, of which the tile's first is `start`.
-fn estimate<S: Simd, const N: usize>(
+/// The bound of the quotients in `rows`, of which the tile's first is `start`. With `inverts`, it
+/// first finds the divisors' inverses, whose wait for the divider the other work then fills.
+fn estimate<S: Simd, const D: usize>(
     simd: S,
-    len: usize,
+    (len, product_digits, inverts): (usize, usize, bool),
     (rows, start): (&RowMask, usize),
-    tile: &Tile,
+    tile: &mut Tile,
 ) -> u32 {
     simd.vectorize(
         #[inline(always)]
         move || {
             let mut peak = Peak::new(simd);
             for row in bundle_rows::<S>(len) {
-                let estimate =
-                    total(simd, &tile.remainder[..N], row) * get(simd, &tile.inverse, row);
-                peak.see(simd, estimate, rows, start + row);
+                if inverts {
+                    set::<S>(
+                        &mut tile.inverse,
+                        row,
+                        total(simd, &tile.divisor[..D], row).inverse(1.0),
+                    );
+                }
+                let product = total(simd, &tile.remainder[..product_digits], row);
+                peak.see(simd, product * get(simd, &tile.inverse, row), rows, start + row);
             }
             peak.bits()
         },

@@ -24,6 +24,7 @@
 mod arrow_files;
 mod csv;
 mod format;
+mod progress;
 mod reader;
 mod scan;
 mod staged_file;

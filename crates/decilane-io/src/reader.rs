@@ -10,6 +10,7 @@ use decilane_file::ColumnStorage;
 
 use crate::csv::CsvSource;
 use crate::format::Format;
+use crate::progress::Progress;
 use crate::{Scan, arrow_files, vortex};
 
 /// What a format gives a [`TableReader`].
@@ -18,7 +19,11 @@ pub(crate) trait Source: Send {
 
     /// Reads the columns at these positions, which ascend. A type, if given, is the one wanted;
     /// the reader casts any column that comes in another.
-    fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan>;
+    fn scan(
+        self: Box<Self>,
+        columns: &[(usize, Option<DType>)],
+        options: &ScanOptions,
+    ) -> Result<Scan>;
 
     /// Allows the next scan to skip rows in which this does not hold.
     fn prune(&mut self, _condition: Condition) {}
@@ -40,6 +45,7 @@ pub struct ScanOptions {
     columns: Option<Vec<String>>,
     dtypes: Vec<(String, DType)>,
     condition: Condition,
+    pub(crate) progress: Progress,
 }
 
 impl ScanOptions {
@@ -63,6 +69,12 @@ impl ScanOptions {
     pub fn dtype(mut self, column: impl Into<String>, dtype: DType) -> Self {
         self.dtypes.push((column.into(), dtype));
         self
+    }
+
+    /// Calls `observer` about once for each batch, and while a CSV file's types are inferred, with
+    /// the share of the work that is done, from 0 to 1. An error from it ends the scan.
+    pub fn progress(self, observer: impl Fn(f64) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { progress: Progress::new(observer), ..self }
     }
 }
 
@@ -132,7 +144,7 @@ impl TableReader {
             positions.into_iter().map(|position| (position, declared[position].take())),
         );
 
-        let mut scan = self.0.scan(&columns)?;
+        let mut scan = self.0.scan(&columns, options)?;
         let fields = scan.schema.fields().iter().zip(columns);
         scan.schema = fields
             .map(|(field, (_, dtype))| {

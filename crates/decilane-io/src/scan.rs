@@ -1,8 +1,10 @@
 //! The batches of a table, in their declared types.
 
 use decilane_array::{Batch, CastOptions, Schema, cast};
-use decilane_dtype::{Error, ErrorKind, Result, ResultStorage};
+use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage, error};
 use decilane_threads::JobQueue;
+
+use crate::progress::{Extent, Progress};
 
 /// The batches of a table, in order. The rows in an error count from the start of the table.
 pub struct Scan {
@@ -15,13 +17,17 @@ pub struct Scan {
     rows_read: Option<u64>,
     /// Whether the batches and their errors tell their own place in the table.
     pub(crate) skips_rows: bool,
+    /// Whether the batches hold the text of cells, whatever the columns' types.
+    pub(crate) has_text_cells: bool,
     retyped: JobQueue<Result<Batch>>,
+    progress: (Progress, Extent),
 }
 
 impl Scan {
     pub(crate) fn new(
         schema: Schema,
         batches: impl Iterator<Item = Result<Batch>> + Send + 'static,
+        progress: (Progress, Extent),
     ) -> Self {
         Self {
             schema,
@@ -29,13 +35,40 @@ impl Scan {
             why_text: Vec::new(),
             rows_read: Some(0),
             skips_rows: false,
+            has_text_cells: false,
             retyped: JobQueue::default(),
+            progress,
         }
     }
 
     /// The columns being read.
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// Gives the columns the order, spelling and types of `schema`, as when this file is one of
+    /// several that make up a table. A value that would lose digits is an error. Numbers can become
+    /// other numbers, and any column of a CSV file text.
+    pub fn conform(mut self, schema: &Schema) -> Result<Self> {
+        let mut positions = Vec::new();
+        for field in schema.fields() {
+            let position = self.schema.index_of(field.name())?;
+            let (own, wanted) = (self.schema.fields()[position].dtype(), field.dtype());
+            if !(own.eq_ignore_nullability(wanted)
+                || *own == DType::Null
+                || own.as_exact_number().and(wanted.as_exact_number()).is_some()
+                || (own.is_float() && wanted.is_float())
+                || (self.has_text_cells && matches!(wanted, DType::Utf8(_))))
+            {
+                return Err(
+                    error!(InvalidType, "expected {wanted}, found {own}").in_column(field.name())
+                );
+            }
+            positions.push(position);
+        }
+        let reorder = move |batch: Batch| batch.project(&positions);
+        self.batches = Box::new(self.batches.map(move |batch| batch.map(&reorder)));
+        Ok(Self { schema: schema.clone(), ..self })
     }
 
     /// Traces an error about a column's type to its cause. If that column of a CSV file is text
@@ -59,8 +92,11 @@ impl Scan {
         Some(match self.batches.next()? {
             Ok(batch) => {
                 let start = batch.first_row().unwrap_or(next_row);
-                self.rows_read = Some(start + batch.len() as u64);
-                Ok(batch.starting_at(start))
+                let (end, (progress, extent)) = (start + batch.len() as u64, &self.progress);
+                progress.report(extent, end).map(|()| {
+                    self.rows_read = Some(end);
+                    batch.starting_at(start)
+                })
             }
             Err(error) => Err(error.offset_row(if self.skips_rows { 0 } else { next_row })),
         })

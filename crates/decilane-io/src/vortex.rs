@@ -8,9 +8,10 @@ use decilane_array::{Batch, Condition, Schema};
 use decilane_dtype::{DType, Error, ErrorKind, Result};
 use decilane_file::{ColumnStorage, VortexFile, VortexOptions, VortexWriter, default_session};
 
+use crate::progress::Extent;
 use crate::reader::Source;
 use crate::writer::Sink;
-use crate::{Scan, WriteReport};
+use crate::{Scan, ScanOptions, WriteReport};
 
 struct VortexSource {
     file: VortexFile,
@@ -30,10 +31,15 @@ impl Source for VortexSource {
         self.file.column_names().into_iter().map(str::to_owned).collect()
     }
 
-    fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan> {
+    fn scan(
+        self: Box<Self>,
+        columns: &[(usize, Option<DType>)],
+        options: &ScanOptions,
+    ) -> Result<Scan> {
         let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
         let batches = self.file.scan_positions(&positions)?.prune(self.condition);
-        let mut scan = Scan::new(batches.schema().clone(), batches);
+        let progress = (options.progress.clone(), Extent::Rows(self.file.row_count()));
+        let mut scan = Scan::new(batches.schema().clone(), batches, progress);
         scan.skips_rows = true;
         Ok(scan)
     }

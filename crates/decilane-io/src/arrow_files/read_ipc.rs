@@ -10,8 +10,9 @@ use decilane_arrow::{from_arrow_schema, from_record_batch};
 use decilane_dtype::{DType, Result};
 
 use super::{column_names, guarded, unreadable_type};
+use crate::progress::Extent;
 use crate::reader::Source;
-use crate::{BATCH_ROWS, Scan};
+use crate::{BATCH_ROWS, Scan, ScanOptions};
 
 type Batches = Box<dyn RecordBatchReader + Send>;
 
@@ -52,11 +53,15 @@ impl Source for IpcSource {
         unreadable_type(&self.schema, position)
     }
 
-    fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan> {
+    fn scan(
+        self: Box<Self>,
+        columns: &[(usize, Option<DType>)],
+        options: &ScanOptions,
+    ) -> Result<Scan> {
         let Self { title, schema, file } = *self;
         let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
         let schema = from_arrow_schema(&guarded(&title, || schema.project(&positions))?)?;
-        let mut reader = guarded(&title, || reader(file, Some(positions)))?;
+        let mut reader = guarded(&title, || reader(file.try_clone()?, Some(positions)))?;
         // An IPC file chooses its own batch size, and results are as long as their batch.
         let mut rest: Option<RecordBatch> = None;
         let batches = std::iter::from_fn(move || {
@@ -70,6 +75,6 @@ impl Source for IpcSource {
                 from_record_batch(&batch.slice(0, len))
             }))
         });
-        Ok(Scan::new(schema, batches))
+        Ok(Scan::new(schema, batches, (options.progress.clone(), Extent::Bytes(file))))
     }
 }

@@ -21,8 +21,9 @@ use positioned_io::ReadAt;
 
 use super::row_groups::{RowGroup, is_all_dictionary, leaf_of, row_groups};
 use super::{column_names, guarded, unreadable_type};
+use crate::progress::Extent;
 use crate::reader::Source;
-use crate::{BATCH_ROWS, Scan};
+use crate::{BATCH_ROWS, Scan, ScanOptions};
 
 /// A job stops once it has decoded this much, and another goes on with its row group.
 const JOB_BYTES: usize = 12 << 20;
@@ -124,7 +125,13 @@ impl Source for ParquetSource {
         self.condition = condition;
     }
 
-    fn scan(mut self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan> {
+    fn scan(
+        mut self: Box<Self>,
+        columns: &[(usize, Option<DType>)],
+        options: &ScanOptions,
+    ) -> Result<Scan> {
+        let rows = self.metadata.metadata().file_metadata().num_rows().unsigned_abs();
+        let progress = (options.progress.clone(), Extent::Rows(rows));
         let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
         let schema = from_arrow_schema(&guarded(&self.title, || {
             self.metadata.schema().project(&positions)
@@ -152,7 +159,7 @@ impl Source for ParquetSource {
                 ready = batches.into_iter();
             }
         });
-        let mut scan = Scan::new(schema, batches);
+        let mut scan = Scan::new(schema, batches, progress);
         scan.skips_rows = true;
         Ok(scan)
     }

@@ -9,8 +9,9 @@ use decilane_dtype::{DType, Error, Nullability, Result, error};
 use super::infer::{Evidence, Place};
 use super::layout::Layout;
 use super::records::Records;
+use crate::progress::{Extent, Progress};
 use crate::reader::Source;
-use crate::{BATCH_ROWS, Scan};
+use crate::{BATCH_ROWS, Scan, ScanOptions};
 
 /// A batch ends early once it has about this much text and offsets.
 const BATCH_BYTES: usize = 16 << 20;
@@ -46,7 +47,8 @@ impl CsvSource {
         Ok(Rows { records, width: self.layout.names.len() })
     }
 
-    fn gather_evidence(&self, positions: &[usize]) -> Result<Vec<Evidence>> {
+    fn gather_evidence(&self, positions: &[usize], progress: &Progress) -> Result<Vec<Evidence>> {
+        let extent = Extent::Bytes(rewound(&self.file, &self.name)?);
         let mut evidence = Vec::from_iter(positions.iter().map(|_| Evidence::default()));
         let (mut rows, mut row) = (self.rows()?, 0);
         while !positions.is_empty() && rows.advance().map_err(|error| error.at_row(row))? {
@@ -57,18 +59,21 @@ impl CsvSource {
                 );
             }
             row += 1;
+            if row % BATCH_ROWS == 0 {
+                progress.report(&extent, row as u64)?;
+            }
         }
         Ok(evidence)
     }
 }
 
-fn records(file: &File, name: &str, delimiter: u8) -> Result<Records> {
+fn rewound(file: &File, name: &str) -> Result<File> {
     let rewound = file.try_clone().and_then(|mut file| file.rewind().map(|()| file));
-    Ok(Records::new(
-        rewound.map_err(|cause| Error::io(format_args!("cannot read {name}"), cause))?,
-        name,
-        delimiter,
-    ))
+    rewound.map_err(|cause| Error::io(format_args!("cannot read {name}"), cause))
+}
+
+fn records(file: &File, name: &str, delimiter: u8) -> Result<Records> {
+    Ok(Records::new(rewound(file, name)?, name, delimiter))
 }
 
 impl Source for CsvSource {
@@ -76,11 +81,16 @@ impl Source for CsvSource {
         self.layout.names.clone()
     }
 
-    fn scan(self: Box<Self>, columns: &[(usize, Option<DType>)]) -> Result<Scan> {
+    fn scan(
+        self: Box<Self>,
+        columns: &[(usize, Option<DType>)],
+        options: &ScanOptions,
+    ) -> Result<Scan> {
+        let [inferring, reading] = options.progress.halves();
         let undeclared = Vec::from_iter(
             columns.iter().filter(|(_, dtype)| dtype.is_none()).map(|(position, _)| *position),
         );
-        let mut evidence = self.gather_evidence(&undeclared)?.into_iter();
+        let mut evidence = self.gather_evidence(&undeclared, &inferring)?.into_iter();
         let (mut fields, mut cells, mut why_text) = (Vec::new(), Vec::new(), Vec::new());
         for (position, declared) in columns {
             let name = &self.layout.names[*position];
@@ -106,7 +116,9 @@ impl Source for CsvSource {
         let mut scan = Scan::new(
             Schema::from_iter(fields),
             std::iter::from_fn(move || rows.next_batch(&cells).transpose()),
+            (reading, Extent::Bytes(self.file)),
         );
+        scan.has_text_cells = true;
         scan.why_text = why_text;
         Ok(scan)
     }

@@ -1,0 +1,76 @@
+from typing import Any, final
+
+from ._errors import Error
+from ._request import Request
+from ._types import Arrow, Constant, Path, TypeName
+
+__all__ = [
+    "Column",
+    "Table",
+    "__version__",
+    "aggregate",
+    "arithmetic",
+    "cast",
+    "common_schema",
+    "compare",
+    "concatenate",
+    "evaluate",
+    "is_aggregate",
+    "merge",
+    "partial",
+    "round",
+    "schema_of",
+    "write",
+]
+__version__: str
+
+@final
+class Column:
+    """An immutable column. `pyarrow.chunked_array` and `polars.Series` take it without a copy."""
+
+    @property
+    def type(self) -> str:
+        """The name of the type, such as `decimal(18,2)`."""
+
+    def to_pylist(self) -> list[Any]:
+        """The values as Python objects: `decimal.Decimal` for a decimal, and `None` for a null."""
+
+    def __len__(self) -> int: ...
+    def __arrow_c_schema__(self) -> object: ...
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+@final
+class Table:
+    """An immutable table. `pyarrow.table`, `polars.DataFrame` and DuckDB take it without a copy."""
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names of the columns, in order."""
+
+    def to_pydict(self) -> dict[str, list[Any]]:
+        """Each column's name with its `to_pylist()`."""
+
+    def __getitem__(self, name: str, /) -> Column: ...
+    def __len__(self) -> int: ...
+    def __arrow_c_schema__(self) -> object: ...
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+def arithmetic(
+    operator: str,
+    a: Arrow | Constant,
+    b: Arrow | Constant,
+    rule: tuple[int | None, str | None, bool],
+    threads: int | None,
+) -> Any: ...
+def compare(operator: str, a: Arrow | Constant, b: Arrow | Constant, threads: int | None) -> Any: ...
+def round(x: Arrow | Constant, scale: int, rounding: str, threads: int | None) -> Any: ...
+def cast(x: Arrow | Constant | float, to: TypeName, rounding: str | None, threads: int | None) -> Any: ...
+def aggregate(name: str, x: Arrow, threads: int | None) -> Any: ...
+def is_aggregate(request: Request) -> bool: ...
+def evaluate(source: Arrow | Path, request: Request) -> Table: ...
+def partial(source: Arrow | Path, request: Request) -> Table: ...
+def write(source: Arrow | Path, request: Request, path: Path, style: tuple[str | None, bool, bool]) -> list[str]: ...
+def schema_of(path: Path, request: Request) -> tuple[Table, Error | None]: ...
+def common_schema(earlier: Table, next: Table) -> Table: ...
+def merge(partials: list[Table], request: Request, finish: bool) -> Table: ...
+def concatenate(first: Table, rest: list[Table]) -> Table: ...

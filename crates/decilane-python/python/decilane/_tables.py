@@ -1,0 +1,89 @@
+"""Functions of tables and files."""
+
+import operator
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+
+from . import _native
+from ._errors import InvalidArgumentError
+from ._files import query_files
+from ._native import Table
+from ._request import Request, texts
+from ._types import Arrow, Path, TypeName
+
+
+def eval(
+    table_or_path: Arrow | Path | Sequence[Path],
+    *exprs: str,
+    where: str | None = None,
+    group_by: str | Iterable[str] | None = None,
+    types: Mapping[str, TypeName] | None = None,
+    threads: int | None = None,
+) -> Table:
+    """Computes SQL-like expressions, such as "sum(round(amount * rate, 2, 'half_even')) as tax".
+
+    The input is read a few batches at a time, and only in the columns that are named.
+
+    Args:
+        table_or_path: An Arrow table or stream; a CSV, Parquet, Arrow or Vortex file; or a list of files that
+            make up one table.
+        exprs: One for each output column, which is named by `as NAME` or else by its text. "*" is every column.
+        where: Keeps the rows in which this is true. The others never raise an error.
+        group_by: Gives one row for each combination of values in these columns, sorted by them.
+        types: As for `read`.
+        threads: How many to use; by default one for each core. No result depends on it.
+    """
+    request = Request.of(exprs, where=where, group_by=group_by, types=types, threads=threads)
+    if isinstance(table_or_path, Sequence) and not isinstance(table_or_path, str):
+        result: Table = query_files(table_or_path, request, operator.call)
+        return result
+    return _native.evaluate(table_or_path, request)
+
+
+def read(
+    path: Path,
+    columns: str | Iterable[str] | None = None,
+    *,
+    types: Mapping[str, TypeName] | None = None,
+    threads: int | None = None,
+) -> Table:
+    """Reads a .csv, .tsv, .parquet, .arrow or .vortex file. No number passes through a float.
+
+    Args:
+        path: The file, whose extension names its format.
+        columns: The ones to read, in this order; by default all.
+        types: Reads columns as these types, such as {"price": "decimal(18,2)"}. A lost digit is an error.
+        threads: How many to use; by default one for each core.
+    """
+    quoted = ['"' + name.replace('"', '""') + '"' for name in texts(columns, "a name in `columns`")]
+    return _native.evaluate(path, Request.of(["*"] if columns is None else quoted, types=types, threads=threads))
+
+
+def write(
+    table: Arrow | Path,
+    path: Path,
+    *,
+    edition: str | None = None,
+    compact: bool = False,
+    verbatim: bool = False,
+    threads: int | None = None,
+) -> None:
+    """Writes a .csv, .tsv, .parquet, .arrow or .vortex file. After an error, an earlier file is as it was.
+
+    Args:
+        table: An Arrow table or stream, or a file to convert.
+        path: The file, whose extension names its format.
+        edition: For Vortex. The default is "core2026.08.3"; "preview2026.11.0" also compresses decimals beyond
+            64 bits.
+        compact: For Vortex: a smaller file, which is slower to read.
+        verbatim: For CSV: writes text as it is, even where a spreadsheet would run it as a formula.
+        threads: How many to use; by default one for each core.
+    """
+    if (edition is not None or compact) and not os.fspath(path).lower().endswith(".vortex"):
+        raise InvalidArgumentError("`edition` and `compact` need a path that ends in .vortex")
+    wide = _native.write(table, Request.of(["*"], threads=threads), path, (edition, compact, verbatim))
+    if wide and edition is None:
+        names = ", ".join(map(repr, wide))
+        advice = 'edition="preview2026.11.0" compresses them'
+        warnings.warn(f"decimals beyond 64 bits are left uncompressed in {names}; {advice}", stacklevel=2)

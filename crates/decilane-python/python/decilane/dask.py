@@ -1,0 +1,57 @@
+"""Queries on many files, on a Dask cluster."""
+
+import errno
+import glob
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ._files import query_files
+from ._native import Table
+from ._request import Request
+from ._types import Path, TypeName
+
+try:
+    from dask.delayed import delayed
+except ModuleNotFoundError as _cause:
+    raise ModuleNotFoundError("decilane.dask needs Dask; install `decilane[dask]`", name="dask") from _cause
+
+__all__ = ["eval"]
+
+
+def eval(
+    paths: Path | Iterable[Path],
+    *exprs: str,
+    where: str | None = None,
+    group_by: str | Iterable[str] | None = None,
+    types: Mapping[str, TypeName] | None = None,
+    threads: int | None = 1,
+    client: Any = None,
+) -> Table:
+    """As `decilane.eval` on a list of files, with a task for each, and with the same result.
+
+    Workers read the files and aggregate them, and their exact partial states are merged in a tree. Only the
+    final result has to fit its type. A task that is lost with its worker runs again.
+
+    Args:
+        paths: The files, or a pattern such as "ledger/*.parquet". Every worker must see them at those paths.
+        exprs, where, group_by, types: As for `decilane.eval`.
+        threads: For each task; `None` is one for each core of its worker.
+        client: A `distributed.Client`. By default, the current one or else Dask's local scheduler.
+    """
+    request = Request.of(exprs, where=where, group_by=group_by, types=types, threads=threads)
+    files = _matching(os.fspath(paths)) if isinstance(paths, str | os.PathLike) else paths
+    result: Table = query_files(files, request, _task).compute(scheduler=client)
+    return result
+
+
+def _task(function: Callable[..., Any], *arguments: Any) -> Any:
+    # A file may have changed since the same query last ran, so no task is pure.
+    return delayed(function, pure=False)(*arguments)
+
+
+def _matching(pattern: str) -> list[str]:
+    files = [pattern] if os.path.isfile(pattern) else sorted(glob.glob(pattern, recursive=True))
+    if not files:
+        raise FileNotFoundError(errno.ENOENT, "no file matches", pattern)
+    return files

@@ -1,0 +1,167 @@
+//! A column in Arrow's layout.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array as _, ArrayIterator};
+use arrow_schema::{DataType, Field, FieldRef};
+use decilane::arrow::from_arrow;
+use decilane::{Array, ArrayRef, ChunkedArray, DType, Result, Scalar};
+use decilane_dtype::error;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyList};
+use pyo3_arrow::ffi::{to_schema_pycapsule, to_stream_pycapsule};
+
+use crate::JOB_ROWS;
+use crate::errors::{Outcome, invalid};
+use crate::table::Table;
+use crate::values::{arrow_reader, dtype_of, to_object};
+
+/// The rows that `repr` shows.
+const SHOWN_ROWS: usize = 6;
+
+/// An immutable column. `pyarrow.chunked_array` and `polars.Series` take it without a copy.
+#[pyclass(frozen, module = "decilane")]
+#[derive(Clone)]
+pub(crate) struct Column {
+    field: FieldRef,
+    dtype: DType,
+    /// Each with the row after its last.
+    chunks: Arc<[(usize, arrow_array::ArrayRef)]>,
+}
+
+impl Column {
+    pub(crate) fn try_new(
+        name: &str,
+        data_type: &DataType,
+        chunks: impl IntoIterator<Item = arrow_array::ArrayRef>,
+    ) -> Result<Self> {
+        let with_ends = chunks.into_iter().scan(0, |end, chunk| {
+            *end += chunk.len();
+            Some((*end, chunk))
+        });
+        let field = Field::new(name, data_type.clone(), true).into();
+        Ok(Self { field, dtype: dtype_of(data_type)?, chunks: with_ends.collect() })
+    }
+
+    /// Takes any Arrow column, or a table that has only one, which is all that DuckDB can give.
+    pub(crate) fn import(object: &Bound<'_, PyAny>) -> Outcome<Option<Self>> {
+        let Some(mut reader) = arrow_reader(object)? else {
+            return Ok(None);
+        };
+        let (field, mut chunks) = (reader.field().clone(), Vec::new());
+        let only_column = match field.data_type() {
+            DataType::Struct(fields) if fields.len() == 1 => Some(&fields[0]),
+            DataType::Struct(fields) => {
+                let count = fields.len();
+                return Err(error!(
+                    InvalidType,
+                    "expected a column, not a table of {count} columns; choose one, or use `eval`"
+                )
+                .into());
+            }
+            _ => None,
+        };
+        while let Some(chunk) = object.py().detach(|| reader.next()) {
+            let chunk = chunk.map_err(invalid)?;
+            chunks.push(match only_column {
+                Some(_) => chunk.as_struct().flatten().1.swap_remove(0),
+                None => chunk,
+            });
+            object.py().check_signals()?;
+        }
+        let field = only_column.unwrap_or(&field);
+        Ok(Some(Self::try_new(field.name(), field.data_type(), chunks)?))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.field.name()
+    }
+
+    pub(crate) fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    /// Some rows, checked against their precision. The row in an error counts from the first of them.
+    pub(crate) fn rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
+        let first = self.chunks.partition_point(|(end, _)| *end <= rows.start);
+        let chunks = self.chunks[first..].iter().map(|(end, chunk)| (end - chunk.len(), chunk));
+        let pieces = chunks.take_while(|(start, _)| *start < rows.end).map(|(start, chunk)| {
+            let (from, to) = (rows.start.max(start), rows.end.min(start + chunk.len()));
+            from_arrow(&chunk.slice(from - start, to - from))
+                .map_err(|error| error.offset_row((from - rows.start) as u64))
+        });
+        match &pieces.collect::<Result<Vec<_>>>()?[..] {
+            [only] => Ok(only.clone()),
+            pieces => Ok(ChunkedArray::try_new(self.dtype.clone(), pieces.to_vec())?.into_array()),
+        }
+    }
+
+    /// The type and the first values.
+    pub(crate) fn preview(&self) -> Result<String> {
+        let first = self.rows(0..self.__len__().min(SHOWN_ROWS))?.to_scalars()?;
+        let show =
+            |value: &Scalar| value.as_str().map_or(value.to_string(), |text| format!("{text:?}"));
+        let more = (first.len() < self.__len__()).then(|| "…".to_owned());
+        Ok(format!(
+            "{} [{}]",
+            self.dtype,
+            Vec::from_iter(first.iter().map(show).chain(more)).join(", ")
+        ))
+    }
+}
+
+#[pymethods]
+impl Column {
+    /// The name of the type, such as `decimal(18,2)`.
+    #[getter]
+    fn r#type(&self) -> String {
+        self.dtype.to_string()
+    }
+
+    /// The values as Python objects: `decimal.Decimal` for a decimal, and `None` for a null.
+    pub(crate) fn to_pylist<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyList>> {
+        let (list, len) = (PyList::empty(py), self.__len__());
+        for start in (0..len).step_by(JOB_ROWS) {
+            for scalar in self.rows(start..len.min(start + JOB_ROWS))?.to_scalars()? {
+                list.append(to_object(py, &scalar)?)?;
+            }
+            py.check_signals()?;
+        }
+        Ok(list)
+    }
+
+    pub(crate) fn __len__(&self) -> usize {
+        self.chunks.last().map_or(0, |(end, _)| *end)
+    }
+
+    fn __repr__(&self) -> Outcome<String> {
+        Ok(format!("<decilane.Column of {} rows: {}>", self.__len__(), self.preview()?))
+    }
+
+    fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
+        Ok(to_schema_pycapsule(py, &*self.field)?)
+    }
+
+    /// A requested schema is ignored, as the protocol allows: Arrow's cast to it could round, or
+    /// turn an overflow into a null.
+    #[pyo3(signature = (requested_schema=None))]
+    fn __arrow_c_stream__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        drop(requested_schema);
+        let chunks = Vec::from_iter(self.chunks.iter().map(|(_, chunk)| Ok(chunk.clone())));
+        Ok(to_stream_pycapsule(py, Box::new(ArrayIterator::new(chunks, self.field.clone())), None)?)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Outcome<(Bound<'py, PyAny>, (Table, String))> {
+        let table = Table::of_column(
+            self.field.clone(),
+            self.chunks.iter().map(|(_, chunk)| chunk.clone()),
+        )?;
+        Ok((py.import("operator")?.getattr("getitem")?, (table, self.name().to_owned())))
+    }
+}

@@ -1,0 +1,60 @@
+//! Errors as Python exceptions.
+
+use std::error::Error as _;
+use std::io;
+
+use decilane::{Error, ErrorKind};
+use pyo3::exceptions::PyOSError;
+use pyo3::prelude::*;
+
+/// The result of a call from Python, in which `?` takes both kinds of error.
+pub(crate) type Outcome<T> = Result<T, Exception>;
+
+pub(crate) struct Exception(PyErr);
+
+impl From<Exception> for PyErr {
+    fn from(exception: Exception) -> Self {
+        exception.0
+    }
+}
+
+impl From<PyErr> for Exception {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Error> for Exception {
+    fn from(error: Error) -> Self {
+        Self(Python::attach(|py| to_exception(py, &error).unwrap_or_else(|failure| failure)))
+    }
+}
+
+fn to_exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
+    let class = match error.kind() {
+        ErrorKind::Overflow => "DecimalOverflowError",
+        ErrorKind::DivisionByZero => "DivisionByZeroError",
+        ErrorKind::InvalidType => "InvalidTypeError",
+        ErrorKind::Parse => "ParseError",
+        ErrorKind::InvalidData => "InvalidDataError",
+        ErrorKind::Io => {
+            let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+            let message = error.message().to_owned();
+            // Given a number, `OSError` becomes its subclass, such as `FileNotFoundError`.
+            return Ok(match cause.and_then(io::Error::raw_os_error) {
+                Some(number) if cfg!(unix) => PyOSError::new_err((number, message)),
+                _ => io::Error::new(cause.map_or(io::ErrorKind::Other, io::Error::kind), message)
+                    .into(),
+            });
+        }
+        _ => "InvalidArgumentError",
+    };
+    let exception = py.import("decilane._errors")?.call_method1(class, (error.to_string(),))?;
+    exception.setattr("row", error.row())?;
+    exception.setattr("column", error.column())?;
+    Ok(PyErr::from_value(exception))
+}
+
+pub(crate) fn invalid(cause: arrow_schema::ArrowError) -> Error {
+    decilane_dtype::error!(InvalidData, "{cause}")
+}

@@ -1,0 +1,104 @@
+//! The steps of a query on several files.
+
+use std::path::PathBuf;
+
+use decilane::{DType, DecimalDType, ErrorKind, Field, Nullability, Result, Schema};
+use decilane_dtype::{MAX_PRECISION, bail, error, least_supertype};
+use pyo3::exceptions::PyBaseException;
+use pyo3::prelude::*;
+
+use crate::errors::{Exception, Outcome};
+use crate::queries::Request;
+use crate::table::Table;
+use crate::worker;
+
+/// An empty table of the columns that a request reads, and why their types do not suit it, if so.
+#[pyfunction]
+pub(crate) fn schema_of(
+    py: Python<'_>,
+    path: PathBuf,
+    request: Request,
+) -> Outcome<(Table, Option<Py<PyBaseException>>)> {
+    let (table, objection) = worker::run(py, request.threads, move |stop| {
+        let query = request.query()?;
+        let scan = request.scan(&path, &query, stop)?;
+        let table = Table::collect(scan.schema(), [])?;
+        let objection = query.plan(scan.schema()).err();
+        Ok((
+            table,
+            objection
+                .filter(|error| error.kind() == ErrorKind::InvalidType)
+                .map(|error| scan.explain(error)),
+        ))
+    })?;
+    Ok((table, objection.map(|error| PyErr::from(Exception::from(error)).into_value(py))))
+}
+
+/// An empty table whose types hold the values of both.
+#[pyfunction]
+pub(crate) fn common_schema(earlier: Table, next: Table) -> Outcome<Table> {
+    let (earlier, next) = (earlier.own_schema()?, next.own_schema()?);
+    let joined = earlier.fields().iter().map(|field| {
+        let other = &next.fields()[next.index_of(field.name())?];
+        let dtype = common_type(field.dtype(), other.dtype())
+            .map_err(|error| error.in_column(field.name()))?;
+        Ok(Field::new(field.name(), dtype))
+    });
+    let joined = joined.collect::<Result<Schema>>()?;
+    if let Some(extra) = next.fields().iter().find(|field| earlier.index_of(field.name()).is_err())
+    {
+        return Err(error!(
+            InvalidArgument,
+            "the files before this one have no column `{}`",
+            extra.name()
+        )
+        .into());
+    }
+    Ok(Table::collect(&joined, [])?)
+}
+
+/// Where no type holds all that both could, the widest holds what a single file of them all could.
+fn common_type(a: &DType, b: &DType) -> Result<DType> {
+    Ok(match (least_supertype(a, b), a.as_exact_number().zip(b.as_exact_number())) {
+        (Some(common), _) => common,
+        (_, Some((a, b))) => DType::Decimal(
+            DecimalDType::try_new(MAX_PRECISION, a.scale().max(b.scale()))?,
+            Nullability::Nullable,
+        ),
+        _ if [a, b].iter().any(|dtype| matches!(dtype, DType::Utf8(_))) => {
+            DType::Utf8(Nullability::Nullable)
+        }
+        _ => bail!(
+            InvalidType,
+            "this file has {b}, and those before it have {a}; declare one type in `types`"
+        ),
+    })
+}
+
+/// Merges partial results into one, or into the query's result.
+#[pyfunction]
+pub(crate) fn merge(
+    py: Python<'_>,
+    partials: Vec<Table>,
+    request: Request,
+    finish: bool,
+) -> Outcome<Table> {
+    let common = request
+        .common
+        .as_ref()
+        .ok_or_else(|| error!(InvalidArgument, "partial results need a common schema"))?;
+    let plan = request.query()?.plan(&common.own_schema()?)?;
+    worker::run(py, request.threads, move |stop| {
+        let batches =
+            partials.iter().flat_map(Table::own_batches).map(|batch| stop.check().and(batch));
+        Table::of_batch(if finish { plan.finish(batches) } else { plan.merge(batches) }?)
+    })
+}
+
+/// The rows of tables that have the columns of `first`.
+#[pyfunction]
+pub(crate) fn concatenate(first: Table, rest: Vec<Table>) -> Table {
+    let batches =
+        std::iter::once(&first).chain(&rest).flat_map(|table| table.batches.iter().cloned());
+    Table { batches: batches.collect(), ..first }
+}

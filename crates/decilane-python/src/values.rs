@@ -1,0 +1,115 @@
+//! Single values and types, between Python and Rust.
+
+use arrow_array::ArrayReader;
+use decilane::arrow::from_arrow_schema;
+use decilane::{DType, DecimalScalar, Nullability, Result, Scalar, ScalarValue, TimeUnit};
+use decilane_dtype::error;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyString, PyType};
+use pyo3_arrow::PyField;
+use pyo3_arrow::input::AnyArray;
+
+use crate::errors::Outcome;
+
+fn decimal_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
+    static DECIMAL: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    DECIMAL.import(py, "decimal", "Decimal")
+}
+
+/// A number has the type of its own digits.
+pub(crate) fn to_scalar(value: &Bound<'_, PyAny>) -> Outcome<Scalar> {
+    let (py, plain) = (value.py(), Nullability::NonNullable);
+    let is_a = |module, class| value.is_instance(&py.import(module)?.getattr(class)?);
+    Ok(if value.is_none() {
+        Scalar::null(&DType::Null)
+    } else if value.is_instance_of::<PyBool>() {
+        value.is_truthy()?.into()
+    } else if value.is_instance_of::<PyString>() {
+        value.extract::<&str>()?.into()
+    } else if value.is_instance(decimal_class(py)?)? {
+        value.to_string().parse::<DecimalScalar>()?.into()
+    } else if is_a("numbers", "Integral")? {
+        // `str` refuses a very long `int`, with a message about Python's own limit.
+        to_scalar(&decimal_class(py)?.call1((value.call_method0("__index__")?,))?)?
+    } else if is_a("numbers", "Real")? && !is_a("numbers", "Rational")? {
+        value.extract::<f64>()?.into()
+    } else if is_a("datetime", "date")? {
+        let dtype = match is_a("datetime", "datetime")? {
+            true => {
+                let zone = (!value.call_method0("utcoffset")?.is_none()).then(|| "UTC".into());
+                DType::Timestamp(TimeUnit::Microsecond, zone, plain)
+            }
+            false => DType::Date(plain),
+        };
+        Scalar::parse(&value.call_method0("isoformat")?.to_string(), &dtype)?
+    } else if value.hasattr("as_py")? {
+        to_scalar(&value.call_method0("as_py")?)?
+    } else {
+        return Err(error!(
+            InvalidType,
+            "{} is neither an Arrow column nor a Decimal or an int; `pyarrow.array` makes a column of a sequence",
+            value.get_type().fully_qualified_name()?
+        )
+        .into());
+    })
+}
+
+pub(crate) fn to_object<'py>(py: Python<'py>, scalar: &Scalar) -> Outcome<Bound<'py, PyAny>> {
+    let from_iso = |class| {
+        py.import("datetime")?.getattr(class)?.call_method1("fromisoformat", (scalar.to_string(),))
+    };
+    Ok(match (scalar.value(), scalar.dtype()) {
+        (None, _) => py.None().into_bound(py),
+        (Some(ScalarValue::Bool(value)), _) => value.into_bound_py_any(py)?,
+        (Some(ScalarValue::Float(value)), _) => value.into_bound_py_any(py)?,
+        (Some(ScalarValue::Integer(value)), DType::Primitive(..)) => {
+            value.to_i128().into_bound_py_any(py)?
+        }
+        (_, DType::Decimal(..)) => decimal_class(py)?.call1((scalar.to_string(),))?,
+        (_, DType::Date(_)) => from_iso("date")?,
+        (_, DType::Timestamp(_, zone, nullability)) => {
+            // A `datetime` would drop nanoseconds.
+            let microseconds = DType::Timestamp(TimeUnit::Microsecond, zone.clone(), *nullability);
+            Scalar::parse(&scalar.to_string(), &microseconds)?;
+            from_iso("datetime")?
+        }
+        _ => scalar.to_string().into_bound_py_any(py)?,
+    })
+}
+
+/// A type by its name, or as Arrow has it.
+#[derive(FromPyObject)]
+pub(crate) enum TypeName {
+    #[pyo3(annotation = "str")]
+    Own(String),
+    #[pyo3(annotation = "pyarrow.DataType")]
+    Arrow(PyField),
+}
+
+impl TypeName {
+    pub(crate) fn dtype(&self) -> Result<DType> {
+        match self {
+            Self::Own(name) => name.parse(),
+            Self::Arrow(field) => dtype_of(field.as_ref().data_type()),
+        }
+    }
+}
+
+/// The nullable type of an Arrow column.
+pub(crate) fn dtype_of(data_type: &arrow_schema::DataType) -> Result<DType> {
+    let schema =
+        arrow_schema::Schema::new([arrow_schema::Field::new("", data_type.clone(), true)].to_vec());
+    let schema = from_arrow_schema(&schema)
+        .map_err(|_| error!(InvalidType, "Arrow's {data_type} is not supported"))?;
+    Ok(schema.fields()[0].dtype().clone())
+}
+
+/// The chunks of an Arrow object. Those of a table are structs.
+pub(crate) fn arrow_reader(
+    object: &Bound<'_, PyAny>,
+) -> PyResult<Option<Box<dyn ArrayReader + Send>>> {
+    let is_arrow = object.hasattr("__arrow_c_stream__")? || object.hasattr("__arrow_c_array__")?;
+    is_arrow.then(|| object.extract::<AnyArray>()?.into_reader()).transpose()
+}

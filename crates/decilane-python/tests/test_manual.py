@@ -1,0 +1,23 @@
+import doctest
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import decilane
+import pytest
+
+MANUAL = (Path(__file__).parents[3] / "docs/python.md").read_text()
+EXAMPLES = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", MANUAL, re.DOTALL)
+
+
+@pytest.mark.parametrize("index", range(MANUAL.count("```python")))
+def test_examples_print_what_the_manual_says(tmp_path, index):
+    code, output = EXAMPLES[index]
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == (output, "")
+
+
+def test_every_public_name_has_a_docstring_and_its_example_runs():
+    assert [name for name in decilane.__all__ if not getattr(decilane, name).__doc__] == []
+    assert doctest.testmod(decilane) == (0, 4)

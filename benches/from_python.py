@@ -3,7 +3,7 @@
 import argparse
 import os
 import random
-import time
+import timeit
 from collections.abc import Callable
 from decimal import ROUND_DOWN, Decimal, localcontext
 from functools import partial
@@ -17,7 +17,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-ROUNDS = 25
+ROUNDS = 9
 OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {"add": add, "multiply": mul, "divide": truediv}
 
 
@@ -37,20 +37,20 @@ def check(name: str, result: pa.ChunkedArray, a: list[Decimal], b: list[Decimal]
             raise SystemExit(f"{name} disagrees with Python's decimal")
 
 
-def best_seconds(contenders: list[Callable[[], object]]) -> list[float]:
+def best_seconds(contenders: list[Callable[[], object]], calls: int) -> list[float]:
     best = [float("inf")] * len(contenders)
     for _ in range(ROUNDS):
         for index, contender in enumerate(contenders):
-            start = time.perf_counter()
-            contender()
-            best[index] = min(best[index], time.perf_counter() - start)
+            best[index] = min(best[index], *timeit.repeat(contender, number=1, repeat=calls))
     return best
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1 << 20)
-    rows = parser.parse_args().rows
+    parser.add_argument("--calls", type=int, default=5, help="in a row, in each turn; with 1 the caches are cold")
+    arguments = parser.parse_args()
+    rows = arguments.rows
     pa.set_cpu_count(1)
     print("| ns per row | Digits | Decilane | pyarrow | Polars | Speed-up |\n|---|--:|--:|--:|--:|--:|")
     for digits in (9, 15):
@@ -65,7 +65,7 @@ def main() -> None:
                 partial(getattr(pc, name), a, b),
                 partial(operation, *series),
             ]
-            own, *peers = (seconds / rows * 1e9 for seconds in best_seconds(contenders))
+            own, *peers = (seconds / rows * 1e9 for seconds in best_seconds(contenders, arguments.calls))
             print(f"| {name} | {digits} | {own:.2f} | {peers[0]:.2f} | {peers[1]:.2f} | {min(peers) / own:.2f} |")
 
 

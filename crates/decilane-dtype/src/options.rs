@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Rounding;
+use crate::{DecimalType, Rounding};
 
 /// An arithmetic operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +39,8 @@ pub enum ResultStorage {
     ByType,
     /// The narrowest width that holds the result's values. It moves fewer bytes.
     ByValue,
+    /// As by type, but no narrower than this, for a consumer that has no narrow decimals.
+    AtLeast(DecimalType),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -11,6 +11,7 @@
 compile_error!("Decilane's buffers are little-endian");
 
 mod add;
+mod admit;
 mod arithmetic;
 #[cfg(feature = "bit-packing")]
 mod bit_packing;
@@ -38,6 +39,7 @@ mod sum;
 mod vector;
 mod words;
 
+pub use admit::Admission;
 pub use arithmetic::{BinaryKernel, RescaleKernel, SignKernel};
 #[cfg(feature = "bit-packing")]
 pub use bit_packing::{pack_block, unpack_block};

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::Decimal128Type;
 use arrow_array::{Array as _, ArrayIterator};
 use arrow_schema::{DataType, Field, FieldRef};
 use decilane::arrow::from_arrow;
@@ -16,6 +17,7 @@ use pyo3_arrow::ffi::{to_schema_pycapsule, to_stream_pycapsule};
 use crate::JOB_ROWS;
 use crate::errors::{Outcome, invalid};
 use crate::table::Table;
+use crate::unchecked::Unchecked;
 use crate::values::{arrow_reader, dtype_of, to_object};
 
 /// The rows that `repr` shows.
@@ -83,9 +85,15 @@ impl Column {
         &self.dtype
     }
 
-    /// Some rows, checked against their precision. The row in an error counts from the first of them.
+    /// Some rows, which cannot be read if they break their precision. The row in an error counts from the first of them.
     pub(crate) fn rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
         let first = self.chunks.partition_point(|(end, _)| *end <= rows.start);
+        if let Some((end, chunk)) = self.chunks.get(first).filter(|(end, _)| *end >= rows.end)
+            && let Some(decimals) = chunk.as_primitive_opt::<Decimal128Type>()
+        {
+            let piece = decimals.slice(rows.start + chunk.len() - end, rows.len());
+            return Unchecked::try_new(piece).map(Array::into_array);
+        }
         let chunks = self.chunks[first..].iter().map(|(end, chunk)| (end - chunk.len(), chunk));
         let pieces = chunks.take_while(|(start, _)| *start < rows.end).map(|(start, chunk)| {
             let (from, to) = (rows.start.max(start), rows.end.min(start + chunk.len()));

@@ -8,18 +8,22 @@ use decilane::{
     Accumulator, Aggregate, Array, ArrayRef, Batch, CastOptions, ConstantArray, DType,
     DecimalDType, Error, NumericOp, NumericOptions, Query, Result, Scalar, binary_numeric,
 };
-use decilane_dtype::{bail, error};
-use decilane_threads::in_order;
+use decilane_dtype::{DecimalType, ResultStorage, error};
+
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::JOB_ROWS;
 use crate::column::Column;
 use crate::errors::{Outcome, invalid};
+use crate::unchecked::sum_in_one_pass;
 use crate::values::{TypeName, to_object, to_scalar};
-use crate::worker::{self, Stop};
+use crate::worker;
 
 type Object<'py> = Bound<'py, PyAny>;
+
+/// Polars and pandas know no narrower decimals.
+const ARROW_STORAGE: ResultStorage = ResultStorage::AtLeast(DecimalType::I128);
 
 #[derive(Clone)]
 enum Operand {
@@ -76,32 +80,30 @@ fn as_number(array: &ArrayRef) -> Result<ArrayRef> {
     })
 }
 
-/// Does some work on each stretch of the operands' rows, and at least once. Checking a stretch's
-/// precision brings it into the cache for the work.
+/// Does some work on each stretch of the operands' rows, and at least once.
 fn each_stretch<T: Send + 'static>(
+    py: Python<'_>,
     operands: Vec<Operand>,
-    stop: &Stop,
-    work: impl Fn(&[ArrayRef]) -> Result<T> + Clone + Send + 'static,
-) -> Result<Vec<T>> {
+    threads: Option<i64>,
+    work: impl Fn(&[ArrayRef]) -> Result<T> + Send + Sync + 'static,
+) -> Outcome<Vec<T>> {
     let lengths =
         Vec::from_iter(operands.iter().filter_map(Operand::as_column).map(Column::__len__));
-    let len = match lengths[..] {
-        [a, b] if a != b => bail!(InvalidArgument, "unequal lengths: {a} and {b} rows"),
-        [len, ..] => len,
-        [] => 1,
+    let (len, has_rows) = match lengths[..] {
+        [a, b] if a != b => {
+            return Err(error!(InvalidArgument, "unequal lengths: {a} and {b} rows").into());
+        }
+        [len, ..] => (len, true),
+        [] => (1, false),
     };
-    let jobs = (0..len.max(1)).step_by(JOB_ROWS).map(|start| {
-        let (operands, stop, work) = (operands.clone(), stop.clone(), work.clone());
-        let job = move || {
-            stop.check()?;
-            let arrays =
-                operands.iter().map(|operand| operand.rows(start..len.min(start + JOB_ROWS)));
-            work(&arrays.collect::<Result<Vec<_>>>()?)
-        };
-        (0, move || job().map_err(|error| error.offset_row(start as u64)))
-    });
-    let results = in_order(jobs).collect::<Result<_>>();
-    results.map_err(|error| if lengths.is_empty() { error.without_row() } else { error })
+    worker::map(py, threads, len.div_ceil(JOB_ROWS).max(1), move |index| {
+        let rows = index * JOB_ROWS..len.min((index + 1) * JOB_ROWS);
+        let arrays = operands.iter().map(|operand| operand.rows(rows.clone()));
+        let result = arrays.collect::<Result<Vec<_>>>().and_then(|arrays| work(&arrays));
+        result.map_err(|error| {
+            if has_rows { error.offset_row(rows.start as u64) } else { error.without_row() }
+        })
+    })
 }
 
 /// A column that is named after the first among the operands or, from constants alone, a value.
@@ -109,14 +111,12 @@ fn elementwise<'py>(
     py: Python<'py>,
     operands: Vec<Operand>,
     (threads, data_type): (Option<i64>, Option<DataType>),
-    kernel: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Clone + Send + 'static,
+    kernel: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
 ) -> Outcome<Object<'py>> {
     let Some(name) =
         operands.iter().find_map(Operand::as_column).map(|column| column.name().to_owned())
     else {
-        worker::pool_size(threads)?;
-        let rows = operands.iter().map(|operand| operand.rows(0..1)).collect::<Result<Vec<_>>>()?;
-        return to_object(py, &kernel(&rows).map_err(Error::without_row)?.scalar_at(0)?);
+        return to_object(py, &each_stretch(py, operands, threads, kernel)?[0].scalar_at(0)?);
     };
     let export = move |arrays: &[ArrayRef]| {
         let batch = to_record_batch(&Batch::from_columns([("", kernel(arrays)?)])?)?;
@@ -125,7 +125,7 @@ fn elementwise<'py>(
         arrow_cast::cast_with_options(own, wanted.unwrap_or(own.data_type()), &checked)
             .map_err(invalid)
     };
-    let chunks = worker::run(py, threads, |stop| each_stretch(operands, stop, export))?;
+    let chunks = each_stretch(py, operands, threads, export)?;
     let data_type = chunks[0].data_type().clone();
     Ok(Column::try_new(&name, &data_type, chunks)?.into_bound_py_any(py)?)
 }
@@ -161,6 +161,7 @@ pub(crate) fn arithmetic<'py>(
             .into());
         }
     };
+    options = options.storage(ARROW_STORAGE);
     if let Some(rounding) = rounding {
         options = options.rounding(rounding.parse()?);
     }
@@ -181,7 +182,8 @@ pub(crate) fn arithmetic<'py>(
         *constant = Operand::Constant(typed.map_err(Error::without_row)?.scalar_at(0)?);
     }
     elementwise(a.py(), operands, (threads, None), move |arrays| {
-        binary_numeric(&as_number(&arrays[0])?, &as_number(&arrays[1])?, op, options)
+        let (a, b) = (as_number(&arrays[0])?, as_number(&arrays[1])?);
+        sum_in_one_pass(&a, &b, op, options).map_or_else(|| binary_numeric(&a, &b, op, options), Ok)
     })
 }
 
@@ -254,11 +256,9 @@ pub(crate) fn aggregate<'py>(
         let mut accumulator = Accumulator::try_new(aggregate, array.dtype())?;
         accumulator.update(&array).map(|()| accumulator)
     };
-    let result = worker::run(x.py(), threads, move |stop| {
-        let mut parts = each_stretch(vec![operand], stop, accumulate)?;
-        let mut whole = parts.swap_remove(0);
-        parts.iter().try_for_each(|part| whole.merge(part))?;
-        whole.finish()
-    })?;
+    let mut parts = each_stretch(x.py(), vec![operand], threads, accumulate)?;
+    let mut whole = parts.swap_remove(0);
+    parts.iter().try_for_each(|part| whole.merge(part))?;
+    let result = whole.finish()?;
     to_object(x.py(), &result.as_decimal().map_or(result, Scalar::from))
 }

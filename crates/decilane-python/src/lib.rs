@@ -8,6 +8,7 @@ mod errors;
 mod files;
 mod queries;
 mod table;
+mod unchecked;
 mod values;
 mod worker;
 

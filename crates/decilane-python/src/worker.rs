@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use decilane::{Error, Result, SimdLevel};
 use decilane_dtype::bail;
+use decilane_threads::in_order;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -43,7 +44,7 @@ struct Pool {
     process: u32,
 }
 
-pub(crate) fn pool_size(threads: Option<i64>) -> Result<Option<usize>> {
+fn pool_size(threads: Option<i64>) -> Result<Option<usize>> {
     let size = threads.map(|size| usize::try_from(size).unwrap_or(0));
     if size.is_some_and(|size| !(1..=MAX_THREADS).contains(&size)) {
         bail!(
@@ -85,6 +86,43 @@ impl Pool {
     }
 }
 
+/// Looks for Ctrl-C now and then, on the calling thread while that has let go of the GIL.
+struct Watch(Instant);
+
+impl Watch {
+    fn look(&mut self) -> PyResult<()> {
+        if self.0.elapsed() >= SIGNAL_INTERVAL {
+            Python::attach(|py| py.check_signals())?;
+            self.0 = Instant::now();
+        }
+        Ok(())
+    }
+}
+
+/// The results of `count` short jobs, which start no threads of their own.
+pub(crate) fn map<T: Send + 'static>(
+    py: Python<'_>,
+    threads: Option<i64>,
+    count: usize,
+    job: impl Fn(usize) -> Result<T> + Send + Sync + 'static,
+) -> Outcome<Vec<T>> {
+    SimdLevel::env_cap()?;
+    // Waking a pool takes as long as a job.
+    if pool_size(threads)? == Some(1) || count == 1 {
+        let mut watch = Watch(Instant::now());
+        return py
+            .detach(|| (0..count).map(|index| Ok(watch.look().map(|()| job(index))??)).collect());
+    }
+    run(py, threads, move |stop| {
+        let shared = Arc::new(job);
+        let jobs = (0..count).map(|index| {
+            let (job, stop) = (shared.clone(), stop.clone());
+            (0, move || stop.check().and_then(|()| job(index)))
+        });
+        in_order(jobs).collect()
+    })
+}
+
 pub(crate) fn run<T: Send + 'static>(
     py: Python<'_>,
     threads: Option<i64>,
@@ -110,19 +148,16 @@ pub(crate) fn run_fed<I: Send + 'static, T: Send + 'static>(
         drop(answer.send(catch_unwind(AssertUnwindSafe(|| work(items, &watched)))));
     });
     let outcome = py.detach(move || {
-        let check_signals = || {
-            Python::attach(|py| py.check_signals())
-                .inspect_err(|_| stop.0.store(true, Ordering::Relaxed))
-        };
+        let mut watch = Watch(Instant::now());
+        // The flag is up before the stream ends, so the work cannot take that for its true end.
+        let mut check_signals =
+            || watch.look().inspect_err(|_| stop.0.store(true, Ordering::Relaxed));
         let wait = || {
-            let (feed, mut checked) = (feed, Instant::now());
             for item in stream {
                 if feed.send(item).is_err() {
                     break;
-                } else if checked.elapsed() > SIGNAL_INTERVAL {
-                    check_signals()?;
-                    checked = Instant::now();
                 }
+                check_signals()?;
             }
             drop(feed);
             loop {

@@ -27,7 +27,7 @@ def cents(*texts):
 
 
 def operands(left, left_digits, right, right_digits):
-    a, b = values(300, left_digits, left.scale, 1), values(300, right_digits, right.scale, 2)
+    a, b = values(320, left_digits, left.scale, 1), values(320, right_digits, right.scale, 2)
     return a, b, pa.array(a, left), pa.array(b, right)
 
 
@@ -56,7 +56,7 @@ def test_fixed_point_keeps_the_type(name):
     result = pa.chunked_array(function(left, right, fixed_point=True, rounding=decimal.ROUND_HALF_EVEN))
     assert (result.type, result.to_pylist()) == (dtype, expected(name, a, b, 6, "half_even"))
     constant = Decimal("1.5")
-    assert function(constant, right, fixed_point=True).to_pylist() == expected(name, [constant] * 300, b, 6, "down")
+    assert function(constant, right, fixed_point=True).to_pylist() == expected(name, [constant] * 320, b, 6, "down")
 
 
 @pytest.mark.parametrize("constant", [3, numpy.int8(3), Decimal("3.000"), Decimal("0.03e2"), pa.scalar(3)], ids=repr)
@@ -196,3 +196,24 @@ def test_errors_are_built_ins_with_a_row(call, kind, row, mention):
     copy = pickle.loads(pickle.dumps(caught.value))
     assert isinstance(copy, decilane.Error)
     assert (type(copy), copy.row, str(copy)) == (type(caught.value), row, str(caught.value))
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+@pytest.mark.parametrize("bad", [10**9, -(10**9), 2**64])
+def test_precision_is_checked_on_either_side_but_not_under_nulls(name, bad):
+    function, rows = getattr(decilane, name), [100] * 8192
+    good, broken = from_unscaled(rows, pa.decimal128(12, 2)), from_unscaled([*rows[:5000], bad, *rows[5001:]], CENTS)
+    for pair in [(good, broken), (broken, good)]:
+        with pytest.raises(OverflowError, match="breaks the precision") as caught:
+            function(*pair)
+        assert caught.value.row == 5000
+    valid = pa.array([row != 5000 for row in range(8192)]).buffers()[1]
+    masked = pa.Array.from_buffers(CENTS, 8192, [valid, broken.buffers()[1]])
+    assert function(good, masked).to_pylist()[4999:5001] == [OPERATORS[name](1, 1), None]
+
+
+def test_a_long_fixed_point_sum_overflows():
+    large = from_unscaled([1] * 63 + [5 * 10**8], CENTS)
+    with pytest.raises(OverflowError) as caught:
+        decilane.add(large, large, fixed_point=True)
+    assert caught.value.row == 63

@@ -14,7 +14,7 @@ EXAMPLES = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", MANUAL, re.DO
 @pytest.mark.parametrize("index", range(MANUAL.count("```python")))
 def test_examples_print_what_the_manual_says(tmp_path, index):
     code, output = EXAMPLES[index]
-    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=False, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == (output, "")
 
 

@@ -8,20 +8,19 @@ import sys
 import pytest
 
 PRELUDE = """
-import itertools, os, threading, decilane, pyarrow as pa
+import itertools, os, threading, time, decilane, pyarrow as pa
 chunk = pa.array(range(1, 1 << 20)).cast(pa.decimal256(76, 0))
 column = pa.chunked_array([chunk] * 400_000)
 table = pa.table({"x": column})
 endless = pa.RecordBatchReader.from_batches(table.schema, itertools.repeat(pa.record_batch({"x": chunk})))
 """
 
-# The signal is sent by a Python thread once the work's own threads exist, so that needs the GIL to be free.
+# A Python thread sends the signal once it sees the work under way, for which the GIL must be free.
 INTERRUPTED = """
 def interrupt():
-    def name(task):
-        return open(f"/proc/self/task/{task}/comm").read()
-    while not any(name(task).startswith("decilane") for task in os.listdir("/proc/self/task")):
-        pass
+    start = time.process_time()
+    while time.process_time() < start + 0.5:
+        time.sleep(0.01)
     os.kill(os.getpid(), %d)
 threading.Thread(target=interrupt).start()
 try:
@@ -32,16 +31,19 @@ except KeyboardInterrupt:
 
 
 def run(script, folder):
-    done = subprocess.run([sys.executable, "-c", script], cwd=folder, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=folder, check=False, capture_output=True, text=True, timeout=120
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="needs Linux")
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize(
     "work",
     [
         "decilane.max(column, threads=1)",
+        "decilane.max(column, threads=2)",
         "decilane.eval(table, 'sum(divide(1, x, 60))')",
         "decilane.eval(endless, 'sum(x)')",
         "decilane.write(endless, 'out.vortex')",
@@ -53,5 +55,5 @@ def test_ctrl_c_stops_long_work_and_leaves_no_file(tmp_path, work):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_starts_its_own_threads(tmp_path):
-    script = "decilane.sum(chunk)\nif os.fork(): os.wait()\nelse: print(decilane.sum(chunk[:3]))"
+    script = "decilane.max(chunk)\nif os.fork(): os.wait()\nelse: print(decilane.min(chunk) + 5)"
     assert run(PRELUDE + script, tmp_path) == "6"

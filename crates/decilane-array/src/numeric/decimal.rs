@@ -15,6 +15,9 @@ pub(crate) fn decimal_output(
 ) -> Result<Output> {
     match storage {
         ResultStorage::ByValue => Ok(Output::narrowest(len)),
+        ResultStorage::AtLeast(least) => {
+            Output::fixed(dtype.smallest_decimal_value_type().max(least).into(), len)
+        }
         _ => Output::fixed(dtype.smallest_decimal_value_type().into(), len),
     }
 }

@@ -109,6 +109,9 @@ fn storage_follows_the_type_or_the_values(#[case] dtype: &str, #[case] by_type: 
         storage(&binary_numeric(&a, &a, NumericOp::Add, by_value).unwrap()),
         DecimalType::I8
     );
+    let at_least = NumericOptions::new().storage(ResultStorage::AtLeast(DecimalType::I128));
+    let sum = binary_numeric(&a, &a, NumericOp::Add, at_least).unwrap();
+    assert_eq!(storage(&sum), by_type.max(DecimalType::I128));
 }
 
 #[test]

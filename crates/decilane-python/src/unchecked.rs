@@ -1,0 +1,105 @@
+//! Arrow's 128-bit decimals, checked against their precision in the pass that computes on them.
+
+use std::ops::Range;
+
+use arrow_array::Decimal128Array;
+use bytes::Bytes;
+use decilane::arrow::from_arrow;
+use decilane_array::{Array, ArrayRef, BlockReader, BoolArray, Canonical, DecimalArray, Validity};
+use decilane_dtype::{
+    DType, DecimalDType, DecimalPlan, DecimalType, Nullability, NumericOp, NumericOptions, Result,
+};
+use decilane_lanes::{Admission, Block, LaneVec};
+
+/// The row in an error counts from its own start, so it must not become a chunk of another array.
+#[derive(Debug)]
+pub(crate) struct Unchecked {
+    array: Decimal128Array,
+    decimal: DecimalDType,
+    dtype: DType,
+    validity: Validity,
+}
+
+impl Unchecked {
+    pub(crate) fn try_new(array: Decimal128Array) -> Result<Self> {
+        let decimal = DecimalDType::try_new(array.precision(), array.scale())?;
+        let validity =
+            match arrow_array::Array::nulls(&array).filter(|nulls| nulls.null_count() > 0) {
+                Some(nulls) => {
+                    let bools =
+                        from_arrow(&arrow_array::BooleanArray::new(nulls.inner().clone(), None))?;
+                    bools.execute::<BoolArray>()?.bits().clone().into()
+                }
+                None => Validity::AllValid,
+            };
+        Ok(Self { array, decimal, dtype: DType::Decimal(decimal, Nullability::Nullable), validity })
+    }
+}
+
+/// The result of an addition or a subtraction, where it takes no more than one pass.
+pub(crate) fn sum_in_one_pass(
+    a: &ArrayRef,
+    b: &ArrayRef,
+    op: NumericOp,
+    options: NumericOptions,
+) -> Option<ArrayRef> {
+    let (a, b) = (a.downcast::<Unchecked>()?, b.downcast::<Unchecked>()?);
+    let plan = DecimalPlan::try_new(op, a.decimal, b.decimal, options).ok()?;
+    let is_plain = matches!(op, NumericOp::Add | NumericOp::Sub)
+        && (plan.operand_shifts(), plan.result_shift()) == ((0, 0), 0)
+        && plan.result().smallest_decimal_value_type() <= DecimalType::I128;
+    let narrower = std::cmp::min_by_key(a.decimal, b.decimal, |dtype| dtype.precision());
+    let operands = is_plain.then(|| [a, b].map(|operand| &operand.array.values()[..]))?;
+    let (results, bits) = Admission::new(narrower).add(operands, op == NumericOp::Sub)?;
+    if bits >= plan.result().max_unscaled().significant_bits() && plan.can_overflow() {
+        return None;
+    }
+    let (bytes, validity) = (Bytes::from_owner(results), a.validity.and(&b.validity));
+    DecimalArray::from_proven_bytes(bytes, DecimalType::I128, plan.result(), validity, bits)
+        .ok()
+        .map(Array::into_array)
+}
+
+impl Array for Unchecked {
+    fn encoding_id(&self) -> &str {
+        "decilane.unchecked"
+    }
+
+    fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    fn len(&self) -> usize {
+        self.array.len()
+    }
+
+    fn to_canonical(&self) -> Result<Canonical> {
+        from_arrow(&self.array)?.execute()
+    }
+
+    fn validity(&self) -> Result<Validity> {
+        Ok(self.validity.clone())
+    }
+
+    fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
+        Ok(Some(Box::new(Reader(self, Admission::new(self.decimal)))))
+    }
+}
+
+struct Reader<'a>(&'a Unchecked, Admission);
+
+impl BlockReader for Reader<'_> {
+    fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>> {
+        let Self(Unchecked { array, validity, .. }, admission) = self;
+        let block = admission.run(
+            &array.values()[rows.clone()],
+            validity.block(rows.clone()).as_ref(),
+            scratch,
+        );
+        block.map_err(|error| {
+            error
+                .offset_row(rows.start as u64)
+                .with_hint("the data breaks the precision that it declares")
+        })
+    }
+}

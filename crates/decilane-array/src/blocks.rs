@@ -14,7 +14,7 @@ use crate::{Array, ArrayRef, Canonical, DecimalArray, Indices, PrimitiveArray, V
 pub trait BlockReader {
     /// Decodes some rows, which are in bounds, and between 1 and [`BLOCK_LEN`] in number. The block
     /// may borrow from the array, or be written to `scratch`. For integers, its lanes are no wider
-    /// than the type. Calls usually come in order.
+    /// than the type. Calls usually come in order. The row in an error counts from the array's start.
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>>;
 }
 

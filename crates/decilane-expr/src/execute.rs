@@ -185,7 +185,12 @@ impl<'v> Step<'_, 'v> {
             Kernel::Other(column) => *value = space.load(column.slice(rows)?)?,
             Kernel::Integers(blocks, validity) => {
                 value.valid = keep(validity.block(rows.clone()), &mut space.valid);
-                value.data = Data::Integers(blocks.read(rows)?);
+                // A reader counts rows from the start of its array, and a step from that of its block.
+                let block = blocks.read(rows).map_err(|error| match error.row() {
+                    Some(row) => error.at_row((row as usize).saturating_sub(self.rows.start)),
+                    None => error,
+                });
+                value.data = Data::Integers(block?);
             }
             Kernel::Within(interval, scratch) => {
                 space.bits = interval.test(self.input(0).block(), scratch);

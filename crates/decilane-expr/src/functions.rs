@@ -41,6 +41,7 @@ pub(crate) fn split_call(call: &sql::Function) -> Result<(String, Vec<Option<&sq
 }
 
 pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> {
+    let name = if name == "mean" { "avg" } else { name };
     let usage = usage(name)?;
     let misused = || error!(InvalidArgument, "`{name}` is called as {usage}");
     if let ("count", [None]) = (name, &arguments[..]) {

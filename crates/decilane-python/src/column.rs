@@ -18,7 +18,7 @@ use crate::JOB_ROWS;
 use crate::errors::{Outcome, invalid};
 use crate::table::Table;
 use crate::unchecked::Unchecked;
-use crate::values::{arrow_reader, dtype_of, to_object};
+use crate::values::{arrow_reader, columns_of, dtype_of, to_object};
 
 /// The rows that `repr` shows.
 const SHOWN_ROWS: usize = 6;
@@ -68,7 +68,7 @@ impl Column {
         while let Some(chunk) = object.py().detach(|| reader.next()) {
             let chunk = chunk.map_err(invalid)?;
             chunks.push(match only_column {
-                Some(_) => chunk.as_struct().flatten().1.swap_remove(0),
+                Some(_) => columns_of(&chunk).map_err(invalid)?[0].clone(),
                 None => chunk,
             });
             object.py().check_signals()?;
@@ -85,7 +85,8 @@ impl Column {
         &self.dtype
     }
 
-    /// Some rows, which cannot be read if they break their precision. The row in an error counts from the first of them.
+    /// Some rows, which cannot be read if they break their precision. The row in an error counts
+    /// from the first of them.
     pub(crate) fn rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
         let first = self.chunks.partition_point(|(end, _)| *end <= rows.start);
         if let Some((end, chunk)) = self.chunks.get(first).filter(|(end, _)| *end >= rows.end)
@@ -142,6 +143,15 @@ impl Column {
 
     pub(crate) fn __len__(&self) -> usize {
         self.chunks.last().map_or(0, |(end, _)| *end)
+    }
+
+    /// Otherwise `if equal(a, b)` would hold for any column with rows.
+    fn __bool__(&self) -> Outcome<bool> {
+        Err(error!(
+            InvalidType,
+            "a column is neither true nor false; use `len`, or `all` on its `to_pylist()`"
+        )
+        .into())
     }
 
     fn __repr__(&self) -> Outcome<String> {

@@ -80,6 +80,16 @@ fn as_number(array: &ArrayRef) -> Result<ArrayRef> {
     })
 }
 
+/// Beside a number, nothing but nulls has that number's type, as the fixed-point rule needs.
+fn as_number_like(array: &ArrayRef, other: &ArrayRef, fixed_point: bool) -> Result<ArrayRef> {
+    match (array.dtype(), other.dtype().as_exact_number()) {
+        (DType::Null, Some(decimal)) if fixed_point => {
+            Ok(ConstantArray::null(&DType::Decimal(decimal, true.into()), array.len()).into_array())
+        }
+        _ => as_number(array),
+    }
+}
+
 /// Does some work on each stretch of the operands' rows, and at least once.
 fn each_stretch<T: Send + 'static>(
     py: Python<'_>,
@@ -182,7 +192,10 @@ pub(crate) fn arithmetic<'py>(
         *constant = Operand::Constant(typed.map_err(Error::without_row)?.scalar_at(0)?);
     }
     elementwise(a.py(), operands, (threads, None), move |arrays| {
-        let (a, b) = (as_number(&arrays[0])?, as_number(&arrays[1])?);
+        let (a, b) = (
+            as_number_like(&arrays[0], &arrays[1], fixed_point)?,
+            as_number_like(&arrays[1], &arrays[0], fixed_point)?,
+        );
         sum_in_one_pass(&a, &b, op, options).map_or_else(|| binary_numeric(&a, &b, op, options), Ok)
     })
 }
@@ -199,10 +212,13 @@ pub(crate) fn compare<'py>(
     let operands = vec![Operand::import_exact(a)?, Operand::import_exact(b)?];
     elementwise(a.py(), operands, (threads, None), move |arrays| {
         let batch = Batch::from_columns(["a", "b"].into_iter().zip(arrays.iter().cloned()))?;
-        let plan = query
-            .plan(batch.schema())
-            .map_err(|error| Error::new(error.kind(), error.message()))?;
-        Ok(plan.evaluate(&batch)?.columns()[0].clone())
+        let result = query.plan(batch.schema()).and_then(|plan| plan.evaluate(&batch));
+        // The caller wrote no expression, and named no column.
+        let unnamed = |error: Error| {
+            let plain = Error::new(error.kind(), error.message());
+            error.row().into_iter().fold(plain, |plain, row| plain.at_row(row as usize))
+        };
+        Ok(result.map_err(unnamed)?.columns()[0].clone())
     })
 }
 

@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::io;
 
 use decilane::{Error, ErrorKind};
-use pyo3::exceptions::PyOSError;
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError};
 use pyo3::prelude::*;
 
 /// The result of a call from Python, in which `?` takes both kinds of error.
@@ -36,6 +36,13 @@ fn to_exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         ErrorKind::DivisionByZero => "DivisionByZeroError",
         ErrorKind::InvalidType => "InvalidTypeError",
         ErrorKind::Parse => "ParseError",
+        // An exception in the Python code behind a stream crosses Arrow's C interface as text.
+        ErrorKind::InvalidData
+            if error.message().contains("Python exception: ")
+                && error.message().contains("KeyboardInterrupt") =>
+        {
+            return Ok(PyKeyboardInterrupt::new_err(()));
+        }
         ErrorKind::InvalidData => "InvalidDataError",
         ErrorKind::Io => {
             let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());

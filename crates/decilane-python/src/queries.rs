@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
 use arrow_schema::DataType;
 use decilane::arrow::{from_arrow_schema, from_record_batch};
@@ -18,7 +17,7 @@ use pyo3::prelude::*;
 use crate::JOB_ROWS;
 use crate::errors::{Outcome, invalid};
 use crate::table::Table;
-use crate::values::{TypeName, arrow_reader};
+use crate::values::{TypeName, arrow_reader, columns_of};
 use crate::worker::{self, Stop};
 
 /// As in `decilane._request`.
@@ -127,7 +126,7 @@ fn table_stream(source: &Bound<'_, PyAny>) -> Outcome<Box<dyn RecordBatchReader 
     let batches = reader.map(move |rows| {
         let rows = rows?;
         let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
-        RecordBatch::try_new_with_options(shared.clone(), rows.as_struct().flatten().1, &options)
+        RecordBatch::try_new_with_options(shared.clone(), columns_of(&rows)?.to_vec(), &options)
     });
     Ok(Box::new(RecordBatchIterator::new(batches, schema)))
 }

@@ -1,6 +1,8 @@
 //! Single values and types, between Python and Rust.
 
 use arrow_array::ArrayReader;
+use arrow_array::cast::AsArray;
+use arrow_schema::ArrowError;
 use decilane::arrow::from_arrow_schema;
 use decilane::{DType, DecimalScalar, Nullability, Result, Scalar, ScalarValue, TimeUnit};
 use decilane_dtype::error;
@@ -33,6 +35,8 @@ pub(crate) fn to_scalar(value: &Bound<'_, PyAny>) -> Outcome<Scalar> {
     } else if is_a("numbers", "Integral")? {
         // `str` refuses a very long `int`, with a message about Python's own limit.
         to_scalar(&decimal_class(py)?.call1((value.call_method0("__index__")?,))?)?
+    } else if is_single_float(value) {
+        (value.extract::<f64>()? as f32).into()
     } else if is_a("numbers", "Real")? && !is_a("numbers", "Rational")? {
         value.extract::<f64>()?.into()
     } else if is_a("datetime", "date")? {
@@ -54,6 +58,15 @@ pub(crate) fn to_scalar(value: &Bound<'_, PyAny>) -> Outcome<Scalar> {
         )
         .into());
     })
+}
+
+/// NumPy's and pyarrow's 32-bit floats, whose shortest text is not that of a Python float.
+fn is_single_float(value: &Bound<'_, PyAny>) -> bool {
+    let is =
+        |attribute, name| value.getattr(attribute).is_ok_and(|dtype| dtype.to_string() == name);
+    (is("dtype", "float32") || is("type", "float"))
+        && !value.hasattr("__len__").unwrap_or(true)
+        && value.extract::<f64>().is_ok()
 }
 
 pub(crate) fn to_object<'py>(py: Python<'py>, scalar: &Scalar) -> Outcome<Bound<'py, PyAny>> {
@@ -92,6 +105,11 @@ impl TypeName {
     pub(crate) fn dtype(&self) -> Result<DType> {
         match self {
             Self::Own(name) => name.parse(),
+            Self::Arrow(field)
+                if *field.as_ref().data_type() == arrow_schema::DataType::Float16 =>
+            {
+                Err(error!(InvalidType, "nothing converts to a 16-bit float; use `f32`"))
+            }
             Self::Arrow(field) => dtype_of(field.as_ref().data_type()),
         }
     }
@@ -111,5 +129,24 @@ pub(crate) fn arrow_reader(
     object: &Bound<'_, PyAny>,
 ) -> PyResult<Option<Box<dyn ArrayReader + Send>>> {
     let is_arrow = object.hasattr("__arrow_c_stream__")? || object.hasattr("__arrow_c_array__")?;
-    is_arrow.then(|| object.extract::<AnyArray>()?.into_reader()).transpose()
+    if !is_arrow {
+        return Ok(None);
+    }
+    let object = match object.get_type().module()?.to_str()?.starts_with("polars.") {
+        true => object.py().import("decilane._polars")?.call_method1("portable", (object,))?,
+        false => object.clone(),
+    };
+    object.extract::<AnyArray>()?.into_reader().map(Some)
+}
+
+/// The columns of a chunk of a table.
+pub(crate) fn columns_of(
+    rows: &dyn arrow_array::Array,
+) -> Result<&[arrow_array::ArrayRef], ArrowError> {
+    match rows.null_count() {
+        0 => Ok(rows.as_struct().columns()),
+        _ => Err(ArrowError::InvalidArgumentError(
+            "a struct with null rows is no table; flatten it first".into(),
+        )),
+    }
 }

@@ -217,3 +217,37 @@ def test_a_long_fixed_point_sum_overflows():
     with pytest.raises(OverflowError) as caught:
         decilane.add(large, large, fixed_point=True)
     assert caught.value.row == 63
+
+
+@pytest.mark.parametrize("row", [5, 1024, 70_000])
+def test_a_comparison_names_the_row_that_breaks_its_precision(row):
+    with pytest.raises(OverflowError) as caught:
+        decilane.equal(from_unscaled([1] * row + [10], pa.decimal128(1, 0)), 1)
+    assert (caught.value.row, caught.value.column) == (row, None)
+
+
+def test_a_single_float_is_cast_by_its_own_shortest_text():
+    column = pa.array([1.005], pa.float32())
+    for constant in (column[0], column.to_numpy()[0]):
+        assert decilane.cast(constant, "decimal(5,2)") == Decimal("1.01")
+
+
+def test_nulls_take_the_fixed_point_type():
+    result = decilane.add(cents("1"), pa.nulls(1), fixed_point=True)
+    assert (result.type, result.to_pylist()) == ("decimal(9,2)", [None])
+
+
+@pytest.mark.parametrize(
+    "call, mention",
+    [
+        (lambda x: decilane.add(x, 1, scale=2.0), "`scale` is an int"),
+        (lambda x: decilane.round(x, rounding=None), "`rounding` is a str"),
+        (lambda x: decilane.cast(x, int), "a type is a name"),
+        (lambda x: decilane.cast(x, pa.float16()), "16-bit float"),
+        (lambda x: bool(decilane.equal(x, 2)), "neither true nor false"),
+        (lambda x: decilane.sum(pa.array([{"a": 1}, None])), "null rows"),
+    ],
+)
+def test_wrong_arguments_are_named(call, mention):
+    with pytest.raises(decilane.Error, match=mention):
+        call(cents("1"))

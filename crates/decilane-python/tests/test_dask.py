@@ -118,3 +118,8 @@ def test_a_pattern_is_matched_and_a_changed_file_is_read_again(client, tmp_path)
         decilane.dask.eval(tmp_path / "*.parquet", "sum(x)")
     with pytest.raises(ValueError, match="at least one file"):
         decilane.dask.eval([], "sum(x)")
+
+
+def test_text_in_any_file_makes_a_column_text(tmp_path):
+    paths = write(tmp_path, "a\ntrue\n", "a\n2\n", "a\nx\n")
+    assert decilane.eval(paths, "a").to_pydict() == {"a": ["true", "2", "x"]}

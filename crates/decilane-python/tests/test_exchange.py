@@ -90,3 +90,18 @@ def test_a_stream_is_pulled_on_the_calling_thread_and_its_error_is_kept():
     assert decilane.eval(stream("select 2"), "sum(x) as x").to_pydict() == {"x": [18]}
     with pytest.raises(ValueError, match="no such column"):
         decilane.eval(stream("select y"), "sum(x)")
+
+
+def test_polars_null_and_int128_columns():
+    frame = pl.DataFrame({"a": pl.Series([2**100, 1], dtype=pl.Int128), "n": [None, None]})
+    assert decilane.eval(frame, "sum(a) as a", "sum(n) as n").to_pydict() == {"a": [2**100 + 1], "n": [None]}
+    assert decilane.sum(frame["n"]) is None
+
+
+def test_ctrl_c_in_the_code_behind_a_stream_stays_an_interrupt():
+    def batches():
+        yield pa.record_batch({"a": [1]})
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        decilane.eval(pa.RecordBatchReader.from_batches(pa.schema({"a": pa.int64()}), batches()), "sum(a)")

@@ -4,13 +4,9 @@ from decimal import Decimal
 from typing import Any, Protocol, overload
 
 from . import _native
+from ._arguments import mode, places, type_name
 from ._native import Column
 from ._types import Arrow, Constant, Number, TypeName
-
-
-def _mode(rounding: str) -> str:
-    """Also takes the constants of the `decimal` module, whose modes have the same names."""
-    return str.removeprefix(rounding, "ROUND_")
 
 
 class Arithmetic(Protocol):
@@ -61,8 +57,12 @@ def _arithmetic(name: str, operator: str, widening: str) -> Arithmetic:
         fixed_point: bool = False,
         threads: int | None = None,
     ) -> Any:
-        mode = None if rounding is None else _mode(rounding)
-        return _native.arithmetic(operator, a, b, (scale, mode, fixed_point), threads)
+        rule = (
+            None if scale is None else places(scale),
+            None if rounding is None else mode(rounding),
+            bool(fixed_point),
+        )
+        return _native.arithmetic(operator, a, b, rule, threads)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"""`a {operator} b` in every row: the exact value, rounded at most once.
@@ -134,7 +134,7 @@ def round(x: Arrow | Number, scale: int = 0, *, rounding: str = "half_up", threa
 
     Ties go away from zero by default, as in SQL. Python's own `round` is `rounding="half_even"`.
     """
-    return _native.round(x, scale, _mode(rounding), threads)
+    return _native.round(x, places(scale), mode(rounding), threads)
 
 
 @overload
@@ -160,7 +160,7 @@ def cast(
         OverflowError: A value does not fit the type.
         ValueError: Text is not a number.
     """
-    return _native.cast(x, type, None if rounding is None else _mode(rounding), threads)
+    return _native.cast(x, type_name(type), None if rounding is None else mode(rounding), threads)
 
 
 def sum(x: Arrow, *, threads: int | None = None) -> Decimal | None:

@@ -53,6 +53,10 @@ def survey(file: str, request: Request) -> tuple[Table, Error | None]:
 def settle_types(files: list[str], surveys: list[tuple[Table, Error | None]], request: Request) -> Request:
     """All files are computed in the same types, since the scale of a quotient or a mean depends on them."""
     common = surveys[0][0]
+    # A later file may make a column text, which then takes in types that do not go together.
+    for schema, _ in surveys:
+        with suppress(Error):
+            common = _native.common_schema(common, schema)
     for file, (schema, _) in zip(files, surveys, strict=True):
         with naming(file):
             common = _native.common_schema(common, schema)

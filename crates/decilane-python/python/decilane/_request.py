@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ._errors import InvalidTypeError
+from ._arguments import texts, type_name
 from ._native import Table
 from ._types import TypeName
 
@@ -32,18 +32,6 @@ class Request:
             texts(exprs, "an expression"),
             texts(where, "`where`"),
             texts(group_by, "a name in `group_by`"),
-            list((types or {}).items()),
+            [(column, type_name(name)) for column, name in (types or {}).items()],
             threads,
         )
-
-
-def texts(one_or_more: str | Iterable[str] | None, what: str) -> list[str]:
-    if one_or_more is None:
-        return []
-    items = (
-        list(one_or_more) if isinstance(one_or_more, Iterable) and not isinstance(one_or_more, str) else [one_or_more]
-    )
-    for item in items:
-        if not isinstance(item, str):
-            raise InvalidTypeError(f"{what} is a str, not {type(item).__name__}")
-    return items

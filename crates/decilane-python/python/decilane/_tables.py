@@ -6,10 +6,11 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
 from . import _native
+from ._arguments import texts
 from ._errors import InvalidArgumentError
 from ._files import query_files
 from ._native import Table
-from ._request import Request, texts
+from ._request import Request
 from ._types import Arrow, Path, TypeName
 
 
@@ -57,6 +58,8 @@ def read(
         threads: How many to use; by default one for each core.
     """
     quoted = ['"' + name.replace('"', '""') + '"' for name in texts(columns, "a name in `columns`")]
+    if columns is not None and not quoted:
+        raise InvalidArgumentError("`columns` is empty; leave it out to read them all")
     return _native.evaluate(path, Request.of(["*"] if columns is None else quoted, types=types, threads=threads))
 
 

@@ -164,3 +164,10 @@ def test_a_column_that_we_do_not_decode_hinders_no_other(decilane, tmp_path):
     assert decilane("eval", path, "sum(n) as total") == "total\n3\n"
     assert "column `tags`: the type list is not supported" in decilane("eval", path, "tags", status=1)
     assert decilane("inspect", path).count("(not supported)") == 3
+
+
+@pytest.mark.parametrize("path", sorted((OWN_FIXTURES.parent / "golden").glob("*.vortex")), ids=lambda path: path.name)
+def test_vortex_reads_the_golden_files_as_we_do(decilane, tmp_path, path):
+    decilane("convert", path, tmp_path / "ours.arrow")
+    theirs = vortex.open(str(path)).to_arrow().read_all()
+    assert theirs.to_pydict() == feather.read_table(tmp_path / "ours.arrow").to_pydict()

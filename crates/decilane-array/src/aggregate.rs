@@ -123,12 +123,6 @@ impl Accumulator {
         if self.aggregate == Aggregate::Min { Ordering::Less } else { Ordering::Greater }
     }
 
-    /// Takes in the valid rows of one block of an integer-backed column.
-    pub fn update_block(&mut self, block: Block<'_>, valid: Option<&RowMask>) {
-        self.count += valid.map_or(block.len(), RowMask::count) as u64;
-        self.fold(block, valid);
-    }
-
     /// Takes in all that another accumulator of the same aggregate and type has seen.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
         self.check_input(&other.input)?;

@@ -91,6 +91,7 @@ canonical_forms!(
 
 impl Canonical {
     /// Makes an integer-backed array of what kernels wrote. The nullability is the validity's.
+    #[doc(hidden)]
     pub fn from_output(dtype: &DType, output: Output, validity: Validity) -> Result<Self> {
         let (values, bits) = output.finish();
         if let Some(decimal) = dtype.as_decimal() {
@@ -107,6 +108,7 @@ impl Canonical {
 
     /// Decodes an array through its [`block_reader`](Array::block_reader). Decimals are stored as
     /// `storage`, which must hold them; other types ignore it.
+    #[doc(hidden)]
     pub fn from_blocks(array: &dyn Array, storage: DecimalType) -> Result<Self> {
         let lane_type = array.dtype().storage_ptype().map_or(storage.into(), lane_type_of);
         let (mut blocks, mut output) =

@@ -80,6 +80,7 @@ fn order(bound: &Scalar, value: &Scalar) -> Option<Ordering> {
 
 impl Condition {
     /// The columns that it names.
+    #[doc(hidden)]
     pub fn columns(&self) -> Vec<&str> {
         match self {
             Self::Compare(column, ..) | Self::IsNull(column) | Self::IsNotNull(column) => {
@@ -90,6 +91,7 @@ impl Condition {
     }
 
     /// Whether it could hold in any of some rows, given the range of each column there.
+    #[doc(hidden)]
     pub fn may_hold(&self, range_of: &mut impl FnMut(&str) -> ValueRange) -> bool {
         match self {
             Self::Compare(column, op, value) => range_of(column).may_compare(*op, value),

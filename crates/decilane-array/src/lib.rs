@@ -40,14 +40,19 @@ pub use arrays::{
     BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, MaskedArray, PrimitiveArray,
     TemporalArray, Utf8Array,
 };
-pub use batch::{Batch, Field, Schema, find_column};
+#[doc(hidden)]
+pub use batch::find_column;
+pub use batch::{Batch, Field, Schema};
 pub use bitmap::{Bitmap, BitmapBuilder};
 pub use blocks::{BlockReader, Blocks};
 pub use buffer::Buffer;
 pub use canonical::{Canonical, Executable};
 pub use cast::{CastOptions, cast, coerce};
 pub use compare::{between, compare};
-pub use condition::{Condition, ValueRange};
+pub use condition::Condition;
+#[doc(hidden)]
+pub use condition::ValueRange;
+pub use decilane_dtype as dtype;
 pub use indices::Indices;
 pub use numeric::{abs, add, binary_numeric, div, mul, negate, rem, round, sub};
 pub use validity::Validity;

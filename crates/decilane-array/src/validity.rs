@@ -46,7 +46,7 @@ impl Validity {
     }
 
     /// Whether no row has a value. It stops at the first block with one.
-    pub fn is_all_null(&self) -> bool {
+    pub(crate) fn is_all_null(&self) -> bool {
         match self {
             Self::Bitmap(bits) => block_ranges(bits.len()).all(|rows| bits.block(rows).is_empty()),
             other => matches!(other, Self::AllNull),
@@ -113,6 +113,7 @@ impl Validity {
     }
 
     /// Checks that a bitmap has one bit for each of `len` rows.
+    #[doc(hidden)]
     pub fn check_len(&self, len: usize) -> Result<()> {
         match self {
             Self::Bitmap(bits) if bits.len() != len => {

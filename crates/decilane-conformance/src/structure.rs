@@ -68,6 +68,11 @@ pub(crate) fn check_blocks(
         for (row, expected) in (first..).zip(&expected[first..][..range.len()]) {
             let value = validity.is_valid(row).then(|| block.get(row - first));
             assert_eq!(value.map(big), *expected, "row {row} in a block of {what}");
+            let bits = value.map_or(0, |value| value.significant_bits());
+            assert!(
+                bits <= array.encoding().magnitude_bits(),
+                "the array's bound in row {row} of {what}"
+            );
             assert!(
                 value.is_none_or(|value| value.significant_bits() <= block.bits()),
                 "row {row} breaks the bound of {what}"

@@ -145,6 +145,7 @@ fn bit_packed(array: &BitPackedArray, gpu: &Gpu) -> Result<DeviceIntegers> {
 
     if let Some(patches) = array.patches() {
         let (indices, values) = (decode(patches.indices(), gpu)?, decode(patches.values(), gpu)?);
+        assert_eq!(indices.len(), values.len());
         let patch = Patch {
             indices: indices.column(),
             values: values.column(),

@@ -34,6 +34,8 @@ impl Piece {
 
     /// The parts are equally long, most significant first.
     fn of_parts(parts: &[DeviceIntegers]) -> Self {
+        // The kernels' safety must not rest on what a stranger's encoding calls its length.
+        assert!(parts.iter().all(|part| part.len() == parts[0].len()));
         let bits = match parts {
             [only] => 8 * only.ptype().byte_width(),
             _ => 64 * parts.len(),

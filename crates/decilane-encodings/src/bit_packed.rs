@@ -72,6 +72,7 @@ impl BitPackedArray {
     }
 
     /// Wraps packed blocks without a copy. The `rows` start in the first and end in the last.
+    #[doc(hidden)]
     pub fn from_packed(
         packed: Bytes,
         ptype: PType,
@@ -91,6 +92,7 @@ impl BitPackedArray {
     }
 
     /// The same packed bits with other patches, whose values are never null.
+    #[doc(hidden)]
     pub fn with_patches(self, patches: Patches) -> Result<Self> {
         let values = patches.values();
         if ![self.packed.dtype(), &self.dtype].contains(&values.dtype()) {
@@ -104,6 +106,7 @@ impl BitPackedArray {
     }
 
     /// The packed blocks.
+    #[doc(hidden)]
     pub fn packed(&self) -> &Bytes {
         self.packed.bytes()
     }
@@ -114,11 +117,13 @@ impl BitPackedArray {
     }
 
     /// The values to skip in the first block.
+    #[doc(hidden)]
     pub fn offset(&self) -> usize {
         self.offset
     }
 
     /// The values that do not fit the width.
+    #[doc(hidden)]
     pub fn patches(&self) -> Option<&Patches> {
         self.patches.as_ref()
     }

@@ -8,7 +8,7 @@ use decilane_lanes::{Block, LaneVec};
 
 use crate::integers::{decode, integer_type};
 
-const SECONDS_PER_DAY: i64 = 86_400;
+const SECONDS_PER_DAY: i64 = decilane_dtype::TimeUnit::Second.per_day();
 
 #[derive(Clone, Debug)]
 pub(crate) struct DateTimePartsArray {

@@ -58,6 +58,7 @@ impl DeltaArray {
 
     /// The `rows` of some whole blocks, which start within the first. Bases and deltas are
     /// non-nullable integers of one type.
+    #[doc(hidden)]
     pub fn try_new(
         bases: ArrayRef,
         deltas: ArrayRef,
@@ -86,16 +87,19 @@ impl DeltaArray {
     }
 
     /// The value from which each lane starts.
+    #[doc(hidden)]
     pub fn bases(&self) -> &ArrayRef {
         &self.bases
     }
 
     /// The differences, for whole blocks.
+    #[doc(hidden)]
     pub fn deltas(&self) -> &ArrayRef {
         &self.deltas
     }
 
     /// The values to skip in the first block.
+    #[doc(hidden)]
     pub fn offset(&self) -> usize {
         self.offset
     }

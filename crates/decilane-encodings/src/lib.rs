@@ -37,6 +37,7 @@ mod zigzag;
 pub use bit_packed::BitPackedArray;
 pub use delta::DeltaArray;
 pub use frame_of_reference::ForArray;
+#[doc(hidden)]
 pub use patches::Patches;
 pub use pco::PcoArray;
 pub use plugin::initialize;

@@ -37,6 +37,7 @@ impl RunEndArray {
     }
 
     /// Pairs ascending ends with values. The last end is the length.
+    #[doc(hidden)]
     pub fn try_new(ends: ArrayRef, values: ArrayRef) -> Result<Self> {
         if ends.len() != values.len() {
             bail!(
@@ -62,6 +63,7 @@ impl RunEndArray {
     }
 
     /// The rows that a slice has cut from the front.
+    #[doc(hidden)]
     pub fn offset(&self) -> u64 {
         self.offset
     }

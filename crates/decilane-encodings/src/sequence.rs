@@ -49,12 +49,14 @@ impl SequenceArray {
     }
 }
 
-impl BlockReader for &SequenceArray {
+struct Reader<'a>(&'a SequenceArray);
+
+impl BlockReader for Reader<'_> {
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>> {
-        scratch.reset(lanes_of(self.ptype));
-        match_size!(self.ptype, |U| {
-            let (values, step) = (scratch.grow::<U>(rows.len()), self.step.wrap::<U>());
-            let mut next = self.at(rows.start).wrap::<U>();
+        scratch.reset(lanes_of(self.0.ptype));
+        match_size!(self.0.ptype, |U| {
+            let (values, step) = (scratch.grow::<U>(rows.len()), self.0.step.wrap::<U>());
+            let mut next = self.0.at(rows.start).wrap::<U>();
             vectorized(
                 #[inline(always)]
                 move || {
@@ -64,7 +66,7 @@ impl BlockReader for &SequenceArray {
                 },
             );
         });
-        Ok(Block::new(scratch.lanes()).bounded(self.bits_of(rows)))
+        Ok(Block::new(scratch.lanes()).bounded(self.0.bits_of(rows)))
     }
 }
 
@@ -90,7 +92,7 @@ impl Array for SequenceArray {
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
-        Ok(Some(Box::new(self)))
+        Ok(Some(Box::new(Reader(self))))
     }
 
     fn magnitude_bits(&self) -> u32 {

@@ -35,6 +35,7 @@ impl SparseArray {
     }
 
     /// The fill and the patches must have the same type.
+    #[doc(hidden)]
     pub fn try_new(fill: Scalar, patches: Patches, len: usize) -> Result<Self> {
         if patches.values().dtype() != fill.dtype() {
             let (fill, values) = (fill.dtype(), patches.values().dtype());
@@ -50,6 +51,7 @@ impl SparseArray {
     }
 
     /// The other rows.
+    #[doc(hidden)]
     pub fn patches(&self) -> &Patches {
         &self.patches
     }

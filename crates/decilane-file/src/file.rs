@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use decilane_array::find_column;
-use decilane_dtype::{Error, Result, bail};
+use decilane_dtype::{DType, Error, Result, bail};
 use decilane_serde::{ArrayNode, Session, WireType};
 
 use crate::layout::Layout;
@@ -36,8 +36,8 @@ impl VortexFile {
     }
 
     /// Opens a file that is in memory. Its arrays share those bytes.
-    pub fn from_bytes(bytes: Bytes, session: &Session) -> Result<Self> {
-        Self::new(Source::of_bytes(bytes), session)
+    pub fn from_bytes(bytes: impl Into<Bytes>, session: &Session) -> Result<Self> {
+        Self::new(Source::of_bytes(bytes.into()), session)
     }
 
     fn new(source: Source, session: &Session) -> Result<Self> {
@@ -58,9 +58,14 @@ impl VortexFile {
         self.stored_type().columns().into_iter().map(|(name, _)| name).collect()
     }
 
-    /// The type of the column at a position.
-    pub fn column_type(&self, position: usize) -> Result<WireType> {
-        self.stored_type().field(&self.path_of(position)?)
+    /// The type of the column at a position. One that cannot be read is an error.
+    pub fn column_type(&self, position: usize) -> Result<DType> {
+        self.stored_type().field(&self.path_of(position)?)?.to_dtype()
+    }
+
+    /// The name of that type, also if it cannot be read.
+    pub fn column_type_name(&self, position: usize) -> Result<String> {
+        Ok(self.stored_type().field(&self.path_of(position)?)?.to_string())
     }
 
     /// How the column at a position is stored. This reads all of it.

@@ -12,7 +12,7 @@
 //! writer.write(&batch)?;
 //! let bytes = writer.finish()?.into_target();
 //!
-//! let file = VortexFile::from_bytes(bytes.into(), &session)?;
+//! let file = VortexFile::from_bytes(bytes, &session)?;
 //! let first = file.scan(["price"])?.next().expect("there are rows")?;
 //! assert_eq!(first.column("price")?.scalar_at(0)?.to_string(), "19.99");
 //! # Ok::<(), decilane_dtype::Error>(())
@@ -21,10 +21,12 @@
 #![deny(unsafe_code)]
 
 mod column;
+mod column_writer;
 mod file;
 mod generated;
 mod layout;
 mod scan;
+mod segment_sink;
 mod segments;
 mod statistics;
 mod storage;

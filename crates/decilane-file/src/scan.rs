@@ -33,7 +33,8 @@ impl VortexScan {
     pub(crate) fn try_new(file: VortexFile, positions: &[usize]) -> Result<Self> {
         let (names, mut fields, mut columns) = (file.column_names(), Vec::new(), Vec::new());
         for &position in positions {
-            let dtype = file.column_type(position)?.to_dtype();
+            file.path_of(position)?;
+            let dtype = file.column_type(position);
             fields.push(Field::new(
                 names[position],
                 dtype.map_err(|error| error.in_column(names[position]))?,

@@ -45,7 +45,7 @@ impl Trailer {
         let read = |locator: Option<wire::Locator<'_>>, what| {
             let locator = locator.ok_or_else(|| error!(InvalidData, "the file has no {what}"))?;
             if locator.compression().is_some() || locator.encryption().is_some() {
-                bail!(InvalidData, "compressed or encrypted segments are not supported");
+                bail!(Unsupported, "compressed or encrypted segments are not supported");
             }
             source.read(Segment { offset: locator.offset(), len: locator.length() })
         };
@@ -56,7 +56,7 @@ impl Trailer {
             .map(|ids| Vec::from_iter(ids.unwrap_or_default().iter().map(|id| Arc::from(id.id()))));
         let segments = footer.segments().unwrap_or_default().iter().map(|stored| {
             if stored.compression() != 0 || stored.encryption() != 0 {
-                bail!(InvalidData, "compressed or encrypted segments are not supported");
+                bail!(Unsupported, "compressed or encrypted segments are not supported");
             }
             let segment = Segment { offset: stored.offset(), len: stored.length() };
             source.check(segment).map(|()| segment)
@@ -143,7 +143,7 @@ fn find_postscript(source: &Source) -> Result<Segment> {
     }
     let [version, len] = [0, 2].map(|at| u16::from_le_bytes([last[at], last[at + 1]]));
     if version != VERSION {
-        bail!(InvalidData, "version {version} of the Vortex format is not supported");
+        bail!(Unsupported, "version {version} of the Vortex format is not supported");
     }
     Ok(Segment { offset: end.wrapping_sub(len.into()), len: len.into() })
 }

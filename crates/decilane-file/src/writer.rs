@@ -4,41 +4,29 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 
-use decilane_array::{
-    Array, ArrayRef, Batch, Canonical, ChunkedArray, DecimalArray, Field, Schema,
-};
+use decilane_array::{ArrayRef, Batch, Field, Schema};
 use decilane_compress::{Compressor, Scheme};
-use decilane_dtype::{DType, DecimalType, Error, Result, bail};
-use decilane_serde::{ArrayNode, Edition, Session, WireType};
+use decilane_dtype::{Result, bail};
+use decilane_serde::{Edition, Session, WireType};
 use decilane_threads::{JobQueue, side_by_side};
 
-use crate::layout::{CHUNKED, FLAT, Layout, STATS, STRUCT, ZONED};
-use crate::segments::Segment;
+use crate::column_writer::{Chunk, ColumnWriter, Encoder, STEP_ROWS};
+use crate::layout::{CHUNKED, Layout, STATS, STRUCT, ZONED};
+use crate::segment_sink::{SegmentSink, cannot_write};
 use crate::statistics::Statistics;
 use crate::trailer::{MAGIC, Trailer};
 use crate::zone_map;
 
-/// Chunks end at multiples of this, so that those of different columns end together.
-const STEP_ROWS: usize = 1 << 17;
-
-/// A chunk ends once it has this many bytes or rows. Narrow columns so get longer chunks, on which
-/// the description of each weighs less.
-const FULL_BYTES: usize = 1 << 20;
-const FULL_ROWS: usize = 3 * STEP_ROWS + 1;
-
 /// With this much held back over all columns, every chunk ends at once.
 const MAX_HELD_BYTES: usize = 48 << 20;
-
-/// Compressing a chunk takes about this many times its bytes.
-const COMPRESSION_OVERHEAD: usize = 3;
 
 /// How a Vortex file is written.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct VortexOptions {
-    edition: Edition,
+    pub(crate) edition: Edition,
     is_compact: bool,
-    keeps_encodings: bool,
+    pub(crate) keeps_encodings: bool,
 }
 
 impl VortexOptions {
@@ -59,7 +47,8 @@ impl VortexOptions {
     }
 
     /// Whether arrays are written in the encodings that they have, and not compressed afresh. One
-    /// that the edition does not permit is then an error.
+    /// that the edition does not permit is then an error. The file gets all that their buffers hold:
+    /// values under nulls, and the text around a slice.
     pub fn keep_encodings(self, keeps_encodings: bool) -> Self {
         Self { keeps_encodings, ..self }
     }
@@ -78,40 +67,6 @@ pub struct VortexWriter<W> {
     row_count: u64,
     /// After an error the columns may be out of step.
     has_failed: bool,
-}
-
-#[derive(Debug)]
-struct ColumnWriter {
-    field: Field,
-    held: Vec<ArrayRef>,
-    held_rows: usize,
-    held_bytes: usize,
-    chunks: Vec<Layout>,
-    statistics: Statistics,
-    /// The bytes of all chunks, and of the wide decimals in them that were left as they are.
-    bytes: (usize, usize),
-}
-
-struct Chunk {
-    node: ArrayNode,
-    len: usize,
-    /// As in [`ColumnWriter`].
-    bytes: (usize, usize),
-}
-
-#[derive(Debug)]
-struct Encoder {
-    session: Session,
-    options: VortexOptions,
-    compressor: Compressor,
-}
-
-#[derive(Debug)]
-struct SegmentSink<W> {
-    target: W,
-    position: u64,
-    array_ids: Vec<Arc<str>>,
-    segments: Vec<Segment>,
 }
 
 /// A finished file.
@@ -273,88 +228,4 @@ impl<W: Write> VortexWriter<W> {
         sink.target.flush().map_err(cannot_write)?;
         Ok(Written { target: sink.target, wide_columns })
     }
-}
-
-impl ColumnWriter {
-    /// Keeps rows for the next chunk.
-    fn hold(&mut self, piece: &ArrayRef, options: &VortexOptions) -> Result<()> {
-        let plain = match piece.execute()? {
-            Canonical::Decimal(decimals) => decimals.narrowed_decimal()?.into_array(),
-            other => other.into_array(),
-        };
-        self.statistics.update(&plain)?;
-        self.held_rows += plain.len();
-        self.held_bytes += plain.nbytes();
-        self.held.push(if options.keeps_encodings { piece.clone() } else { plain });
-        Ok(())
-    }
-
-    fn is_full(&self) -> bool {
-        self.held_bytes >= FULL_BYTES || self.held_rows >= FULL_ROWS
-    }
-
-    /// The job that makes a chunk of the rows that are held, and the bytes that it needs.
-    fn start_chunk(
-        &mut self,
-        encoder: &Arc<Encoder>,
-    ) -> (usize, impl FnOnce() -> Result<Chunk> + use<>) {
-        let (held, field, encoder) =
-            (std::mem::take(&mut self.held), self.field.clone(), encoder.clone());
-        self.held_rows = 0;
-        let job = move || {
-            encoder.encode(field.dtype(), held).map_err(|error| error.in_column(field.name()))
-        };
-        (std::mem::take(&mut self.held_bytes) * COMPRESSION_OVERHEAD, job)
-    }
-}
-
-fn wide_bytes(array: &ArrayRef) -> usize {
-    match array.downcast::<DecimalArray>() {
-        Some(plain) if plain.storage() > DecimalType::I64 => array.nbytes(),
-        _ => array.encoding().children().iter().map(wide_bytes).sum(),
-    }
-}
-
-impl Encoder {
-    fn encode(&self, dtype: &DType, held: Vec<ArrayRef>) -> Result<Chunk> {
-        let chunk = match &held[..] {
-            [only] if self.options.keeps_encodings => only.clone(),
-            _ => self
-                .compressor
-                .compress(&ChunkedArray::try_new(dtype.clone(), held)?.into_array())?,
-        };
-        let bytes = (chunk.nbytes(), wide_bytes(&chunk));
-        Ok(Chunk { node: self.serialize(&chunk)?, len: chunk.len(), bytes })
-    }
-    fn serialize(&self, array: &ArrayRef) -> Result<ArrayNode> {
-        self.session.serialize(array, &self.options.edition)
-    }
-}
-
-impl<W: Write> SegmentSink<W> {
-    fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.position += bytes.len() as u64;
-        self.target.write_all(bytes).map_err(cannot_write)
-    }
-
-    fn write_flat(&mut self, node: &ArrayNode, rows: usize) -> Result<Layout> {
-        let blob = node.to_blob(&mut self.array_ids)?;
-        let (Ok(len), Ok(index)) = (u32::try_from(blob.len()), u32::try_from(self.segments.len()))
-        else {
-            bail!(
-                InvalidArgument,
-                "a chunk of {} bytes is too large for a Vortex file",
-                blob.len()
-            );
-        };
-        let offset = self.position.next_multiple_of(ArrayNode::BLOB_ALIGNMENT as u64);
-        self.write(&[0; ArrayNode::BLOB_ALIGNMENT][..(offset - self.position) as usize])?;
-        self.write(&blob)?;
-        self.segments.push(Segment { offset, len });
-        Ok(Layout { segments: vec![index], ..Layout::new(FLAT, rows as u64, Vec::new()) })
-    }
-}
-
-fn cannot_write(cause: std::io::Error) -> Error {
-    Error::io("cannot write the Vortex file", cause)
 }

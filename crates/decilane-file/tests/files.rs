@@ -40,7 +40,7 @@ fn write_with(batch: &Batch, session: &Session, options: VortexOptions) -> Resul
 
 fn stored(batch: &Batch, options: VortexOptions) -> VortexFile {
     let session = default_session();
-    VortexFile::from_bytes(write_with(batch, &session, options).unwrap().into(), &session).unwrap()
+    VortexFile::from_bytes(write_with(batch, &session, options).unwrap(), &session).unwrap()
 }
 
 fn compared(column: &str, op: CompareOp, value: impl Into<Scalar>) -> Condition {
@@ -110,7 +110,7 @@ fn a_wide_column_that_the_edition_leaves_alone_is_reported() {
         writer.write(&batch).unwrap();
         let (written, has_v2) = (writer.finish().unwrap(), edition.name() == "preview2026.11.0");
         assert_eq!(written.uncompressed_wide_columns(), &["wide"][usize::from(has_v2)..]);
-        let storage = VortexFile::from_bytes(written.into_target().into(), &session)
+        let storage = VortexFile::from_bytes(written.into_target(), &session)
             .unwrap()
             .column_storage(0)
             .unwrap();
@@ -175,7 +175,7 @@ fn an_unknown_encoding_is_an_error_only_where_it_is_needed() {
         .edition(Edition::default().permitting("test.yes.v2"));
     let bytes = write_with(&batch, &session, options).unwrap();
     let first = |session, column| {
-        VortexFile::from_bytes(bytes.clone().into(), session)?.scan([column])?.next().unwrap()
+        VortexFile::from_bytes(bytes.clone(), session)?.scan([column])?.next().unwrap()
     };
 
     assert!(first(&session, "yes").unwrap().columns()[0].downcast::<Yes>().is_some());
@@ -202,7 +202,7 @@ fn a_value_beyond_the_precision_is_refused_with_its_row_in_the_file() {
     // The precision and the scale lie side by side in the stored type.
     let at = bytes.windows(2).rposition(|pair| pair == [9, 7]).unwrap();
     bytes[at..at + 2].copy_from_slice(&[3, 1]);
-    let file = VortexFile::from_bytes(bytes.into(), &default_session()).unwrap();
+    let file = VortexFile::from_bytes(bytes, &default_session()).unwrap();
     let error = file.scan(["x"]).unwrap().find_map(Result::err).unwrap();
     assert_eq!(
         (error.kind(), error.column(), error.row()),
@@ -239,4 +239,31 @@ fn a_writer_that_has_failed_does_not_finish() {
     let error = (0..1000).find_map(|_| writer.write(&batch).err());
     assert_eq!(error.unwrap().kind(), ErrorKind::Io);
     assert!(writer.finish().is_err());
+}
+
+#[rstest]
+fn masked_values_stay_out_of_the_file(
+    #[values("utf8", "decimal(76,0)", "i64", "f64")] dtype: DType,
+) {
+    let bytes = ["1234567890123456789", "987654321987654321"].map(|secret| {
+        let rows =
+            ["-5555555555555555555", secret, "7"].map(|text| Scalar::parse(text, &dtype).unwrap());
+        let masked = ArrayRef::from_scalars(&dtype, &rows)
+            .unwrap()
+            .mask(&[true, false, true].into_iter().collect());
+        let batch = Batch::from_columns([("x", masked.unwrap())]).unwrap();
+        write_with(&batch, &default_session(), VortexOptions::new()).unwrap()
+    });
+    assert_eq!(bytes[0], bytes[1]);
+}
+
+#[test]
+fn a_long_regular_array_reads_back_from_its_bytes() {
+    let plain =
+        PrimitiveArray::from(Vec::from_iter((0..1i64 << 24).map(|row| row / 4))).into_array();
+    let compressed =
+        decilane_compress::Compressor::new(Edition::default()).compress(&plain).unwrap();
+    let bytes = default_session().to_bytes(&compressed, &Edition::default()).unwrap();
+    let total = sum(&default_session().from_bytes(&bytes).unwrap()).unwrap();
+    assert_eq!(total.as_integer(), Some((2 * (1i64 << 22) * ((1 << 22) - 1)).into()));
 }

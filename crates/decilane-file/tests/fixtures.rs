@@ -102,8 +102,7 @@ fn every_file_is_rewritten_in_slices_as_it_is_and_afresh() {
                         .unwrap();
                 }
             }
-            let copy =
-                VortexFile::from_bytes(writer.finish().unwrap().into_target().into(), &session);
+            let copy = VortexFile::from_bytes(writer.finish().unwrap().into_target(), &session);
             assert_same(read(&copy.unwrap()), &expected(&path), &path);
         }
     }
@@ -162,7 +161,7 @@ fn zone_maps_are_understood() {
 fn a_cut_or_damaged_file_gives_an_error_or_values_and_never_panics() {
     let (rng, session) = (&mut SmallRng::seed_from_u64(4), default_session());
     let attempt = |bytes: Vec<u8>| {
-        let file = VortexFile::from_bytes(bytes.into(), &session)?;
+        let file = VortexFile::from_bytes(bytes, &session)?;
         for batch in file.scan(file.column_names())?.take(3) {
             for column in batch?.columns() {
                 column.execute::<decilane_array::Canonical>()?;

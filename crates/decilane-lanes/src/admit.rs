@@ -157,7 +157,7 @@ mod tests {
                         assert!(admission().run(&block, Some(&others), &mut scratch).is_ok());
                         let outcome = admission().run(&block, None, &mut scratch);
                         let outcome = outcome.map(|block| (block.get(index), block.bits()));
-                        let bits = (128 - (value ^ value >> 127).leading_zeros()) as u32;
+                        let bits = 128 - (value ^ value >> 127).leading_zeros();
                         let fits = value.unsigned_abs() < 10u128.pow(precision.into());
                         let expected =
                             if fits { Ok((value.into(), bits)) } else { Err(Some(index as u64)) };

@@ -116,6 +116,7 @@ impl<'a> Block<'a> {
     /// The block with each `u64` read as the `i64` of the same bits.
     #[inline]
     #[must_use]
+    #[doc(hidden)]
     pub fn as_signed_words(self) -> Self {
         match self.values {
             Values::Lanes(Lanes::U64(words)) => {
@@ -185,6 +186,7 @@ impl<'a> Block<'a> {
 
     /// The same block with the least bound that its valid rows allow.
     #[must_use]
+    #[doc(hidden)]
     pub fn measured(self, valid: Option<&RowMask>) -> Self {
         let Values::Lanes(lanes) = self.values else {
             return self;

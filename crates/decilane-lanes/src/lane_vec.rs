@@ -6,6 +6,7 @@ use decilane_dtype::{Result, error, i256};
 use fearless_simd::prelude::*;
 
 use crate::bundle::{Ints, bundle_len};
+use crate::huge_pages::advise_huge_pages;
 use crate::lane::{Lane, LaneType, Lanes, Word};
 use crate::match_lanes;
 use crate::simd::{prefetch, vectorized, with_simd};
@@ -93,6 +94,7 @@ impl LaneVec {
     }
 
     /// Replaces the contents by `len` arbitrary values, for the caller to overwrite.
+    #[doc(hidden)]
     pub fn overwrite<T: Lane>(&mut self, len: usize) -> &mut [T] {
         self.reset(T::TYPE);
         self.grow(len)
@@ -151,7 +153,7 @@ impl LaneVec {
     }
 
     /// Appends `len` copies of the low bits of `value`.
-    pub fn extend_repeated(&mut self, value: i256, len: usize) {
+    pub(crate) fn extend_repeated(&mut self, value: i256, len: usize) {
         fn repeat<T: Lane>(value: i256, target: Appender<'_, T>) {
             let value = value.wrap();
             vectorized(
@@ -365,30 +367,6 @@ fn store<S: Simd, T: Word>(limbs: Limbs<S>, slots: &mut [MaybeUninit<T>]) {
         words[limb * lanes::<S>()..][..lanes::<S>()].write_copy_of_slice(vectors[limb].as_slice());
     }
 }
-
-/// As `Vec::with_capacity`, on huge pages if it is large.
-pub fn with_huge_pages<T>(capacity: usize) -> Vec<T> {
-    let mut items = Vec::with_capacity(capacity);
-    advise_huge_pages(items.spare_capacity_mut());
-    items
-}
-
-/// Faulting in small pages costs several times more than the arithmetic that fills them.
-#[cfg(target_os = "linux")]
-fn advise_huge_pages<T>(memory: &mut [MaybeUninit<T>]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    if size_of_val(memory) >= 2 * HUGE_PAGE {
-        let skipped = memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-        let len = (size_of_val(memory) - skipped) / HUGE_PAGE * HUGE_PAGE;
-        let aligned = memory.as_mut_ptr().wrapping_byte_add(skipped);
-        // SAFETY: the range is page-aligned memory of our own, and this advice leaves its contents
-        // alone. If it is refused, the pages just stay small.
-        unsafe { libc::madvise(aligned.cast(), len, libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn advise_huge_pages<T>(_memory: &mut [MaybeUninit<T>]) {}
 
 #[cfg(test)]
 mod tests {

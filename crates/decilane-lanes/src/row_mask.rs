@@ -47,12 +47,14 @@ impl RowMask {
 
     /// The bits.
     #[inline]
+    #[doc(hidden)]
     pub fn words(&self) -> &[u64] {
         &self.0
     }
 
     /// The bits, to be changed.
     #[inline]
+    #[doc(hidden)]
     pub fn words_mut(&mut self) -> &mut [u64] {
         &mut self.0
     }
@@ -120,6 +122,7 @@ impl RowMask {
     }
 
     /// Appends the rows, counted from `first`. Where they are few, almost no branch is mispredicted.
+    #[doc(hidden)]
     pub fn append_rows(&self, first: u64, rows: &mut Vec<u64>) {
         const STEP: usize = 4;
         let (start, count) = (rows.len(), self.count());

@@ -44,6 +44,7 @@ impl ExactSum {
 
     /// Multiplies the total by 2^64, before the next lower word of every value is added.
     #[inline]
+    #[doc(hidden)]
     pub fn shift_word(&mut self) {
         let [a, b, c, d, _] = self.0;
         self.0 = [0, a, b, c, d];
@@ -52,6 +53,7 @@ impl ExactSum {
     /// The total's upper words and its lowest, from which [`add`](Self::add) and
     /// [`shift_word`](Self::shift_word) make it again.
     #[inline]
+    #[doc(hidden)]
     pub fn to_parts(self) -> (i256, u64) {
         let [lowest, upper @ ..] = self.0;
         (i256::from_words(upper), lowest)
@@ -119,6 +121,7 @@ impl ExactSum {
     }
 
     /// The total as an unscaled value of `dtype`, or an overflow.
+    #[doc(hidden)]
     pub fn total(&self, dtype: DecimalDType) -> Result<i256> {
         self.scaled_quotient(0, 1)
             .filter(|&total| dtype.fits_in_precision(total))
@@ -127,6 +130,7 @@ impl ExactSum {
 
     /// The mean of `count` values of `dtype`, truncated, as an unscaled value of its
     /// [`avg_type`](DecimalDType::avg_type). `None` if the count is zero.
+    #[doc(hidden)]
     pub fn mean(&self, count: u64, dtype: DecimalDType) -> Option<i256> {
         let extra_digits = dtype.avg_type().scale().abs_diff(dtype.scale());
         (count > 0).then(|| self.scaled_quotient(extra_digits.into(), count)).flatten()

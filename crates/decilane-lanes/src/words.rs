@@ -97,7 +97,7 @@ fn assemble<W: Word, const N: usize>(words: [&[i64]; N], len: usize, target: &mu
     ));
 }
 
-/// Whether every valid row of `upper` only repeats the top bit of `lower`.
+/// Whether every valid row of `upper` only repeats the top bit of `lower`, which is unsigned.
 pub fn is_sign_extension(
     [upper, lower]: [Block<'_>; 2],
     valid: Option<&RowMask>,

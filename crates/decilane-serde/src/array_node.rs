@@ -13,6 +13,10 @@ use crate::generated::{self as wire, verified};
 const BASE_ALLOWANCE: usize = 64 << 20;
 const ALLOWANCE_PER_BYTE: usize = 64;
 
+pub(crate) fn allowance_for(stored_bytes: usize) -> usize {
+    stored_bytes.saturating_mul(ALLOWANCE_PER_BYTE).saturating_add(BASE_ALLOWANCE)
+}
+
 /// An array in its wire form, which holds neither its type nor its length.
 ///
 /// It displays as its tree of encodings, such as `decimal_byte_parts(for(bitpacked))`.
@@ -28,12 +32,13 @@ pub struct ArrayNode {
 
 impl ArrayNode {
     /// The alignment that a blob needs for all its buffers to be aligned.
+    #[doc(hidden)]
     pub const BLOB_ALIGNMENT: usize = 16;
 
     /// A node without buffers, made by hand.
     pub fn new(id: &str, metadata: Vec<u8>, children: Vec<Self>) -> Self {
-        let metadata = metadata.into();
-        Self { id: id.into(), metadata, buffers: Vec::new(), children, allowance: usize::MAX }
+        let allowance = children.iter().map(|child| child.allowance).min().unwrap_or(usize::MAX);
+        Self { id: id.into(), metadata: metadata.into(), buffers: Vec::new(), children, allowance }
     }
 
     /// The wire id.
@@ -59,6 +64,7 @@ impl ArrayNode {
 
     /// Reads a blob without copying its buffers. Its nodes name their encodings by position in
     /// `ids`; whether those are known matters only when a node is deserialized.
+    #[doc(hidden)]
     pub fn from_blob(blob: &Bytes, ids: &[Arc<str>]) -> Result<Self> {
         let cut_short = || error!(InvalidData, "an array is cut short");
         let (rest, tree_len) = blob.split_last_chunk().ok_or_else(cut_short)?;
@@ -68,18 +74,18 @@ impl ArrayNode {
         let mut buffers = Vec::new();
         for span in tree.buffers().unwrap_or_default() {
             if span.compression() != 0 {
-                bail!(InvalidData, "compressed buffers are not supported");
+                bail!(Unsupported, "compressed buffers are not supported");
             }
             data.split_off(..usize::from(span.padding())).ok_or_else(cut_short)?;
             let bytes = data.split_off(..span.length() as usize).ok_or_else(cut_short)?;
             buffers.push(Some((blob.slice_ref(bytes), 1 << span.alignment_exponent().min(4))));
         }
-        let allowance =
-            blob.len().saturating_mul(ALLOWANCE_PER_BYTE).saturating_add(BASE_ALLOWANCE);
+        let allowance = allowance_for(blob.len());
         BlobReader { blob, ids, buffers, allowance }.read(tree.root().ok_or_else(cut_short)?)
     }
 
     /// Writes a blob, adding the ids that it uses to `ids`.
+    #[doc(hidden)]
     pub fn to_blob(&self, ids: &mut Vec<Arc<str>>) -> Result<Vec<u8>> {
         let (data, spans, builder) = Default::default();
         let mut writer = BlobWriter { ids, data, spans, builder };

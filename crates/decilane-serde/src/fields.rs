@@ -13,11 +13,13 @@ const STRUCT: &str = "vortex.struct";
 
 impl ArrayNode {
     /// A struct of fields. If it may be null, `is_valid` is an array of non-nullable bools.
+    #[doc(hidden)]
     pub fn of_fields(is_valid: Option<Self>, fields: impl IntoIterator<Item = Self>) -> Self {
         Self::new(STRUCT, Vec::new(), is_valid.into_iter().chain(fields).collect())
     }
 
     /// The node of one of a struct's `field_count` fields, unless the struct is encoded otherwise.
+    #[doc(hidden)]
     pub fn field(&self, index: usize, field_count: usize) -> Option<&Self> {
         let skipped = self.children.len().checked_sub(field_count)?;
         self.children.get(skipped + index).filter(|_| self.id() == STRUCT && skipped <= 1)
@@ -27,6 +29,7 @@ impl ArrayNode {
 impl Session {
     /// Builds the array at the end of a path of field positions, as [`WireType::field`] has it. The
     /// node holds `len` rows of `stored`.
+    #[doc(hidden)]
     pub fn deserialize_field(
         &self,
         node: &ArrayNode,
@@ -58,7 +61,11 @@ fn read_field(node: &Node<'_>, stored: &WireType, path: &[usize]) -> Result<Arra
             read_field(&Node { stored: &node.stored.children[index], len, ..*node }, stored, path)
         });
     }
-    let Some(child) = node.stored.field(path[0], fields.len()) else {
+    let Some(child) = node
+        .stored
+        .field(path[0], fields.len())
+        .filter(|_| nullability == Nullability::Nullable || node.child_count() == fields.len())
+    else {
         bail!(
             InvalidData,
             "a struct of {} fields cannot be read from `{}`",

@@ -35,4 +35,5 @@ pub use plugin::{ArrayPlugin, FnPlugin, Serialized};
 pub use scalar::{scalar_from_bytes, scalar_to_bytes};
 pub use session::{ArrayRegistry, Session};
 pub use stream::{StreamReader, StreamWriter};
+#[doc(hidden)]
 pub use wire_type::{WireType, ptype_code, ptype_from_code};

@@ -94,6 +94,7 @@ impl Node<'_> {
     }
 
     /// Builds a child that will be decoded whole, and whose rows are not the array's own.
+    #[doc(hidden)]
     pub fn table_child(&self, index: usize, dtype: &DType, len: usize) -> Result<ArrayRef> {
         self.reserve(len.saturating_mul(if dtype.as_decimal().is_some() { 32 } else { 8 }))?;
         self.child(index, dtype, len).map_err(|error| error.without_row())

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use decilane_array::ArrayRef;
 use decilane_dtype::{DType, ErrorKind, Result, bail, error};
 
+use crate::array_node::allowance_for;
 use crate::{ArrayNode, ArrayPlugin, Edition, Node, Serialized, built_in};
 
 /// What reading and writing need to know: a plugin for each encoding. It is a plain value, and a
@@ -78,6 +79,7 @@ impl Session {
     }
 
     /// Whether a plugin reads a wire id.
+    #[doc(hidden)]
     pub fn reads(&self, id: &str) -> bool {
         self.arrays.by_wire_id.contains_key(id)
     }
@@ -107,6 +109,21 @@ impl Session {
         self.deserialize_within(node, dtype, len, &Cell::new(node.allowance))
     }
 
+    /// Refuses the node of a caller's array if it unfolds into more than a reader allows.
+    #[doc(hidden)]
+    pub fn check_readable(&self, node: &ArrayNode, array: &ArrayRef) -> Result<()> {
+        let allowance = Cell::new(allowance_for(node.nbytes()));
+        self.deserialize_within(node, array.dtype(), array.len(), &allowance).map(drop).map_err(
+            |cause| {
+                error!(
+                    InvalidArgument,
+                    "the array could not be read back: {}; write it in shorter pieces",
+                    cause.message()
+                )
+            },
+        )
+    }
+
     pub(crate) fn deserialize_within(
         &self,
         stored: &ArrayNode,
@@ -116,7 +133,7 @@ impl Session {
     ) -> Result<ArrayRef> {
         let id = &*stored.id;
         let Some(plugin) = self.arrays.by_wire_id.get(id) else {
-            bail!(InvalidData, "the encoding `{id}` is not supported; other columns can be read");
+            bail!(Unsupported, "the encoding `{id}` is not supported; other columns can be read");
         };
         let node = Node { session: self, stored, dtype, len, allowance };
         let array = plugin.deserialize(&node).map_err(|cause| match cause.kind() {

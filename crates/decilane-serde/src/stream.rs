@@ -13,7 +13,10 @@ use crate::{ArrayNode, Edition, Session, WireType};
 
 /// The most rows in a message that is written. With more, a very regular array would unfold into
 /// more than a reader allows for its size.
-const MESSAGE_ROWS: usize = 1 << 24;
+const MESSAGE_ROWS: usize = 1 << 19;
+
+/// The most in one that is read. A few bytes can claim any number.
+const MAX_MESSAGE_ROWS: u32 = 1 << 24;
 
 impl Session {
     /// One array on its own, with its type: an IPC stream of that array.
@@ -30,6 +33,9 @@ impl Session {
         let chunks = reader.map(|batch| Ok(batch?.columns()[0].clone()));
         match <[_; 1]>::try_from(chunks.collect::<Result<Vec<_>>>()?) {
             Ok([only]) => Ok(only),
+            Err(chunks) if chunks.is_empty() => {
+                bail!(InvalidData, "the bytes are cut short after the type")
+            }
             Err(chunks) => ChunkedArray::try_new(dtype, chunks).map(Array::into_array),
         }
     }
@@ -37,21 +43,23 @@ impl Session {
 
 /// Writes arrays or batches to a stream, in the encodings that they have.
 #[derive(Debug)]
-pub struct StreamWriter<'a, W> {
+pub struct StreamWriter<W> {
     target: W,
-    session: &'a Session,
-    edition: &'a Edition,
+    session: Session,
+    edition: Edition,
     schema: Schema,
     is_struct: bool,
+    /// After an error a message may be half written.
+    has_failed: bool,
 }
 
-impl<'a, W: Write> StreamWriter<'a, W> {
+impl<W: Write> StreamWriter<W> {
     /// Starts a stream of batches.
     pub fn for_batches(
         target: W,
         schema: &Schema,
-        session: &'a Session,
-        edition: &'a Edition,
+        session: &Session,
+        edition: &Edition,
     ) -> Result<Self> {
         Self::start(target, &schema.into(), session, edition)
     }
@@ -60,20 +68,22 @@ impl<'a, W: Write> StreamWriter<'a, W> {
     pub fn for_arrays(
         target: W,
         dtype: &DType,
-        session: &'a Session,
-        edition: &'a Edition,
+        session: &Session,
+        edition: &Edition,
     ) -> Result<Self> {
         Self::start(target, &WireType::Array(dtype.clone()), session, edition)
     }
 
-    fn start(
-        target: W,
-        stored: &WireType,
-        session: &'a Session,
-        edition: &'a Edition,
-    ) -> Result<Self> {
+    fn start(target: W, stored: &WireType, session: &Session, edition: &Edition) -> Result<Self> {
         let is_struct = matches!(stored, WireType::Struct(..));
-        let mut writer = Self { target, session, edition, schema: schema_of(stored)?, is_struct };
+        let mut writer = Self {
+            target,
+            session: session.clone(),
+            edition: edition.clone(),
+            schema: schema_of(stored)?,
+            is_struct,
+            has_failed: false,
+        };
         writer.write_message(None, &stored.to_bytes()?)?;
         Ok(writer)
     }
@@ -93,7 +103,9 @@ impl<'a, W: Write> StreamWriter<'a, W> {
         for start in (0..len.max(1)).step_by(MESSAGE_ROWS) {
             let rows = start..len.min(start.saturating_add(MESSAGE_ROWS));
             let serialize = |column: &ArrayRef| {
-                self.session.serialize(&column.slice(rows.clone())?, self.edition)
+                let array = column.slice(rows.clone())?;
+                let node = self.session.serialize(&array, &self.edition)?;
+                self.session.check_readable(&node, &array).map(|()| node)
             };
             let mut nodes = batch.columns().iter().map(serialize).collect::<Result<Vec<_>>>()?;
             let root =
@@ -107,6 +119,7 @@ impl<'a, W: Write> StreamWriter<'a, W> {
 
     /// `array` is the row count and the ids, unless the body is a type.
     fn write_message(&mut self, array: Option<(u32, &[Arc<str>])>, body: &[u8]) -> Result<()> {
+        self.check_usable()?;
         let to = &mut FlatBufferBuilder::new();
         let (header_type, header) = match array {
             Some((row_count, ids)) => {
@@ -131,10 +144,19 @@ impl<'a, W: Write> StreamWriter<'a, W> {
             .into_iter()
             .try_for_each(|bytes| self.target.write_all(bytes))
             .map_err(cannot_write)
+            .inspect_err(|_| self.has_failed = true)
+    }
+
+    fn check_usable(&self) -> Result<()> {
+        if self.has_failed {
+            bail!(InvalidArgument, "the stream cannot go on after a failed write");
+        }
+        Ok(())
     }
 
     /// Flushes the stream, and gives it back.
     pub fn finish(mut self) -> Result<W> {
+        self.check_usable()?;
         self.target.flush().map_err(cannot_write)?;
         Ok(self.target)
     }
@@ -154,10 +176,10 @@ fn schema_of(stored: &WireType) -> Result<Schema> {
 
 /// The batches of a stream. A stream of arrays has the one column `value`.
 #[derive(Debug)]
-pub struct StreamReader<'a, R> {
+pub struct StreamReader<R> {
     /// `None` after an error.
     source: Option<R>,
-    session: &'a Session,
+    session: Session,
     stored: WireType,
     schema: Schema,
     rows_read: u64,
@@ -169,16 +191,16 @@ struct Message {
     body: Bytes,
 }
 
-impl<'a, R: Read> StreamReader<'a, R> {
+impl<R: Read> StreamReader<R> {
     /// Reads the type at the start of a stream.
-    pub fn try_new(mut source: R, session: &'a Session) -> Result<Self> {
+    pub fn try_new(mut source: R, session: &Session) -> Result<Self> {
         let Some(Message { array: None, body }) = read_message(&mut source)? else {
             bail!(InvalidData, "the stream does not start with a type");
         };
         let stored = WireType::from_bytes(&body)?;
         Ok(Self {
             source: Some(source),
-            session,
+            session: session.clone(),
             schema: schema_of(&stored)?,
             stored,
             rows_read: 0,
@@ -203,7 +225,7 @@ impl<'a, R: Read> StreamReader<'a, R> {
     }
 }
 
-impl<R: Read> Iterator for StreamReader<'_, R> {
+impl<R: Read> Iterator for StreamReader<R> {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
@@ -236,13 +258,18 @@ fn read_message(source: &mut impl Read) -> Result<Option<Message>> {
     let header_len = u32::from_le_bytes(whole(prefix, 4)?.try_into().expect("four bytes")).into();
     let header = whole(read_up_to(header_len)?, header_len)?;
     let message = verified::<wire::Message<'_>>(&header, "a message")?;
-    if message.version() != 0 || message.header_type() == Header::BufferHeader {
+    if message.version() != 0
+        || ![Header::ArrayHeader, Header::TypeHeader].contains(&message.header_type())
+    {
         bail!(InvalidData, "the stream has a message of an unknown version or kind");
     }
     let array = message.header_as_array_header().map(|header| {
         let ids = header.encodings().unwrap_or_default().iter().map(Arc::from).collect();
         (header.row_count() as usize, ids)
     });
+    if array.as_ref().is_some_and(|(rows, _)| *rows > MAX_MESSAGE_ROWS as usize) {
+        bail!(InvalidData, "a message of the stream is over the limit of {MAX_MESSAGE_ROWS} rows");
+    }
     let body = whole(read_up_to(message.body_size())?, message.body_size())?.into();
     Ok(Some(Message { array, body }))
 }

@@ -46,9 +46,9 @@ fn an_array_comes_back_in_its_encoding(#[case] whole: ArrayRef) {
             (array.dtype(), array.encoding().encoding_id())
         );
         assert_eq!(back.to_scalars().unwrap(), array.to_scalars().unwrap());
-        // Only the cut right after the type leaves a stream, which then has no rows.
+
         let sound_cuts = (0..bytes.len()).filter(|&len| session.from_bytes(&bytes[..len]).is_ok());
-        assert_eq!(sound_cuts.count(), 1);
+        assert_eq!(sound_cuts.count(), 0);
     }
 }
 

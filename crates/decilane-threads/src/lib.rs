@@ -1,6 +1,8 @@
 //! Jobs that run on the current rayon pool, and whose results come back in order. That is why no
 //! result, and no row in an error, depends on the number of threads.
 //!
+//! This crate serves the other Decilane crates. It is no part of the API.
+//!
 //! ```
 //! let jobs = (1..=4u64).map(|number| (0, move || number * number));
 //! assert_eq!(Vec::from_iter(decilane_threads::in_order(jobs)), [1, 4, 9, 16]);

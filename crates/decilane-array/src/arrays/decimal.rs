@@ -51,6 +51,7 @@ impl DecimalArray {
     /// For an encoding that decodes: wraps values whose valid rows are known to fit the precision,
     /// and to have at most `bits` [significant bits](i256::significant_bits). Neither is checked,
     /// and a false claim gives wrong results.
+    #[doc(hidden)]
     pub fn from_proven_bytes(
         bytes: Bytes,
         storage: DecimalType,

@@ -32,6 +32,7 @@ impl DictArray {
     }
 
     /// Other codes into the same values, which are then decoded only once for both arrays.
+    #[doc(hidden)]
     pub fn with_other_codes(&self, codes: ArrayRef) -> Result<Self> {
         check_codes(&codes, self.values.len())?;
         Ok(Self::trusted(codes, self.values.clone(), self.decoded_values.clone()))

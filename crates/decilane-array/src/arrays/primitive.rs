@@ -43,12 +43,14 @@ impl PrimitiveArray {
     }
 
     /// Keeps as many low bits of each word as `ptype` has.
+    #[doc(hidden)]
     pub fn from_words(words: Vec<u64>, ptype: PType, validity: Validity) -> Result<Self> {
         let words = LaneBuffer::new(LaneType::U64, Buffer::from(words).bytes().clone())?;
         Self::from_lanes(ptype, words.converted(lane_type_of(ptype))?, validity)
     }
 
     /// Each value extended to 64 bits, by its sign if it has one, null rows included.
+    #[doc(hidden)]
     pub fn to_words(&self) -> Result<Buffer<u64>> {
         Buffer::from_bytes(self.values.converted(LaneType::U64)?.bytes().clone())
     }

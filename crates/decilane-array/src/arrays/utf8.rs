@@ -62,6 +62,7 @@ impl Utf8Array {
 
     /// Copies the bytes that `row` gives for each valid row, checking that they are UTF-8. More
     /// than 2 GiB is an error, since a few bytes of an encoding can repeat into any amount.
+    #[doc(hidden)]
     pub fn from_row_bytes<'a>(
         len: usize,
         validity: Validity,

@@ -163,8 +163,6 @@ fn lost_digits(
         .at_row(row))
 }
 
-const SECONDS_PER_DAY: i64 = 86_400;
-
 pub(super) fn to_date(
     array: &ArrayRef,
     dtype: &DType,
@@ -173,7 +171,7 @@ pub(super) fn to_date(
 ) -> Result<ArrayRef> {
     let DType::Timestamp(unit, ..) = array.dtype() else { unreachable!("chosen by the type") };
     let ticks = array.execute::<crate::TemporalArray>()?.storage().clone();
-    let day = crate::ConstantArray::new(SECONDS_PER_DAY * unit.per_second(), array.len());
+    let day = crate::ConstantArray::new(unit.per_day(), array.len());
     // A day has under 10^14 ticks, so at this scale any time of day leaves a fraction.
     let floor = NumericOptions::new().scale(14).rounding(Rounding::Floor);
     let exact_ticks =
@@ -199,7 +197,10 @@ pub(super) fn to_timestamp(
         DType::Date(_) => {
             let days = array.execute::<crate::TemporalArray>()?.storage().clone();
             let day = crate::ConstantArray::new(
-                DecimalScalar::try_new(SECONDS_PER_DAY, seconds(array.dtype())?)?,
+                DecimalScalar::try_new(
+                    decilane_dtype::TimeUnit::Second.per_day(),
+                    seconds(array.dtype())?,
+                )?,
                 array.len(),
             );
             numeric::mul(&days, &day.into_array())?

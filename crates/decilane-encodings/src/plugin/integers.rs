@@ -333,6 +333,9 @@ fn write_pco(array: &PcoArray) -> Result<Serialized> {
 }
 
 fn read_pco(node: &Node<'_>) -> Result<ArrayRef> {
+    if node.dtype().is_float() {
+        bail!(Unsupported, "floats in `{PCO}` are not supported; other columns can be read");
+    }
     let PcoMetadata { header, chunks } = metadata(node)?;
     let mut buffers = node.all_buffers();
     if buffers.len() != chunks.iter().map(|chunk| 1 + chunk.pages.len()).sum() {

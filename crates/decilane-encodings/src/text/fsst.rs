@@ -65,17 +65,20 @@ impl FsstArray {
     }
 
     /// The decoded length of each row.
+    #[doc(hidden)]
     pub fn lengths(&self) -> &ArrayRef {
         &self.lengths
     }
 
     /// Where the codes of each row start, and where the last ones end.
+    #[doc(hidden)]
     pub fn offsets(&self) -> &ArrayRef {
         &self.offsets
     }
 
     /// The same text, with its [`lengths`](Self::lengths) and [`offsets`](Self::offsets) in other
     /// encodings.
+    #[doc(hidden)]
     pub fn with_children(&self, lengths: ArrayRef, offsets: ArrayRef) -> Result<Self> {
         self.with([lengths, offsets], self.validity.clone())
     }

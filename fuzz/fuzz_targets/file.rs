@@ -20,7 +20,7 @@ fn read(file: &VortexFile, position: usize, name: &str) -> Result<()> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(file) = VortexFile::from_bytes(bytes.to_vec().into(), &default_session()) {
+    if let Ok(file) = VortexFile::from_bytes(bytes.to_vec(), &default_session()) {
         for (position, name) in file.column_names().into_iter().enumerate().take(8) {
             read(&file, position, name).ok();
         }

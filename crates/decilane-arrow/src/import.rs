@@ -3,11 +3,11 @@
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_buffer::BooleanBuffer;
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
 use decilane_array::{
-    Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, ConstantArray, DecimalArray, DictArray,
-    PrimitiveArray, TemporalArray, Utf8Array, Validity,
+    Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, CastOptions, ConstantArray, DecimalArray,
+    DictArray, PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
 };
 use decilane_dtype::{DType, Nullability, Result, error};
 
@@ -37,7 +37,11 @@ fn import(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<Ar
     match array.data_type() {
         DataType::Null => return Ok(ConstantArray::null(&dtype, array.len()).into_array()),
         DataType::Float16 => return recast(&DataType::Float32),
-        DataType::Date64 => return recast(&DataType::Date32),
+        // Arrow's own cast truncates toward zero, and makes a null of a day out of range.
+        DataType::Date64 => {
+            let ticks = recast(&DataType::Timestamp(TimeUnit::Millisecond, None))?;
+            return cast(&ticks, &dtype, CastOptions::new());
+        }
         DataType::Utf8 | DataType::Utf8View => return recast(&DataType::LargeUtf8),
         DataType::Dictionary(_, values) => {
             let dictionary = array.as_any_dictionary();
@@ -90,13 +94,7 @@ fn import(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<Ar
 }
 
 fn shared(buffer: &arrow_buffer::Buffer) -> Bytes {
-    struct Owner(arrow_buffer::Buffer);
-    impl AsRef<[u8]> for Owner {
-        fn as_ref(&self) -> &[u8] {
-            &self.0
-        }
-    }
-    Bytes::from_owner(Owner(buffer.clone()))
+    buffer.clone().into()
 }
 
 fn bitmap(bits: &BooleanBuffer) -> Result<Bitmap> {

@@ -111,3 +111,10 @@ fn other_layouts_of_text_are_read() {
         ErrorKind::InvalidType
     );
 }
+
+#[test]
+fn a_date_in_milliseconds_is_its_day_or_an_error() {
+    let date = |ticks| from_arrow(&arrow_array::Date64Array::from(vec![ticks]));
+    assert_eq!(date(-1).unwrap().scalar_at(0).unwrap().to_string(), "1969-12-31");
+    assert_eq!(date(86_400_000 << 32).unwrap_err().row(), Some(0));
+}

@@ -1,9 +1,11 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser};
+use decilane::files::DecimalMark;
 use decilane::vortex::Edition;
 
 const EXAMPLES: &str = "\
@@ -15,7 +17,18 @@ Examples:
   decilane convert tokens.parquet tokens.vortex --edition preview2026.11.0
   decilane inspect tokens.vortex";
 
+const CONVERT_EXAMPLES: &str = "\
+Examples:
+  decilane convert ledger.csv ledger.parquet --type 'amount=decimal(18,2)'
+  decilane convert umsatz.csv umsatz.parquet --decimal-mark comma
+  decilane convert tokens.parquet tokens.vortex --edition preview2026.11.0 --compact";
+
 const LANGUAGE: &str = "\
+Examples:
+  decilane eval ledger.csv \"sum(round(amount * rate, 2, 'half_even')) as tax\"
+  decilane eval ledger.parquet account 'amount * 1.25 as gross' --where 'amount > 0' -o gross.csv
+  decilane eval ledger.parquet 'sum(amount) as total' 'count(*)' --group-by account
+
 Expressions:
   + - * / %   = != < <= > >=   and or not   is [not] null   between   in   case when
   round(x, scale, 'mode')   multiply(a, b, scale, 'mode')   divide(a, b, scale, 'mode')
@@ -50,6 +63,7 @@ pub(crate) enum Command {
         style: Style,
     },
     /// Copy a table to another format
+    #[command(after_help = CONVERT_EXAMPLES)]
     Convert {
         #[command(flatten)]
         input: Input,
@@ -60,6 +74,7 @@ pub(crate) enum Command {
         style: Style,
     },
     /// Show each column's type, nulls and range, and how a Vortex file stores it
+    #[command(after_help = "Example:\n  decilane inspect tokens.vortex")]
     Inspect {
         #[command(flatten)]
         input: Input,
@@ -72,6 +87,7 @@ impl Command {
             self;
         input
     }
+
     /// Reads the command line, and exits if it is wrong.
     pub(crate) fn from_arguments() -> Self {
         let command = Self::parse();
@@ -96,6 +112,9 @@ pub(crate) struct Input {
     /// Read a column as this type, such as 'price=decimal(18,2)'
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = split_declaration)]
     pub(crate) types: Vec<(String, String)>,
+    /// `point` or `comma`, in every number of a CSV file [default: as each column shows]
+    #[arg(long, value_name = "MARK", value_parser = parse_name::<DecimalMark>)]
+    pub(crate) decimal_mark: Option<DecimalMark>,
     /// How many threads to use; no result depends on it [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(crate) threads: Option<u16>,
@@ -108,14 +127,14 @@ pub(crate) struct Style {
     pub(crate) verbatim: bool,
     /// The Vortex edition to write; preview2026.11.0 also compresses decimals beyond 64 bits
     /// [default: core2026.08.3]
-    #[arg(long, value_name = "NAME", value_parser = parse_edition)]
+    #[arg(long, value_name = "NAME", value_parser = parse_name::<Edition>)]
     pub(crate) edition: Option<Edition>,
     /// Write a smaller Vortex file, which is slower to read
     #[arg(long)]
     pub(crate) compact: bool,
 }
 
-fn parse_edition(name: &str) -> Result<Edition, String> {
+fn parse_name<T: FromStr<Err = decilane::Error>>(name: &str) -> Result<T, String> {
     name.parse().map_err(|error: decilane::Error| error.message().to_owned())
 }
 

@@ -8,6 +8,7 @@ use decilane::vortex::VortexOptions;
 use decilane::{Batch, Error, Query, Result, Schema};
 
 use crate::arguments::{Command, Input, Style};
+use crate::progress::Bar;
 use crate::{inspect, table};
 
 /// The name that stands for standard input or output.
@@ -20,35 +21,34 @@ pub(crate) fn run(command: Command) -> Result<()> {
     (pool.use_current_thread().build_global()).map_err(|cause| {
         Error::io("cannot start threads; try fewer with --threads", io::Error::other(cause))
     })?;
+    let bar = Bar::new();
+    let options = scan_options(command.input())?.progress(bar.observer());
     match command {
         Command::Eval { input, expressions, filters, group_by, output, style } => {
             let query =
                 Query::parse(expressions)?.group_by(group_by.into_iter().flat_map(|names| names.0));
             let query = filters.iter().try_fold(query, |query, filter| query.filter(filter))?;
-            let mut options = scan_options(&input)?.prune(query.condition());
-            if let Some(columns) = query.columns() {
-                options = options.columns(columns);
-            }
-            let scan = open(&input)?.scan(&options)?;
-            match query.plan(scan.schema()) {
-                Ok(plan) => write(plan.schema(), plan.run(scan), output.as_deref(), &style),
-                Err(error) => Err(scan.explain(error)),
-            }
+            let scan = open(&input)?.scan_for(&query, &options)?;
+            let plan = scan.plan(&query)?;
+            write(plan.schema(), plan.run(scan), output.as_deref(), &style, &bar)
         }
         Command::Convert { input, output, style } => {
-            let options = scan_options(&input)?;
             let scan = open(&input)?.scan(&options)?;
-            write(&scan.schema().clone(), scan, Some(&output), &style)
+            write(&scan.schema().clone(), scan, Some(&output), &style, &bar)
         }
         Command::Inspect { input } => {
-            let options = scan_options(&input)?;
-            inspect::print(&open(&input)?.summarize(&options)?, &mut io::stdout().lock())
+            let summary = open(&input)?.summarize(&options)?;
+            bar.clear();
+            inspect::print(&summary, &mut io::stdout().lock())
         }
     }
 }
 
 fn scan_options(input: &Input) -> Result<ScanOptions> {
     let mut options = ScanOptions::new();
+    if let Some(mark) = input.decimal_mark {
+        options = options.decimal_mark(mark);
+    }
     for (column, dtype) in &input.types {
         options =
             options.dtype(column, dtype.parse().map_err(|error: Error| error.in_column(column))?);
@@ -69,21 +69,30 @@ fn write(
     batches: impl Iterator<Item = Result<Batch>>,
     output: Option<&Path>,
     style: &Style,
+    bar: &Bar,
 ) -> Result<()> {
+    let file = output.filter(|path| *path != Path::new(STANDARD));
+    // Rows on standard output may reach the same terminal, through a pipe too.
+    let batches = batches.inspect(|_| {
+        if file.is_none() {
+            bar.clear();
+        }
+    });
     let edition = style.edition.clone().unwrap_or_default();
     let vortex = VortexOptions::new().edition(edition.clone()).compact(style.compact);
     let options = WriteOptions::new().verbatim(style.verbatim).vortex(vortex);
-    let mut writer = match output {
-        None if io::stdout().is_terminal() => {
+    let mut writer = match file {
+        Some(path) => TableWriter::create(path, schema, &options)?,
+        None if output.is_none() && io::stdout().is_terminal() => {
             return table::print(schema, batches, &mut io::stdout().lock());
         }
-        Some(path) if path != Path::new(STANDARD) => TableWriter::create(path, schema, &options)?,
-        _ => TableWriter::to_csv(io::stdout(), schema, &options),
+        None => TableWriter::to_csv(io::stdout(), schema, &options),
     };
     for batch in batches {
         writer.write(&batch?)?;
     }
     let wide = writer.finish()?.uncompressed_wide_columns;
+    bar.clear();
     if !wide.is_empty() {
         // The file is whole, so a note that cannot be shown is no failure.
         let _ = writeln!(

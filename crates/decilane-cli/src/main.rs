@@ -3,10 +3,10 @@
 #![deny(unsafe_code)]
 
 mod allocator;
-
 mod arguments;
 mod commands;
 mod inspect;
+mod progress;
 mod table;
 
 use std::error::Error as _;
@@ -40,6 +40,9 @@ fn main() -> ExitCode {
 fn report(error: Error) {
     // If standard error is gone too, the exit status is all that is left to say.
     let _ = writeln!(io::stderr(), "error: {}", table::printable(&error.to_string()));
+    for line in error.excerpt().unwrap_or_default().lines() {
+        let _ = writeln!(io::stderr(), "    {line}");
+    }
 }
 
 /// A reader such as `head` has seen enough, which is no error.

@@ -107,7 +107,22 @@ impl DecimalScalar {
     }
 }
 
-/// Reads a number and gives it [the type of its own digits](DecimalText::dtype).
+macro_rules! from_integers {
+    ($($integer:ty),*) => {$(
+        /// The integer, in the type of its own digits.
+        impl From<$integer> for DecimalScalar {
+            fn from(value: $integer) -> Self {
+                let digits = i128::from(value).unsigned_abs().checked_ilog10().map_or(1, |log| log + 1);
+                let dtype = DecimalDType::try_new(digits as u8, 0).expect("at most 39 digits");
+                Self::trusted(Some(value.into()), dtype)
+            }
+        }
+    )*};
+}
+
+from_integers!(i32, i64, i128, u32, u64);
+
+/// Reads a number and gives it the type of its own digits: `1.50` is `decimal(3,2)`.
 impl FromStr for DecimalScalar {
     type Err = Error;
 

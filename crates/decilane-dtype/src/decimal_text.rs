@@ -7,13 +7,16 @@ use crate::{DecimalDType, MAX_PRECISION, Result, Rounding, bail, error, i256};
 /// No text is this long, so a greater exponent has the same outcome.
 const EXPONENT_CAP: i64 = 1 << 56;
 
+const MAX_EXPONENT_DIGITS: usize = 100;
+
 /// The most characters of a user's text that an error repeats.
 const QUOTED_CHARS: usize = 100;
 
 /// A well-formed number, not yet given a type.
 ///
 /// After spaces and tabs at either end, the text matches
-/// `[+-]? ([0-9]+ \.? [0-9]* | \. [0-9]+) ([eE] [+-]? [0-9]+)?`, at any length.
+/// `[+-]? ([0-9]+ \.? [0-9]* | \. [0-9]+) ([eE] [+-]? [0-9]+)?`, with any number of digits, and up
+/// to 100 in the exponent.
 #[derive(Clone, Copy, Debug)]
 pub struct DecimalText<'a> {
     text: &'a str,
@@ -28,7 +31,16 @@ impl<'a> DecimalText<'a> {
     /// Checks the form of a number.
     pub fn parse(text: &'a str) -> Result<Self> {
         Self::scan(text).ok_or_else(|| {
-            error!(Parse, "{:?} is not a number such as -1234.50 or 1.5e3", abridged(text))
+            let exponent = text
+                .split_once(['e', 'E'])
+                .map(|(_, rest)| split_digits(split_sign(rest.as_bytes()).1).0);
+            let (text, limit) = (abridged(text), MAX_EXPONENT_DIGITS);
+            match exponent.is_some_and(|digits| digits.len() > limit) {
+                true => {
+                    error!(Parse, "the exponent of {text:?} is over the limit of {limit} digits")
+                }
+                false => error!(Parse, "{text:?} is not a number such as -1234.50 or 1.5e3"),
+            }
         })
     }
 
@@ -147,6 +159,9 @@ fn parse_exponent(bytes: &[u8]) -> Option<i64> {
     let (digits @ [_, ..], []) = split_digits(rest) else {
         return None;
     };
+    if digits.len() > MAX_EXPONENT_DIGITS {
+        return None;
+    }
     let magnitude = digits
         .iter()
         .fold(0, |value: i64, digit| (value * 10 + i64::from(digit - b'0')).min(EXPONENT_CAP));

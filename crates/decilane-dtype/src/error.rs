@@ -27,6 +27,9 @@ pub enum ErrorKind {
     /// Stored data is damaged, or breaks the rules of its format.
     #[error("invalid data")]
     InvalidData,
+    /// Stored data may be sound, but uses an encoding or a feature that cannot be read.
+    #[error("unsupported")]
+    Unsupported,
     /// The operating system refused a read or a write.
     #[error("I/O error")]
     Io,
@@ -46,6 +49,7 @@ struct Details {
     message: String,
     column: Option<String>,
     row: Option<u64>,
+    excerpt: Option<String>,
     source: Option<std::io::Error>,
 }
 
@@ -58,6 +62,7 @@ impl Error {
             message: message.into(),
             column: None,
             row: None,
+            excerpt: None,
             source: None,
         }))
     }
@@ -88,6 +93,19 @@ impl Error {
     /// The first failing row, counted from zero.
     pub fn row(&self) -> Option<u64> {
         self.0.row
+    }
+
+    /// For an error in an expression, two lines: its text, and a mark under the faulty part. They
+    /// hold no other control character, and `Display` leaves them out.
+    pub fn excerpt(&self) -> Option<&str> {
+        self.0.excerpt.as_deref()
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_excerpt(mut self, excerpt: String) -> Self {
+        self.0.excerpt = Some(excerpt);
+        self
     }
 
     /// Names the column, unless one is already named.

@@ -16,22 +16,9 @@ const EXACT_POWERS: [f64; 23] = {
 impl DecimalDType {
     /// The unscaled value of a float's shortest round-trip text, rounded once. So `1.005` is
     /// 1.005, not the binary value just below it. Infinities and NaN are an overflow.
-    pub fn unscaled_from_f64(self, value: f64, rounding: Rounding) -> Result<i256> {
-        self.unscaled_from_float_text(&format!("{value:e}"), value.is_finite(), rounding)
-    }
-
-    /// As [`unscaled_from_f64`](Self::unscaled_from_f64), with the shortest text of an `f32`.
-    pub fn unscaled_from_f32(self, value: f32, rounding: Rounding) -> Result<i256> {
-        self.unscaled_from_float_text(&format!("{value:e}"), value.is_finite(), rounding)
-    }
-
-    fn unscaled_from_float_text(
-        self,
-        text: &str,
-        is_finite: bool,
-        rounding: Rounding,
-    ) -> Result<i256> {
-        if !is_finite {
+    pub(crate) fn unscaled_from_f64(self, value: f64, rounding: Rounding) -> Result<i256> {
+        let text = &format!("{value:e}");
+        if !value.is_finite() {
             bail!(Overflow, "{text} does not fit {self}, or any decimal; leave out such rows");
         }
         DecimalText::parse(text)?.to_unscaled(self, rounding)
@@ -39,6 +26,7 @@ impl DecimalDType {
 
     /// The float nearest to an unscaled value; ties go to the even one.
     #[inline]
+    #[doc(hidden)]
     pub fn unscaled_to_f64(self, unscaled: i256) -> f64 {
         // One operation on two exact floats rounds once.
         if unscaled.significant_bits() <= f64::MANTISSA_DIGITS
@@ -51,6 +39,7 @@ impl DecimalDType {
     }
 
     /// The `f32` nearest to an unscaled value, which is infinite beyond 3.4e38.
+    #[doc(hidden)]
     pub fn unscaled_to_f32(self, unscaled: i256) -> f32 {
         self.scientific(unscaled).parse().expect("digits and an exponent make a float")
     }

@@ -71,6 +71,7 @@ impl DecimalPlan {
     }
 
     /// The powers of ten by which the unscaled operands are multiplied before the operator.
+    #[doc(hidden)]
     pub fn operand_shifts(&self) -> (u32, u32) {
         let (lhs, rhs) = (i32::from(self.lhs.scale()), i32::from(self.rhs.scale()));
         let excess = match self.op {
@@ -84,6 +85,7 @@ impl DecimalPlan {
     }
 
     /// The power of ten by which the operator's outcome is multiplied. A negative one rounds.
+    #[doc(hidden)]
     pub fn result_shift(&self) -> i32 {
         let (lhs, rhs) = (i32::from(self.lhs.scale()), i32::from(self.rhs.scale()));
         let result = i32::from(self.result.scale());
@@ -126,6 +128,7 @@ impl DecimalPlan {
     }
 
     /// False if no operands of the plan's types give a result beyond its own.
+    #[doc(hidden)]
     pub fn can_overflow(&self) -> bool {
         let lhs = self.lhs.max_unscaled();
         let rhs = match self.op {
@@ -247,6 +250,7 @@ fn shift_into(
 impl DecimalDType {
     /// The error for a `value` that does not fit this type.
     #[cold]
+    #[doc(hidden)]
     pub fn overflow(self, value: impl std::fmt::Display) -> Error {
         let advice = match (self.precision(), self.scale()) {
             (MAX_PRECISION, 1..) => "the limit is 76 digits, so keep fewer after the point",

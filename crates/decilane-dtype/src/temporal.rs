@@ -7,15 +7,18 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat};
 use crate::{Result, bail, error};
 
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
-const SECONDS_PER_DAY: i64 = 86_400;
+const SECONDS_PER_DAY: i64 = TimeUnit::Second.per_day();
 
 /// The tick of a timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)] // The names say it all.
 pub enum TimeUnit {
+    /// `timestamp(0)`.
     Second,
+    /// `timestamp(3)`.
     Millisecond,
+    /// `timestamp(6)`.
     Microsecond,
+    /// `timestamp(9)`.
     Nanosecond,
 }
 
@@ -23,6 +26,11 @@ impl TimeUnit {
     /// The number of ticks in a second.
     pub const fn per_second(self) -> i64 {
         1000i64.pow(self as u32)
+    }
+
+    /// The number of ticks in a day.
+    pub const fn per_day(self) -> i64 {
+        86_400 * self.per_second()
     }
 
     fn nanos(self) -> i128 {
@@ -55,7 +63,10 @@ pub(crate) fn parse_timestamp(text: &str, unit: TimeUnit) -> Result<i128> {
         .and_utc();
     let nanos = i128::from(moment.timestamp()) * NANOS_PER_SECOND
         + i128::from(moment.timestamp_subsec_nanos());
-    if nanos % unit.nanos() != 0 {
+    // chrono drops the digits after the ninth.
+    let fraction =
+        iso.split_once('.').map_or("", |(_, rest)| rest).bytes().take_while(u8::is_ascii_digit);
+    if nanos % unit.nanos() != 0 || fraction.skip(9).any(|digit| digit != b'0') {
         bail!(Overflow, "{text:?} is finer than timestamp({unit})");
     }
     Ok(nanos / unit.nanos())

@@ -79,7 +79,6 @@ fn text_of_any_length_is_exact_and_errors_stay_short() {
 fn floats_convert_by_their_shortest_text() {
     let cents = DecimalDType::try_new(9, 2).unwrap();
     assert_eq!(DecimalScalar::from_f64(1.005, cents).unwrap().to_string(), "1.01");
-    assert_eq!(cents.unscaled_from_f32(1.005, Rounding::HalfUp).unwrap(), 101.into());
     assert_eq!(DecimalScalar::from_f64(f64::NAN, cents).unwrap_err().kind(), ErrorKind::Overflow);
     assert_eq!(typed("0.1", 76, 75).unwrap().to_f64(), Some(0.1));
     assert_eq!(typed("9007199254740993", 16, 0).unwrap().to_f64(), Some(9007199254740992.0));

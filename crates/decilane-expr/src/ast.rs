@@ -3,8 +3,11 @@
 use decilane_array::Aggregate;
 use decilane_dtype::{CompareOp, DType, NumericOp, NumericOptions, Rounding, Scalar};
 
+use crate::place::Place;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Expr {
+    pub(crate) place: Place,
     pub(crate) form: Form,
     pub(crate) operands: Vec<Expr>,
 }
@@ -14,6 +17,7 @@ pub(crate) enum Form {
     Column(String),
     Literal(Scalar),
     Arithmetic(NumericOp, NumericOptions),
+    Plus,
     Negate,
     Abs,
     Round(i8, Rounding),
@@ -40,7 +44,7 @@ pub(crate) enum Form {
 
 impl Expr {
     pub(crate) fn new(form: Form, operands: impl Into<Vec<Self>>) -> Self {
-        Self { form, operands: operands.into() }
+        Self { place: Place::default(), form, operands: operands.into() }
     }
 
     pub(crate) fn literal(value: impl Into<Scalar>) -> Self {
@@ -64,6 +68,32 @@ impl Expr {
 
     pub(crate) fn has_aggregate(&self) -> bool {
         self.walk().any(|expr| matches!(expr.form, Form::Aggregate(_)))
+    }
+
+    /// The columns whose values this gives as they are.
+    fn passed_columns(&self) -> Vec<&str> {
+        match &self.form {
+            Form::Coalesce | Form::Case { .. } => {
+                self.operands.iter().flat_map(Self::passed_columns).collect()
+            }
+            _ => self.as_column().into_iter().collect(),
+        }
+    }
+
+    /// The columns that this very node compares or ranks, unless a string shows them to be text.
+    pub(crate) fn compared_columns(&self) -> Vec<&str> {
+        let is_string = |operand: &Self| matches!(&operand.form, Form::Literal(scalar) if scalar.as_str().is_some());
+        let compares = matches!(
+            self.form,
+            Form::Compare(_)
+                | Form::Between
+                | Form::In
+                | Form::Aggregate(Aggregate::Min | Aggregate::Max)
+        );
+        match compares && !self.operands.iter().any(is_string) {
+            true => self.operands.iter().flat_map(Self::passed_columns).collect(),
+            false => Vec::new(),
+        }
     }
 
     /// Whether some row could make this expression an error.

@@ -12,10 +12,10 @@ use decilane_lanes::{
     block_ranges, select,
 };
 
-use crate::bind::suggest_scale;
 use crate::collect::Collector;
 use crate::distinct::{Role, assign_roles};
-use crate::program::{Node, NodeId, Op, Stage, Test};
+use crate::functions::suggest_scale;
+use crate::program::{Node, NodeId, Op, Stage, Test, compared_as};
 use crate::value::{Data, Space, Value, keep};
 
 /// What a node keeps from block to block.
@@ -66,7 +66,7 @@ impl<'a> Machine<'a> {
                 Op::Negate if !node.dtype.is_float() => Kernel::Sign(SignKernel::negate()),
                 Op::Abs if !node.dtype.is_float() => Kernel::Sign(SignKernel::abs()),
                 Op::Compare(op) if input(0).is_integer_backed() => Kernel::Compare(Box::new(
-                    match input(0).as_exact_number().zip(input(1).as_exact_number()) {
+                    match compared_as(input(0)).zip(compared_as(input(1))) {
                         Some((lhs, rhs)) => CompareKernel::for_types(*op, lhs, rhs),
                         None => CompareKernel::new(*op),
                     },
@@ -122,7 +122,7 @@ impl<'a> Machine<'a> {
             // A value that is made in its place is not copied, which would take as long as a kernel.
             let (earlier, [value, ..]) = values.split_at_mut(id) else { unreachable!() };
             let step = Step { program: self.program, node, values: earlier, rows: rows.clone() };
-            step.run(kernel, space, value).map_err(|error| error.in_column(&node.column))?;
+            step.run(kernel, space, value).map_err(|error| node.blame(error))?;
             if filter == Some(id) && value.bits().is_empty() {
                 return Ok(None);
             }

@@ -1,7 +1,7 @@
 //! The functions of the language, and their arguments.
 
 use decilane_array::Aggregate;
-use decilane_dtype::{NumericOp, NumericOptions, Result, Rounding, bail, error};
+use decilane_dtype::{Error, NumericOp, NumericOptions, Result, Rounding, bail, error};
 use sqlparser::ast as sql;
 
 use crate::ast::{Expr, Form};
@@ -109,7 +109,17 @@ fn whole_number(expr: &Expr) -> Option<i128> {
         Form::Literal(number) => {
             number.as_decimal().filter(|number| number.dtype().scale() == 0)?.unscaled()?.to_i128()
         }
+        Form::Plus => whole_number(&expr.operands[0]),
         Form::Negate => whole_number(&expr.operands[0])?.checked_neg(),
         _ => None,
+    }
+}
+
+/// Points from an operator whose result is too large to the function that takes a scale.
+pub(crate) fn suggest_scale(error: Error, op: NumericOp) -> Error {
+    match op {
+        NumericOp::Mul => error.with_hint("`multiply(a, b, scale)` rounds the product to a scale"),
+        NumericOp::Div => error.with_hint("`divide(a, b, scale)` rounds the quotient to a scale"),
+        _ => error,
     }
 }

@@ -25,6 +25,7 @@ mod execute;
 mod functions;
 mod group;
 mod parse;
+mod place;
 mod plan;
 mod program;
 mod prune;

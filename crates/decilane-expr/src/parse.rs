@@ -1,20 +1,24 @@
 //! Text to [`Expr`], by way of sqlparser's tree.
 
+use std::sync::Arc;
+
 use decilane_dtype::{
     CompareOp, DType, DecimalScalar, Error, NumericOp, NumericOptions, Result, Scalar, bail, error,
 };
-use sqlparser::ast as sql;
+use sqlparser::ast::{self as sql, Spanned};
 use sqlparser::dialect::Dialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Token, Tokenizer, Whitespace};
+use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use crate::ast::{Expr, Form};
 use crate::functions;
+use crate::place::Place;
 
-/// These limits keep the recursion over a tree within any thread's stack.
+/// These limits keep the recursion over a tree within a stack of 512 KiB.
 const MAX_TOKENS: usize = 5000;
 const MAX_DEPTH: usize = 200;
+const MAX_BYTES: usize = 1 << 20;
 
 /// SQL with names in any script, quoted by `"` or by backticks.
 #[derive(Debug)]
@@ -47,8 +51,15 @@ const KEYWORDS: &[Keyword] = {
 
 /// Parses `EXPR [as NAME]`.
 pub(crate) fn parse(text: &str) -> Result<(Expr, Option<String>)> {
-    let mut parser =
-        Parser::new(&Language).with_recursion_limit(MAX_DEPTH).with_tokens(tokenize(text)?);
+    if text.len() > MAX_BYTES {
+        bail!(InvalidArgument, "an expression may be at most 1 MiB long");
+    }
+    let text = &Arc::from(text);
+    let tokens = tokenize(text)?;
+    // The parser spends a few levels of its own.
+    let mut parser = Parser::new(&Language)
+        .with_recursion_limit(MAX_DEPTH + 4)
+        .with_tokens_with_locations(tokens.clone());
     let mut read = || {
         let tree = parser.parse_expr()?;
         let alias =
@@ -60,30 +71,46 @@ pub(crate) fn parse(text: &str) -> Result<(Expr, Option<String>)> {
     };
     let (tree, alias) = read().map_err(|cause| match cause {
         ParserError::RecursionLimitExceeded => too_deep(),
+        // Only the message tells the place. At the end of the text it has none.
         ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
-            malformed(text, cause)
+            let located = tokens.iter().find_map(|token| {
+                Some((cause.strip_suffix(&token.span.start.to_string())?, token.span))
+            });
+            let (cause, span) = located.unwrap_or((&cause, Span::empty()));
+            malformed(
+                text,
+                span,
+                &cause
+                    .replace("Expected:", "expected")
+                    .replace("found: EOF", "found the end")
+                    .replace("found:", "found"),
+            )
         }
     })?;
-    Ok((lower(&tree, 0)?, alias))
+    Ok((lower(text, &tree, 0)?, alias))
 }
 
-fn tokenize(text: &str) -> Result<Vec<Token>> {
-    let mut tokens = Tokenizer::new(&Language, text)
-        .tokenize()
-        .map_err(|cause| malformed(text, cause.message))?;
-    let is_comment = |token: &Token| {
+fn tokenize(text: &Arc<str>) -> Result<Vec<TokenWithSpan>> {
+    let mut tokens = Tokenizer::new(&Language, text).tokenize_with_location().map_err(|cause| {
+        malformed(text, Span::new(cause.location, cause.location), &cause.message)
+    })?;
+    let is_comment = |token: &&TokenWithSpan| {
         matches!(
-            token,
+            token.token,
             Token::Whitespace(
                 Whitespace::SingleLineComment { .. } | Whitespace::MultiLineComment(_)
             )
         )
     };
     // Read as SQL, `a--b` would quietly be `a`.
-    if tokens.iter().any(is_comment) {
-        return Err(malformed(text, "comments are not allowed, so put a space between two signs"));
+    if let Some(comment) = tokens.iter().find(is_comment) {
+        return Err(malformed(
+            text,
+            comment.span,
+            "comments are not allowed, so put a space between two signs",
+        ));
     }
-    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     if tokens.len() > MAX_TOKENS {
         bail!(
             InvalidArgument,
@@ -91,7 +118,7 @@ fn tokenize(text: &str) -> Result<Vec<Token>> {
         );
     }
     for token in &mut tokens {
-        if let Token::Word(word) = token
+        if let Token::Word(word) = &mut token.token
             && !KEYWORDS.contains(&word.keyword)
         {
             word.keyword = Keyword::NoKeyword;
@@ -100,8 +127,9 @@ fn tokenize(text: &str) -> Result<Vec<Token>> {
     Ok(tokens)
 }
 
-fn malformed(text: &str, cause: impl std::fmt::Display) -> Error {
-    error!(Parse, "cannot read the expression `{text:.200}`: {cause}")
+fn malformed(text: &Arc<str>, span: Span, cause: &str) -> Error {
+    Place::new(text, span)
+        .mark(error!(Parse, "cannot read the expression `{text:.200}`: {cause:.300}"))
 }
 
 fn too_deep() -> Error {
@@ -112,30 +140,43 @@ pub(crate) fn unsupported(what: &dyn std::fmt::Display) -> Error {
     error!(Parse, "`{:.200}` is not part of the expression language", what.to_string())
 }
 
-fn lower(tree: &sql::Expr, depth: usize) -> Result<Expr> {
+fn lower(text: &Arc<str>, tree: &sql::Expr, depth: usize) -> Result<Expr> {
     if depth > MAX_DEPTH {
         return Err(too_deep());
     }
     let (form, operands, is_negated) = match tree {
-        sql::Expr::Nested(inner)
-        | sql::Expr::UnaryOp { op: sql::UnaryOperator::Plus, expr: inner } => {
-            return lower(inner, depth + 1);
-        }
-        sql::Expr::Function(call) => {
-            let (name, arguments) = functions::split_call(call)?;
-            let arguments = arguments
-                .into_iter()
-                .map(|argument| argument.map(|tree| lower(tree, depth + 1)).transpose());
-            return functions::resolve(&name, arguments.collect::<Result<_>>()?);
-        }
-        other => split(other)?,
+        sql::Expr::Nested(inner) => return lower(text, inner, depth + 1),
+        sql::Expr::Function(call) => return lower_call(text, call, depth),
+        other => split(other).map_err(|error| Place::new(text, other.span()).mark(error))?,
     };
     let operands = operands.into_iter().map(|operand| match operand {
-        Some(tree) => lower(tree, depth + 1),
+        Some(tree) => lower(text, tree, depth + 1),
         None => Ok(Expr::literal(Scalar::null(&DType::Null))),
     });
-    let expr = Expr::new(form, operands.collect::<Result<Vec<_>>>()?);
-    Ok(if is_negated { Expr::new(Form::Not, [expr]) } else { expr })
+    let mut expr = Expr::new(form, operands.collect::<Result<Vec<_>>>()?);
+    // sqlparser would walk the whole tree again for each node's span.
+    let span = match &expr.operands[..] {
+        [] => tree.span(),
+        operands => Span::union_iter(operands.iter().map(|operand| operand.place.span())),
+    };
+    expr.place = Place::new(text, span);
+    Ok(if is_negated {
+        Expr { place: expr.place.clone(), ..Expr::new(Form::Not, [expr]) }
+    } else {
+        expr
+    })
+}
+
+fn lower_call(text: &Arc<str>, call: &sql::Function, depth: usize) -> Result<Expr> {
+    let at_name = |error| Place::new(text, call.name.span()).mark(error);
+    let (name, arguments) = functions::split_call(call).map_err(at_name)?;
+    let arguments = arguments
+        .into_iter()
+        .map(|argument| argument.map(|tree| lower(text, tree, depth + 1)).transpose());
+    let arguments = arguments.collect::<Result<Vec<_>>>()?;
+    let spans = arguments.iter().flatten().map(|argument| argument.place.span());
+    let place = Place::new(text, Span::union_iter(spans).union(&call.name.span()));
+    Ok(Expr { place, ..functions::resolve(&name, arguments).map_err(at_name)? })
 }
 
 /// A node's form, its operands (`None` is an implied null), and whether it is negated.
@@ -151,6 +192,7 @@ fn split(tree: &sql::Expr) -> Result<(Form, Vec<Option<&sql::Expr>>, bool)> {
             );
             (Form::Literal(Scalar::parse(&text, &dtype.with_nullability(false.into()))?), vec![])
         }
+        sql::Expr::UnaryOp { op: sql::UnaryOperator::Plus, expr } => (Form::Plus, vec![expr]),
         sql::Expr::UnaryOp { op: sql::UnaryOperator::Minus, expr } => (Form::Negate, vec![expr]),
         sql::Expr::UnaryOp { op: sql::UnaryOperator::Not, expr } => (Form::Not, vec![expr]),
         sql::Expr::BinaryOp { op: op @ sql::BinaryOperator::And, .. } => {

@@ -33,10 +33,7 @@ pub(crate) struct Stages {
 impl Plan {
     pub(crate) fn try_new(query: &Query, input: &Schema) -> Result<Self> {
         let mut binder = Binder::new(Scope::Rows(input));
-        let condition =
-            query.filter.as_ref().and_then(|filter| Some((filter.expr.as_ref()?, &filter.text)));
-        let mut filter =
-            condition.map(|(expr, text)| binder.bind_filter(expr, text)).transpose()?;
+        let mut filter = query.filter.as_ref().map(|expr| binder.bind_filter(expr)).transpose()?;
         let keys = key_positions(query, input)?;
         let is_aggregate = query.is_aggregate();
         if is_aggregate {
@@ -56,7 +53,8 @@ impl Plan {
                     "two output columns are called `{name}`; rename one with `as`"
                 );
             }
-            let column = expr.as_column().map(|column| input.index_of(column)).transpose()?;
+            let column = expr.as_column().map(|column| input.index_of(column)).transpose();
+            let column = column.map_err(|error| expr.place.mark(error))?;
             let passed_on = column.and_then(|index| match is_aggregate {
                 true => Some((keys.iter().position(|&key| key == index)?, index)),
                 false => Some((index, index)),
@@ -131,7 +129,8 @@ fn named_outputs(query: &Query, input: &Schema, keys: &[usize]) -> Result<Vec<(S
             (Some(expr), Some(alias)) => outputs.push((alias.clone(), expr.clone())),
             (Some(expr), None) => match expr.as_column() {
                 Some(name) => {
-                    outputs.extend(Some(input.index_of(name)?).filter(is_no_key).map(column))
+                    let index = input.index_of(name).map_err(|error| expr.place.mark(error))?;
+                    outputs.extend(Some(index).filter(is_no_key).map(column))
                 }
                 None => outputs.push((written.text.clone(), expr.clone())),
             },

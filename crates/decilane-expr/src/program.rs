@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use decilane_dtype::{CompareOp, DType, NumericOp, RescalePlan, Scalar};
+use decilane_dtype::{CompareOp, DType, DecimalDType, Error, NumericOp, RescalePlan, Scalar};
 use decilane_lanes::{Formula, Interval};
 
+use crate::place::Place;
 use crate::rewrite::optimize;
 
 /// The position of a node in its program.
@@ -20,8 +21,9 @@ pub(crate) struct Node {
     /// An [`Op::Guard`]. Outside its rows this node is null, and so cannot fail.
     pub(crate) guard: Option<NodeId>,
     pub(crate) dtype: DType,
-    /// The column that an error in this node names.
-    pub(crate) column: Arc<str>,
+    /// The column that an error in this node names. A filter is none.
+    pub(crate) column: Option<Arc<str>>,
+    pub(crate) place: Place,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -58,6 +60,11 @@ pub(crate) enum Test {
 }
 
 impl Op {
+    /// As `==`, which would take the float -0 for 0.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self == other
+            && !matches!((self, other), (Self::Literal(a), Self::Literal(b)) if a.dtype().is_float() && a.to_string() != b.to_string())
+    }
     /// Whether the node's guard matters to it.
     pub(crate) fn needs_guard(&self) -> bool {
         matches!(
@@ -67,7 +74,22 @@ impl Op {
     }
 }
 
+/// The decimal as which a value compares: a number, or the seconds of a timestamp.
+pub(crate) fn compared_as(dtype: &DType) -> Option<DecimalDType> {
+    match dtype {
+        DType::Timestamp(unit, ..) => {
+            DecimalDType::try_new(19, unit.per_second().ilog10() as i8).ok()
+        }
+        other => other.as_exact_number(),
+    }
+}
+
 impl Node {
+    /// Names this node's column and place in an error.
+    #[cold]
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        self.place.mark(self.column.iter().fold(error, |error, column| error.in_column(column)))
+    }
     /// The nodes that must run before this one.
     pub(crate) fn needs(&self) -> impl Iterator<Item = NodeId> {
         self.inputs.iter().copied().chain(self.guard)

@@ -24,7 +24,7 @@ pub(crate) fn implied_by(expr: &Expr) -> Condition {
             equalities.collect::<Option<_>>().map(Condition::Any)
         }
         (Form::IsNull, [value]) => value.as_column().map(|name| Condition::IsNull(name.into())),
-        (Form::Not, [Expr { form: Form::IsNull, operands }]) => {
+        (Form::Not, [Expr { form: Form::IsNull, operands, .. }]) => {
             operands[0].as_column().map(|name| Condition::IsNotNull(name.into()))
         }
         _ => None,

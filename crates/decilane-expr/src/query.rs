@@ -1,6 +1,8 @@
 //! What a user asks for, before it meets a schema.
 
-use decilane_array::{Condition, Schema};
+use std::collections::BTreeSet;
+
+use decilane_array::{Condition, Schema, find_column};
 use decilane_dtype::{Result, bail};
 
 use crate::Plan;
@@ -12,7 +14,7 @@ use crate::prune::implied_by;
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(crate) outputs: Vec<Written>,
-    pub(crate) filter: Option<Written>,
+    pub(crate) filter: Option<Expr>,
     pub(crate) keys: Vec<String>,
 }
 
@@ -45,15 +47,17 @@ impl Query {
     /// Keeps only the rows in which `condition` is true, and any earlier one too. The other rows
     /// never raise an error.
     pub fn filter(self, condition: &str) -> Result<Self> {
-        let (mut expr, None) = parse(condition)? else {
+        let (expr, None) = parse(condition)? else {
             bail!(Parse, "a filter has no name, so leave out `as` in `{condition}`");
         };
-        let mut text = condition.trim().to_owned();
-        if let Some(Written { text: earlier_text, expr: Some(earlier), .. }) = self.filter {
-            (expr, text) =
-                (Expr::new(Form::And, [earlier, expr]), format!("({earlier_text}) and ({text})"));
-        }
-        Ok(Self { filter: Some(Written { text, alias: None, expr: Some(expr) }), ..self })
+        // One flat `and` keeps the depth within its limit, however many filters there are.
+        let parts = self.filter.into_iter().chain([expr]).flat_map(|part| match part.form {
+            Form::And => part.operands,
+            _ => vec![part],
+        });
+        let filter = <[_; 1]>::try_from(Vec::from_iter(parts))
+            .map_or_else(|parts| Expr::new(Form::And, parts), |[only]| only);
+        Ok(Self { filter: Some(filter), ..self })
     }
 
     /// Gives one row for each combination of values in these columns and any earlier ones. They
@@ -70,19 +74,32 @@ impl Query {
         !self.keys.is_empty() || outputs.any(Expr::has_aggregate)
     }
 
-    /// The input columns that the query names, or `None` if it needs them all.
-    pub fn columns(&self) -> Option<Vec<&str>> {
-        let mut names = Vec::from_iter(self.keys.iter().map(String::as_str));
-        for written in self.outputs.iter().chain(&self.filter) {
-            names.extend(written.expr.as_ref()?.walk().filter_map(Expr::as_column));
+    /// The positions, ascending, of the columns that the query needs from a table with these names.
+    pub fn positions_in(&self, names: &[impl AsRef<str>]) -> Result<Vec<usize>> {
+        if self.outputs.iter().any(|output| output.expr.is_none()) {
+            return Ok(Vec::from_iter(0..names.len()));
         }
-        Some(names)
+        let named = self.nodes().filter_map(|node| {
+            Some(find_column(names, node.as_column()?).map_err(|error| node.place.mark(error)))
+        });
+        let keys = self.keys.iter().map(|key| find_column(names, key));
+        Ok(Vec::from_iter(keys.chain(named).collect::<Result<BTreeSet<_>>>()?))
+    }
+
+    /// The columns whose result would differ between text and the numbers that it spells.
+    #[doc(hidden)]
+    pub fn compared_columns(&self) -> Vec<&str> {
+        self.nodes().flat_map(Expr::compared_columns).collect()
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = &Expr> {
+        let outputs = self.outputs.iter().filter_map(|output| output.expr.as_ref());
+        outputs.chain(&self.filter).flat_map(Expr::walk)
     }
 
     /// What the filter demands of single columns, by which a reader can skip rows.
     pub fn condition(&self) -> Condition {
-        let filter = self.filter.as_ref().and_then(|filter| filter.expr.as_ref());
-        filter.map(implied_by).unwrap_or_default()
+        self.filter.as_ref().map(implied_by).unwrap_or_default()
     }
 
     /// Settles every type and kernel for input of this schema.

@@ -23,7 +23,10 @@ const BYTES_PER_VALUE: usize = 16;
 impl Plan {
     /// Runs the query on one batch.
     pub fn evaluate(&self, batch: &Batch) -> Result<Batch> {
-        let batch = conform(batch, &self.0.input)?.starting_at(batch.first_row().unwrap_or(0));
+        let start = batch.first_row().unwrap_or(0);
+        let batch = conform(batch, &self.0.input)
+            .map_err(|error| error.offset_row(start))?
+            .starting_at(start);
         if batch.len() <= JOB_ROWS {
             return self.evaluate_here(&batch);
         }
@@ -51,15 +54,16 @@ impl Plan {
     /// Runs the query on a stream of batches, holding a few at a time. It gives at least one batch
     /// for each or, if it aggregates, one in all. The rows in an error count from the start of the
     /// stream.
-    pub fn run(
+    pub fn run<I: IntoIterator<Item = Result<Batch>>>(
         &self,
-        batches: impl IntoIterator<Item = Result<Batch>>,
-    ) -> impl Iterator<Item = Result<Batch>> {
+        batches: I,
+    ) -> impl Iterator<Item = Result<Batch>> + use<I> {
+        let plan = self.clone();
         let (whole, projected) = match self.0.totals {
             Some(_) => (Some(batches), None),
             None => (None, Some(self.jobs(batches, Self::project))),
         };
-        let total = whole.into_iter().map(|batches| self.conclude(&self.aggregate(batches)?));
+        let total = whole.into_iter().map(move |batches| plan.conclude(&plan.aggregate(batches)?));
         let mut has_failed = false;
         total
             .chain(projected.into_iter().flatten())
@@ -140,18 +144,20 @@ impl Plan {
     }
 
     /// Does some work on each piece of each batch, which knows its first row.
-    fn jobs<T: Send + 'static>(
-        &self,
-        batches: impl IntoIterator<Item = Result<Batch>>,
-        work: impl Fn(&Self, &Batch) -> Result<T> + Clone + Send + 'static,
-    ) -> impl Iterator<Item = Result<T>> {
+    fn jobs<T, I, F>(&self, batches: I, work: F) -> impl Iterator<Item = Result<T>> + use<T, I, F>
+    where
+        T: Send + 'static,
+        I: IntoIterator<Item = Result<Batch>>,
+        F: Fn(&Self, &Batch) -> Result<T> + Clone + Send + 'static,
+    {
+        let (plan, input) = (self.clone(), self.0.input.clone());
         let (mut end, mut has_failed) = (0u64, false);
         let mut batches = batches.into_iter();
         let sound = std::iter::from_fn(move || {
             let next = (!has_failed).then(|| batches.next())??.and_then(|batch| {
                 let start = batch.first_row().unwrap_or(end);
                 end = start.saturating_add(batch.len() as u64);
-                pieces(&conform(&batch, &self.0.input)?, start)
+                pieces(&conform(&batch, &input).map_err(|error| error.offset_row(start))?, start)
             });
             has_failed = next.is_err();
             Some(
@@ -159,11 +165,11 @@ impl Plan {
             )
         });
         in_order(sound.flatten().map(move |piece: Result<Batch>| {
-            let computed = self.0.rows.nodes().count() * usize::from(self.0.totals.is_none());
+            let computed = plan.0.rows.nodes().count() * usize::from(plan.0.totals.is_none());
             let bytes = piece
                 .as_ref()
                 .map_or(0, |piece| piece.nbytes() + piece.len() * computed * BYTES_PER_VALUE);
-            let (plan, work) = (self.clone(), work.clone());
+            let (plan, work) = (plan.clone(), work.clone());
             (bytes, move || work(&plan, &piece?))
         }))
     }

@@ -69,6 +69,14 @@ fn run(expression: &str, filter: Option<&str>, batch: &Batch) -> Result<String> 
 #[case("abs(f * 2) > 1", "false _ true true")]
 #[case("a + null", "_ _ _ _")]
 #[case("nothing = 'x'", "_ _ _ _")]
+#[case("coalesce(nothing, null) + 1", "_ _ _ _")]
+#[case("not case when ok then null end", "_ _ _ _")]
+#[case("sum(case when ok then nothing end)", "_")]
+#[case("-cast(0 as f64)", "-0.0 -0.0 -0.0 -0.0")]
+#[case("at::timestamp(9) < date '9999-12-31'", "true true _ true")]
+#[case("at::timestamp(9) > '0001-01-01'", "true true _ true")]
+#[case("at::timestamp(9) = at", "true true _ true")]
+#[case("mean(+a) = avg(a)", "true")]
 #[case("1 + 1", "2 2 2 2")]
 #[case("count(*)", "4")]
 #[case("count(\"Unit Name\") + count(nothing)", "3")]
@@ -143,6 +151,8 @@ fn a_filter_rules_out_only_what_it_must(#[case] filter: &str, #[case] expected: 
 )]
 #[case("cast(n as i32)", ErrorKind::Overflow, "row 3")]
 #[case("n * 1e75", ErrorKind::Overflow, "`multiply(a, b, scale)`")]
+#[case("+'a'", ErrorKind::InvalidType, "not an exact number")]
+#[case("timestamp(9) '2026-01-31 00:00:00.1234567891'", ErrorKind::Overflow, "finer")]
 #[case("a * f", ErrorKind::InvalidType, "cast")]
 #[case("sum(f)", ErrorKind::InvalidType, "column `f`")]
 #[case("\"Unit Name\" > 1", ErrorKind::InvalidType, "column `Unit Name`")]
@@ -162,6 +172,46 @@ fn errors(#[case] expression: &str, #[case] kind: ErrorKind, #[case] mention: &s
     let error = run(expression, None, &table()).unwrap_err();
     assert_eq!(error.kind(), kind, "{error}");
     assert!(error.to_string().contains(mention), "{error}");
+}
+
+#[rstest]
+#[case("a + * b", "    ^")]
+#[case("a +", "   ^")]
+#[case("round(a, 2) b", "            ^")]
+#[case("1 + 'open", "    ^")]
+#[case("a--b", " ^^^")]
+#[case("1 + rund(a)", "    ^^^^")]
+#[case("a + amonut * 2", "    ^^^^^^")]
+#[case("amonut", "^^^^^^")]
+#[case("'日本' = 'x' or 値", "                ^^")]
+#[case("1 + abs(ok)", "    ^^^^^^^")]
+#[case("abs((a + 1) / (b * 1))", "    ^^^^^^^^^^^^^^^^^")]
+#[case("1 +\n\ta / b", "     ^^^^^")]
+fn the_faulty_part_is_marked(#[case] expression: &str, #[case] mark: &str) {
+    let error = run(expression, None, &table()).unwrap_err();
+    assert_eq!(
+        error.excerpt().unwrap(),
+        format!("{}\n{mark}", expression.replace(['\n', '\t'], " "))
+    );
+}
+
+#[test]
+fn a_filter_is_no_column_and_a_long_one_is_cut() {
+    let error =
+        run("n", Some(&format!("{}a / b > 0", "n != 9 and ".repeat(50))), &table()).unwrap_err();
+    assert_eq!((error.column(), error.row()), (None, Some(1)));
+    let (text, mark) = error.excerpt().unwrap().split_once('\n').unwrap();
+    assert!(text.starts_with('…') && text.ends_with("a / b > 0"), "{text}");
+    assert_eq!(mark, format!("{}^^^^^", " ".repeat(61)));
+}
+
+#[test]
+fn a_null_in_a_column_that_has_none_is_named_by_its_row_in_the_stream() {
+    let batch = |column| Batch::from_columns([("n", column)]);
+    let plain = batch(PrimitiveArray::from(vec![1i64, 2]).into_array()).unwrap();
+    let masked = batch(plain.columns()[0].mask(&[true, false].into_iter().collect()).unwrap());
+    let plan = Query::parse(["sum(n)"]).unwrap().plan(plain.schema()).unwrap();
+    assert_eq!(plan.run([Ok(plain), masked]).next().unwrap().unwrap_err().row(), Some(3));
 }
 
 #[test]
@@ -232,6 +282,16 @@ fn depth_and_length_are_limited() {
     {
         assert!(Query::parse([format!("{} +", word.repeat(60))]).is_err());
     }
+    assert!(
+        Query::parse([nested("(", ")", 200)]).is_ok()
+            && Query::parse([nested("(", ")", 201)]).is_err()
+    );
+    assert!(
+        Query::parse([format!("'{}'", "x".repeat(1 << 20))])
+            .unwrap_err()
+            .message()
+            .contains("1 MiB")
+    );
     let list = Vec::from_iter((2..2000).map(|item| item.to_string())).join(", ");
     assert_eq!(run(&format!("n in ({list})"), None, &table()).unwrap(), "false true true false");
 }

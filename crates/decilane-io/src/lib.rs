@@ -32,6 +32,7 @@ mod summary;
 mod vortex;
 mod writer;
 
+pub use csv::DecimalMark;
 pub use reader::{ScanOptions, TableReader};
 pub use scan::Scan;
 pub use summary::{ColumnSummary, TableSummary};

@@ -8,7 +8,9 @@ use decilane_array::{Condition, Field, find_column};
 use decilane_dtype::{DType, Error, Result};
 use decilane_file::ColumnStorage;
 
-use crate::csv::CsvSource;
+use decilane_expr::Query;
+
+use crate::csv::{CsvSource, DecimalMark};
 use crate::format::Format;
 use crate::progress::Progress;
 use crate::{Scan, arrow_files, vortex};
@@ -44,7 +46,7 @@ pub(crate) trait Source: Send {
 pub struct ScanOptions {
     columns: Option<Vec<String>>,
     dtypes: Vec<(String, DType)>,
-    condition: Condition,
+    pub(crate) decimal_mark: Option<DecimalMark>,
     pub(crate) progress: Progress,
 }
 
@@ -59,10 +61,10 @@ impl ScanOptions {
         Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 
-    /// Allows rows to be skipped in which `condition` does not hold, where a format records the
-    /// ranges of its columns. Others like them still come, so a filter is still needed.
-    pub fn prune(self, condition: Condition) -> Self {
-        Self { condition, ..self }
+    /// Sets the decimal mark of every number in a CSV file. By default each column's own cells
+    /// decide, and one that they leave in doubt, such as `1,234` alone, is an error.
+    pub fn decimal_mark(self, mark: DecimalMark) -> Self {
+        Self { decimal_mark: Some(mark), ..self }
     }
 
     /// Reads a column as `dtype`. A value that would lose digits is an error.
@@ -120,12 +122,34 @@ impl TableReader {
             }
             None => Vec::from_iter(0..names.len()),
         };
-        self.scan_positions(positions, options)
+        self.scan_positions(positions, Condition::default(), options)
+    }
+
+    /// Starts to read what a query needs: the columns that it names, in place of those in
+    /// `options`, without the stretches of rows that a file's recorded ranges rule out. Run the
+    /// query on them with [`Scan::plan`].
+    ///
+    /// ```
+    /// use decilane_expr::Query;
+    /// use decilane_io::{ScanOptions, TableReader};
+    ///
+    /// let query = Query::parse(["sum(price) as total"])?;
+    /// let csv = TableReader::from_csv("item;price\ntea;3,50 €\nrye;1.204,00 €\n".as_bytes())?;
+    /// let scan = csv.scan_for(&query, &ScanOptions::new())?;
+    /// for totals in scan.plan(&query)?.run(scan) {
+    ///     assert_eq!(totals?.column("total")?.scalar_at(0)?.to_string(), "1207.50");
+    /// }
+    /// # Ok::<(), decilane_dtype::Error>(())
+    /// ```
+    pub fn scan_for(self, query: &Query, options: &ScanOptions) -> Result<Scan> {
+        let positions = query.positions_in(&self.column_names())?;
+        self.scan_positions(positions, query.condition(), options)
     }
 
     pub(crate) fn scan_positions(
         mut self,
         mut positions: Vec<usize>,
+        condition: Condition,
         options: &ScanOptions,
     ) -> Result<Scan> {
         let names = self.column_names();
@@ -137,8 +161,8 @@ impl TableReader {
         }
         // A file's ranges are in its own types, whose order a declared type need not keep.
         let is_retyped = |name| find_column(&names, name).is_ok_and(|at| declared[at].is_some());
-        if !options.condition.columns().into_iter().any(is_retyped) {
-            self.0.prune(options.condition.clone());
+        if !condition.columns().into_iter().any(is_retyped) {
+            self.0.prune(condition);
         }
         let columns = Vec::from_iter(
             positions.into_iter().map(|position| (position, declared[position].take())),

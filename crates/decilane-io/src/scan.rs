@@ -4,6 +4,9 @@ use decilane_array::{Batch, CastOptions, Schema, cast};
 use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage, error};
 use decilane_threads::JobQueue;
 
+use decilane_expr::{Plan, Query};
+
+use crate::csv::{DecimalMark, Verdict, to_plain_column};
 use crate::progress::{Extent, Progress};
 
 /// The batches of a table, in order. The rows in an error count from the start of the table.
@@ -11,14 +14,13 @@ pub struct Scan {
     pub(crate) schema: Schema,
     /// Their errors count rows from the start of the batch, unless they skip rows.
     batches: Box<dyn Iterator<Item = Result<Batch>> + Send>,
-    /// For each column that was inferred to be text, why it is not numbers.
-    pub(crate) why_text: Vec<Error>,
+    /// One for each column of a CSV file, whose batches hold the text of cells.
+    pub(crate) verdicts: Vec<Verdict>,
     /// `None` after an error, and at the end.
     rows_read: Option<u64>,
     /// Whether the batches and their errors tell their own place in the table.
     pub(crate) skips_rows: bool,
-    /// Whether the batches hold the text of cells, whatever the columns' types.
-    pub(crate) has_text_cells: bool,
+
     retyped: JobQueue<Result<Batch>>,
     progress: (Progress, Extent),
 }
@@ -32,10 +34,10 @@ impl Scan {
         Self {
             schema,
             batches: Box::new(batches),
-            why_text: Vec::new(),
+            verdicts: Vec::new(),
             rows_read: Some(0),
             skips_rows: false,
-            has_text_cells: false,
+
             retyped: JobQueue::default(),
             progress,
         }
@@ -58,7 +60,7 @@ impl Scan {
                 || *own == DType::Null
                 || own.as_exact_number().and(wanted.as_exact_number()).is_some()
                 || (own.is_float() && wanted.is_float())
-                || (self.has_text_cells && matches!(wanted, DType::Utf8(_))))
+                || (!self.verdicts.is_empty() && matches!(wanted, DType::Utf8(_))))
             {
                 return Err(
                     error!(InvalidType, "expected {wanted}, found {own}").in_column(field.name())
@@ -66,23 +68,51 @@ impl Scan {
             }
             positions.push(position);
         }
+        let verdicts = positions.iter().filter_map(|&position| self.verdicts.get(position));
+        // A column that is made text was asked for as such.
+        let verdicts = verdicts
+            .map(|own| Verdict { notation: own.notation, ..Verdict::of_type(own.dtype.clone()) });
+        self.verdicts = verdicts.collect();
         let reorder = move |batch: Batch| batch.project(&positions);
         self.batches = Box::new(self.batches.map(move |batch| batch.map(&reorder)));
         Ok(Self { schema: schema.clone(), ..self })
     }
 
-    /// Traces an error about a column's type to its cause. If that column of a CSV file is text
-    /// because of one cell, the error becomes one about that cell.
-    pub fn explain(self, error: Error) -> Error {
-        let is_cause = |cause: &Error| {
-            error.kind() == ErrorKind::InvalidType && cause.column() == error.column()
+    /// Plans a query on these columns. If it uses a column of a CSV file as numbers, and that is
+    /// text because of a bad cell, the error is about that cell.
+    pub fn plan(&self, query: &Query) -> Result<Plan> {
+        let verdict_on = |name: &str| self.verdicts.get(self.schema.index_of(name).ok()?);
+        let copy = |cause: &Error| {
+            let copy = Error::new(cause.kind(), cause.message())
+                .in_column(cause.column().unwrap_or_default());
+            copy.at_row(cause.row().unwrap_or(0) as usize)
         };
-        match self.why_text.into_iter().find(is_cause) {
-            // With no number above that cell, the column may never have been meant as numbers.
-            Some(cause) if cause.row() == Some(0) => error
-                .with_hint(format_args!("the column is text because {}", cause.message()))
-                .at_row(0),
-            cause => cause.unwrap_or(error),
+        let plan = query.plan(&self.schema).map_err(|error| {
+            let verdict = error
+                .column()
+                .filter(|_| error.kind() == ErrorKind::InvalidType)
+                .and_then(verdict_on);
+            match verdict
+                .and_then(|verdict| Some((verdict.why_text.as_ref()?, verdict.has_bad_cells)))
+            {
+                // With no number above that cell, the column may never have been meant as numbers.
+                Some((cause, false)) if cause.row() == Some(0) => error
+                    .with_hint(format_args!("the column is text because {}", cause.message()))
+                    .at_row(0),
+                Some((cause, _)) => copy(cause),
+                None => error,
+            }
+        })?;
+        // As text, 9 is greater than 10.
+        let mut compared = query.compared_columns().into_iter().filter_map(verdict_on);
+        match compared
+            .find_map(|verdict| verdict.why_text.as_ref().filter(|_| verdict.has_bad_cells))
+        {
+            Some(cause) => {
+                Err(copy(cause)
+                    .with_hint("to compare the cells as text, declare the column as utf8"))
+            }
+            None => Ok(plan),
         }
     }
 
@@ -103,22 +133,31 @@ impl Scan {
     }
 }
 
-fn retype(batch: &Batch, schema: &Schema) -> Result<Batch> {
+fn retype(batch: &Batch, schema: &Schema, notations: &[Option<DecimalMark>]) -> Result<Batch> {
     let start = batch.first_row().unwrap_or(0);
-    let columns = schema.fields().iter().zip(batch.columns()).map(|(field, column)| {
-        if column.dtype().eq_ignore_nullability(field.dtype()) {
-            return Ok(column.clone());
-        }
-        let options = CastOptions::new().exact().storage(ResultStorage::ByValue);
-        cast(column, field.dtype(), options)
-            .map_err(|error| error.in_column(field.name()).offset_row(start))
-    });
+    let columns =
+        schema.fields().iter().zip(batch.columns()).enumerate().map(|(index, (field, column))| {
+            if column.dtype().eq_ignore_nullability(field.dtype()) {
+                return Ok(column.clone());
+            }
+            let plain = match notations.get(index) {
+                Some(&Some(mark)) => &to_plain_column(column, mark)?,
+                _ => column,
+            };
+            let options = CastOptions::new().exact().storage(ResultStorage::ByValue);
+            cast(plain, field.dtype(), options)
+                .map_err(|error| error.in_column(field.name()).offset_row(start))
+        });
+    Ok(Batch::try_new(schema.clone(), all_or_earliest(columns)?, batch.len())?.starting_at(start))
+}
+
+/// A result for every column, or the error in the earliest row.
+pub(crate) fn all_or_earliest<T>(columns: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
     let (sound, failed): (Vec<_>, Vec<_>) = columns.partition(Result::is_ok);
-    if let Some(first) = failed.into_iter().filter_map(Result::err).min_by_key(Error::row) {
-        return Err(first);
+    match failed.into_iter().filter_map(Result::err).min_by_key(Error::row) {
+        Some(first) => Err(first),
+        None => Ok(sound.into_iter().flatten().collect()),
     }
-    Ok(Batch::try_new(schema.clone(), sound.into_iter().flatten().collect(), batch.len())?
-        .starting_at(start))
 }
 
 impl Iterator for Scan {
@@ -134,7 +173,8 @@ impl Iterator for Scan {
                 return Some(batch);
             }
             let (bytes, schema) = (batch.as_ref().map_or(0, Batch::nbytes), self.schema.clone());
-            self.retyped.push(2 * bytes, move || retype(&batch?, &schema));
+            let notations = Vec::from_iter(self.verdicts.iter().map(|verdict| verdict.notation));
+            self.retyped.push(2 * bytes, move || retype(&batch?, &schema, &notations));
         }
         let batch = self.retyped.pop()?;
         if batch.is_err() {

@@ -5,11 +5,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use decilane_dtype::{Error, Result};
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 /// A temporary file beside its destination. It is deleted if it is dropped.
 pub(crate) struct StagedFile {
-    temporary: NamedTempFile,
+    file: File,
+    /// `None` while the file has no name, so that even a killed process leaves nothing behind.
+    name: Option<TempPath>,
     destination: PathBuf,
 }
 
@@ -19,33 +21,87 @@ impl StagedFile {
         // Through a link, it is the target that is replaced.
         let destination = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let create = || {
-            let folder = destination
-                .parent()
-                .filter(|folder| !folder.as_os_str().is_empty())
-                .unwrap_or(Path::new("."));
             // The error from creating the file would name its temporary path.
-            folder.metadata()?;
-            let temporary = tempfile::Builder::new()
-                .prefix(".decilane-")
-                .make_in(folder, |path| File::create_new(path))?;
+            folder_of(&destination).metadata()?;
+            let (file, name) = match unnamed::create(folder_of(&destination)) {
+                Some(file) => (file, None),
+                None => beside(&destination, |path| File::create_new(path))
+                    .map(|(file, name)| (file, Some(name)))?,
+            };
             if let Ok(earlier) = destination.metadata() {
                 if !earlier.is_file() {
                     return Err(io::Error::other("it is not a regular file"));
                 }
-                temporary.as_file().set_permissions(earlier.permissions())?;
+                file.set_permissions(earlier.permissions())?;
             }
-            Ok((temporary.as_file().try_clone()?, temporary))
+            Ok((file.try_clone()?, file, name))
         };
-        let (file, temporary) = create().map_err(|cause| cannot_write(path.display(), cause))?;
-        Ok((Self { temporary, destination }, file))
+        let (handle, file, name) = create().map_err(|cause| cannot_write(path.display(), cause))?;
+        Ok((Self { file, name, destination }, handle))
     }
 
     pub(crate) fn publish(self) -> Result<()> {
-        let Self { temporary, destination } = self;
-        let synced = temporary.as_file().sync_all();
-        synced
-            .and_then(|()| Ok(temporary.persist(&destination).map(drop)?))
-            .map_err(|cause| cannot_write(destination.display(), cause))
+        let Self { file, name, destination } = self;
+        let publish = || {
+            file.sync_all()?;
+            let name = match name {
+                Some(name) => name,
+                None => beside(&destination, |path| unnamed::link(&file, path))?.1,
+            };
+            Ok(name.persist(&destination)?)
+        };
+        publish().map_err(|cause| cannot_write(destination.display(), cause))
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn beside<T>(
+    destination: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<(T, TempPath)> {
+    Ok(tempfile::Builder::new()
+        .prefix(".decilane-")
+        .make_in(folder_of(destination), make)?
+        .into_parts())
+}
+
+#[cfg(target_os = "linux")]
+mod unnamed {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    use super::*;
+
+    /// `None` if the file system has no such files, or the process no `/proc` to name them through.
+    pub(super) fn create(folder: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(0o666)).ok()?);
+        handle_path(&file).exists().then_some(file)
+    }
+
+    pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, handle_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+
+    fn handle_path(file: &File) -> PathBuf {
+        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unnamed {
+    use super::*;
+
+    pub(super) fn create(_folder: &Path) -> Option<File> {
+        None
+    }
+
+    pub(super) fn link(_file: &File, _path: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }
 

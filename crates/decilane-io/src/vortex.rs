@@ -49,13 +49,13 @@ impl Source for VortexSource {
     }
 
     fn unreadable_type(&self, position: usize) -> Option<String> {
-        let stored = self.file.column_type(position).ok()?;
+        let name = self.file.column_type_name(position).ok()?;
         let is_encoded_unknowably = || {
             self.file
                 .column_storage(position)
                 .is_ok_and(|storage| storage.unknown_encoding().is_some())
         };
-        (stored.to_dtype().is_err() || is_encoded_unknowably()).then(|| stored.to_string())
+        (self.file.column_type(position).is_err() || is_encoded_unknowably()).then_some(name)
     }
 
     fn storage(&self, position: usize) -> Result<Option<ColumnStorage>> {

@@ -32,6 +32,8 @@ fn read(bytes: &[u8], options: &ScanOptions) -> Result<Vec<String>> {
 #[case::title("Prices\n\nitem,price\ntea,3.50\nrye,-12.05\n")]
 #[case::padded_title("Prices,\n,\nitem,price\ntea,3.50\nrye,-12.05\n")]
 #[case::trailing_delimiter("item,price\ntea,3.50,\nrye,-12.05,\n")]
+#[case::trailing_delimiters("item,price,\ntea,3.50,\nrye,-12.05,\n")]
+#[case::title_and_decimal_commas("Prices\nitem;price\ntea;3,50\nrye;-12,05\n")]
 #[case::exponents("item,price\ntea,+3.5\nrye,-1.205E1\n")]
 fn every_spelling_gives_the_same_table(#[case] text: &str) {
     let expected = ["item utf8: tea rye", "price decimal(4,2): 3.50 -12.05"];
@@ -57,7 +59,7 @@ fn every_spelling_gives_the_same_table(#[case] text: &str) {
 #[case("12 007", "utf8: 12 007")]
 #[case("007 1.5", "decimal(2,1): 7.0 1.5")]
 #[case("1 n/a", "utf8: 1 n/a")]
-#[case("1,50 2,75", "utf8: 1,50 2,75")]
+#[case("1,50 2,75", "decimal(3,2): 1.50 2.75")]
 #[case("TRUE false", "bool: true false")]
 #[case("2026-01-31 \"\"", "date: 2026-01-31 null")]
 #[case("2026-02-31", "utf8: 2026-02-31")]
@@ -65,6 +67,14 @@ fn every_spelling_gives_the_same_table(#[case] text: &str) {
 fn types_are_inferred(#[case] cells: &str, #[case] expected: &str) {
     let text = format!("x\n{}", cells.replace(' ', "\n"));
     assert_eq!(read(text.as_bytes(), &ScanOptions::new()).unwrap(), [format!("x {expected}")]);
+}
+
+#[rstest]
+#[case("Account:,12345,\nitem,n,price\ntea,1,3.50\n", "price decimal(3,2): 3.50")]
+#[case("item;price, EUR\ntea;3,50\n", "price, EUR decimal(3,2): 3.50")]
+#[case("item,price,\ntea,3.50,late\n", "column3 utf8: late")]
+fn the_header_is_found(#[case] text: &str, #[case] last_column: &str) {
+    assert_eq!(read(text.as_bytes(), &ScanOptions::new()).unwrap().last().unwrap(), last_column);
 }
 
 #[test]

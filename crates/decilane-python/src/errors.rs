@@ -43,7 +43,7 @@ fn to_exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         {
             return Ok(PyKeyboardInterrupt::new_err(()));
         }
-        ErrorKind::InvalidData => "InvalidDataError",
+        ErrorKind::InvalidData | ErrorKind::Unsupported => "InvalidDataError",
         ErrorKind::Io => {
             let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
             let message = error.message().to_owned();
@@ -57,6 +57,9 @@ fn to_exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         _ => "InvalidArgumentError",
     };
     let exception = py.import("decilane._errors")?.call_method1(class, (error.to_string(),))?;
+    if let Some(excerpt) = error.excerpt() {
+        exception.call_method1("add_note", (excerpt,))?;
+    }
     exception.setattr("row", error.row())?;
     exception.setattr("column", error.column())?;
     Ok(PyErr::from_value(exception))

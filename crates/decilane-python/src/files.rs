@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use decilane::{DType, DecimalDType, ErrorKind, Field, Nullability, Result, Schema};
+use decilane::{DType, DecimalDType, Field, Nullability, Result, Schema};
 use decilane_dtype::{MAX_PRECISION, bail, error, least_supertype};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
@@ -23,13 +23,7 @@ pub(crate) fn schema_of(
         let query = request.query()?;
         let scan = request.scan(&path, &query, stop)?;
         let table = Table::collect(scan.schema(), [])?;
-        let objection = query.plan(scan.schema()).err();
-        Ok((
-            table,
-            objection
-                .filter(|error| error.kind() == ErrorKind::InvalidType)
-                .map(|error| scan.explain(error)),
-        ))
+        Ok((table, scan.plan(&query).err()))
     })?;
     Ok((table, objection.map(|error| PyErr::from(Exception::from(error)).into_value(py))))
 }

@@ -9,7 +9,7 @@ use decilane::arrow::{from_arrow_schema, from_record_batch};
 use decilane::files::{Scan, ScanOptions, TableReader, TableWriter, WriteOptions};
 use decilane::vortex::VortexOptions;
 use decilane::{Batch, Plan, Query, Result};
-use decilane_array::find_column;
+
 use decilane_dtype::error;
 use decilane_threads::in_order;
 use pyo3::prelude::*;
@@ -27,6 +27,7 @@ pub(crate) struct Request {
     filters: Vec<String>,
     keys: Vec<String>,
     types: Vec<(String, TypeName)>,
+    decimal_mark: Option<String>,
     pub(crate) threads: Option<i64>,
     /// An empty table of the columns that several files have in common.
     pub(crate) common: Option<Table>,
@@ -40,15 +41,14 @@ impl Request {
 
     pub(crate) fn scan(&self, path: &Path, query: &Query, stop: &Stop) -> Result<Scan> {
         let stop = stop.clone();
-        let mut options =
-            ScanOptions::new().prune(query.condition()).progress(move |_| stop.check());
-        if let Some(columns) = query.columns() {
-            options = options.columns(columns);
+        let mut options = ScanOptions::new().progress(move |_| stop.check());
+        if let Some(mark) = &self.decimal_mark {
+            options = options.decimal_mark(mark.parse()?);
         }
         for (column, name) in &self.types {
             options = options.dtype(column, name.dtype().map_err(|error| error.in_column(column))?);
         }
-        let scan = TableReader::open(path)?.scan(&options)?;
+        let scan = TableReader::open(path)?.scan_for(query, &options)?;
         match &self.common {
             Some(common) => scan.conform(&common.own_schema()?),
             None => Ok(scan),
@@ -68,10 +68,7 @@ fn run<T: Send + 'static>(
     if let Ok(path) = source.extract::<PathBuf>() {
         return worker::run(py, request.threads, move |stop| {
             let mut scan = request.scan(&path, &query, stop)?;
-            match query.plan(scan.schema()) {
-                Ok(plan) => work(&plan, &mut scan, stop),
-                Err(error) => Err(scan.explain(error)),
-            }
+            work(&scan.plan(&query)?, &mut scan, stop)
         });
     } else if !request.types.is_empty() {
         return Err(error!(
@@ -80,17 +77,13 @@ fn run<T: Send + 'static>(
         )
         .into());
     }
+    if request.decimal_mark.is_some() {
+        return Err(error!(InvalidArgument, "`decimal_mark` is for CSV files").into());
+    }
     let stream = table_stream(source)?;
     let schema = stream.schema();
     let names = Vec::from_iter(schema.fields().iter().map(|field| field.name()));
-    let mut positions = match query.columns() {
-        Some(wanted) => {
-            wanted.iter().map(|name| find_column(&names, name)).collect::<Result<_>>()?
-        }
-        None => Vec::from_iter(0..names.len()),
-    };
-    positions.sort_unstable();
-    positions.dedup();
+    let positions = query.positions_in(&names)?;
     let plan = query.plan(&from_arrow_schema(&schema.project(&positions).map_err(invalid)?)?)?;
     let pieces =
         stream.flat_map(move |batch| match batch.and_then(|batch| batch.project(&positions)) {

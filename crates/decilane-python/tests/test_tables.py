@@ -80,3 +80,17 @@ def test_errors_name_their_cause(tmp_path, monkeypatch, call, kind, mention):
     (tmp_path / "damaged.parquet").write_text("PAR1")
     with pytest.raises(kind, match=mention):
         call()
+
+
+def test_a_decimal_mark_settles_a_doubt(tmp_path):
+    (tmp_path / "t.csv").write_text("item;x\ntea;1,234\n")
+    with pytest.raises(ValueError, match="decimal_mark"):
+        decilane.read(tmp_path / "t.csv")
+    assert decilane.read(tmp_path / "t.csv", "x", decimal_mark=",").to_pydict() == {"x": [Decimal("1.234")]}
+    assert decilane.eval([tmp_path / "t.csv"], "x", decimal_mark="point").to_pydict() == {"x": [1234]}
+
+
+def test_the_faulty_part_of_an_expression_is_marked():
+    with pytest.raises(ValueError) as caught:
+        decilane.eval(WIDE, "1 + idd")
+    assert caught.value.__notes__ == ["1 + idd\n    ^^^"]

@@ -15,7 +15,7 @@
 //! ```
 //!
 //! This crate gathers what most programs need from the `decilane-…` crates, each of which is also
-//! usable alone.
+//! usable alone. A new encoding is written against `decilane-array` and `decilane-serde`.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -50,12 +50,12 @@ pub use decilane_lanes::SimdLevel;
 /// Compression, serialization and Vortex files.
 #[cfg(feature = "vortex")]
 pub mod vortex {
-    pub use decilane_compress::Compressor;
+    pub use decilane_compress::{Compressor, Scheme};
     pub use decilane_file::{
         ColumnStorage, VortexFile, VortexOptions, VortexScan, VortexWriter, Written,
         default_session,
     };
-    pub use decilane_serde::{Edition, Session, StreamReader, StreamWriter, WireType};
+    pub use decilane_serde::{Edition, Session, StreamReader, StreamWriter};
 }
 
 #[cfg(doctest)]

@@ -1,18 +1,23 @@
 //! Giving an [`Expr`] types, and turning it into nodes of a [`Program`].
 
+mod branches;
+mod types;
+
 use std::sync::Arc;
 
 use decilane_array::{Aggregate, Schema};
 use decilane_dtype::{
-    CompareOp, DType, DecimalDType, DecimalPlan, Error, MAX_PRECISION, Nullability, NumericOp,
-    NumericOptions, RescalePlan, Result, Rounding, Scalar, TimeUnit, bail, error, least_supertype,
+    CompareOp, DType, DecimalPlan, DecimalScalar, Nullability, NumericOp, NumericOptions,
+    RescalePlan, Result, Rounding, Scalar, bail, error,
 };
-
 use decilane_lanes::{Formula, Interval};
 
+use self::types::decimal;
 use crate::ast::{Expr, Form};
 use crate::execute::fold_constants;
-use crate::program::{Node, NodeId, Op, Program, Test};
+use crate::functions::suggest_scale;
+use crate::place::Place;
+use crate::program::{Node, NodeId, Op, Program, Test, compared_as};
 
 type Guard = Option<NodeId>;
 
@@ -51,13 +56,14 @@ pub(crate) struct BoundAggregate {
 pub(crate) struct Binder<'a> {
     pub(crate) scope: Scope<'a>,
     pub(crate) program: Program,
-    /// The output column being bound.
-    column: Arc<str>,
+    /// The output column being bound, and the part of its expression.
+    column: Option<Arc<str>>,
+    place: Place,
 }
 
 impl<'a> Binder<'a> {
     pub(crate) fn new(scope: Scope<'a>) -> Self {
-        Self { scope, program: Program::new(), column: "".into() }
+        Self { scope, program: Program::new(), column: None, place: Place::default() }
     }
 
     /// Binds the expression of an output column. It runs only in the rows of `guard`.
@@ -67,36 +73,24 @@ impl<'a> Binder<'a> {
         column: &str,
         guard: Guard,
     ) -> Result<NodeId> {
-        self.column = column.into();
+        self.column = Some(column.into());
         self.bind(expr, guard).map_err(|error| error.in_column(column))
     }
 
     /// Binds a filter, and returns the guard of the rows that pass it.
-    pub(crate) fn bind_filter(&mut self, expr: &Expr, text: &str) -> Result<NodeId> {
-        self.column = text.into();
-        let condition = self.condition(expr, None).map_err(|error| error.in_column(text))?;
+    pub(crate) fn bind_filter(&mut self, expr: &Expr) -> Result<NodeId> {
+        let condition = self.condition(expr, None)?;
         Ok(self.guard(Test::True, condition, None))
     }
 
-    /// Binds a bool of which only the true rows matter, so that a null settles an `and` too.
-    fn condition(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
-        match expr.form {
-            Form::And => {
-                self.connective((Op::And, Test::True), Self::condition, &expr.operands, guard)
-            }
-            Form::Or => {
-                self.connective((Op::Or, Test::NotTrue), Self::condition, &expr.operands, guard)
-            }
-            _ => self.boolean(expr, guard),
-        }
-    }
-
-    fn boolean(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
-        let id = self.bind(expr, guard)?;
-        self.as_bool(id)
-    }
-
     fn bind(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
+        let outer = std::mem::replace(&mut self.place, expr.place.clone());
+        let bound = self.bind_form(expr, guard).map_err(|error| expr.place.mark(error));
+        self.place = outer;
+        bound
+    }
+
+    fn bind_form(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
         match &expr.form {
             Form::Column(name) => self.column(name),
             Form::Literal(scalar) => Ok(self.literal(scalar.clone())),
@@ -129,6 +123,8 @@ impl<'a> Binder<'a> {
             }
             Form::Compare(op) => self.compare(*op, [first, operands[1]], guard),
             Form::Cast(dtype) => self.cast(first, dtype, guard),
+            Form::Plus if self.dtype(first).is_float() => Ok(first),
+            Form::Plus => self.exact_type(first).map(|_| first),
             Form::Negate | Form::Abs => {
                 let op = if matches!(form, Form::Abs) { Op::Abs } else { Op::Negate };
                 let dtype = if self.dtype(first).is_float() {
@@ -180,7 +176,7 @@ impl<'a> Binder<'a> {
             return Ok(self.literal(Scalar::null(&DType::Null)));
         }
         let id = self.push(Op::Column(index), [], None, field.dtype().clone());
-        self.program[id].column = field.name().into();
+        self.program[id].column = Some(field.name().into());
         Ok(id)
     }
 
@@ -196,7 +192,8 @@ impl<'a> Binder<'a> {
                 "`{aggregate}` cannot stand inside a filter or another aggregate"
             );
         };
-        let mut input = rows.bind_output(operand, &self.column, *filter)?;
+        let column = self.column.clone().unwrap_or_default();
+        let mut input = rows.bind_output(operand, &column, *filter)?;
         if matches!(aggregate, Aggregate::Sum | Aggregate::Avg) {
             input = rows.adapt(input, &decimal(rows.exact_type(input)?))?;
         }
@@ -206,7 +203,7 @@ impl<'a> Binder<'a> {
             .position(|known| (known.aggregate, known.input) == (aggregate, input));
         let index = keys.len()
             + known.unwrap_or_else(|| {
-                aggregates.push(BoundAggregate { aggregate, input, column: self.column.clone() });
+                aggregates.push(BoundAggregate { aggregate, input, column });
                 aggregates.len() - 1
             });
         Ok(if dtype == DType::Null {
@@ -238,12 +235,16 @@ impl<'a> Binder<'a> {
 
     fn compare(&mut self, op: CompareOp, [a, b]: [NodeId; 2], guard: Guard) -> Result<NodeId> {
         let are_exact = [a, b].iter().all(|&id| self.dtype(id).as_exact_number().is_some());
-        let operands = if are_exact { [a, b] } else { self.of_one_type([a, b], guard)? };
+        let operands = match self.as_timestamps([a, b], guard)? {
+            Some(timestamps) => timestamps,
+            None if are_exact => [a, b],
+            None => self.of_one_type([a, b], guard)?,
+        };
         for ([value, other], op) in [(operands, op), ([operands[1], operands[0]], op.swapped())] {
             if let Op::Literal(constant) = &self.program[other].op
-                && let Some(interval) = match self.dtype(value).as_exact_number() {
-                    Some(dtype) => constant
-                        .as_decimal()
+                && let Some(interval) = match compared_as(self.dtype(value)) {
+                    Some(dtype) => (constant.as_integer().zip(compared_as(constant.dtype())))
+                        .and_then(|(unscaled, own)| DecimalScalar::try_new(unscaled, own).ok())
                         .and_then(|constant| Interval::of_decimals(dtype, op, &constant)),
                     None => constant.as_integer().map(|constant| Interval::new(op, constant)),
                 }
@@ -252,31 +253,6 @@ impl<'a> Binder<'a> {
             }
         }
         Ok(self.push(Op::Compare(op), operands, guard, BOOL))
-    }
-
-    /// Makes an `and` or an `or`. In an `and`, the ranges of one value become one.
-    fn join(&mut self, op: Op, operands: Vec<NodeId>) -> NodeId {
-        let mut joined: Vec<NodeId> = Vec::new();
-        for operand in operands {
-            let node = &self.program[operand];
-            let narrowed = joined.iter().enumerate().find_map(|(at, &earlier)| {
-                match (&op, &self.program[earlier].op, &node.op) {
-                    (Op::And, Op::Within(a), Op::Within(b))
-                        if self.program[earlier].inputs == node.inputs =>
-                    {
-                        Some((at, a.and(*b)?))
-                    }
-                    _ => None,
-                }
-            });
-            match narrowed {
-                Some((at, both)) => {
-                    joined[at] = self.push(Op::Within(both), node.inputs.clone(), None, BOOL)
-                }
-                None => joined.push(operand),
-            }
-        }
-        if let [only] = joined[..] { only } else { self.push(op, joined, None, BOOL) }
     }
 
     fn cast(&mut self, id: NodeId, dtype: &DType, guard: Guard) -> Result<NodeId> {
@@ -304,91 +280,6 @@ impl<'a> Binder<'a> {
         Ok(cast)
     }
 
-    /// Binds `and` or `or`. An operand runs only in the rows that are still `undecided`, and those
-    /// that cannot fail go first, so `a / b > 1 and b != 0` is safe in either order.
-    fn connective(
-        &mut self,
-        (op, undecided): (Op, Test),
-        bind: fn(&mut Self, &Expr, Guard) -> Result<NodeId>,
-        operands: &[Expr],
-        mut guard: Guard,
-    ) -> Result<NodeId> {
-        let (risky, safe): (Vec<_>, Vec<_>) =
-            operands.iter().partition(|operand| operand.can_fail());
-        let mut bound = Vec::new();
-        for operand in safe {
-            bound.push(bind(self, operand, guard)?);
-        }
-        for operand in risky {
-            if !bound.is_empty() {
-                bound = vec![self.join(op.clone(), bound)];
-                guard = Some(self.guard(undecided, bound[0], guard));
-            }
-            bound.push(bind(self, operand, guard)?);
-        }
-        Ok(self.join(op, bound))
-    }
-
-    fn coalesce(&mut self, operands: &[Expr], mut remaining: Guard) -> Result<NodeId> {
-        let mut branches = Vec::new();
-        for operand in operands {
-            let value = self.bind(operand, remaining)?;
-            let is_null = self.push(Op::IsNull, [value], None, BOOL);
-            branches.push((Some(self.guard(Test::NotTrue, is_null, remaining)), value));
-            remaining = Some(self.guard(Test::True, is_null, remaining));
-        }
-        self.choose(branches)
-    }
-
-    fn case(
-        &mut self,
-        has_subject: bool,
-        operands: &[Expr],
-        mut remaining: Guard,
-    ) -> Result<NodeId> {
-        let (subject, operands) = operands.split_at(has_subject.into());
-        let subject = subject.first().map(|subject| self.bind(subject, remaining)).transpose()?;
-        let (pairs, otherwise) = operands.as_chunks();
-        let mut branches = Vec::new();
-        for [test, result] in pairs {
-            let test = match subject {
-                Some(subject) => {
-                    let value = self.bind(test, remaining)?;
-                    self.compare(CompareOp::Eq, [subject, value], remaining)?
-                }
-                None => self.condition(test, remaining)?,
-            };
-            let rows = Some(self.guard(Test::True, test, remaining));
-            branches.push((rows, self.bind(result, rows)?));
-            remaining = Some(self.guard(Test::NotTrue, test, remaining));
-        }
-        branches.push((remaining, self.bind(&otherwise[0], remaining)?));
-        self.choose(branches)
-    }
-
-    /// Joins values that each stand for the rows of a guard. The last stands for all that remain.
-    fn choose(&mut self, mut branches: Vec<(Guard, NodeId)>) -> Result<NodeId> {
-        let dtype = self.common_type(&Vec::from_iter(branches.iter().map(|&(_, value)| value)))?;
-        for (rows, value) in &mut branches {
-            let adapted = self.adapt(*value, &dtype)?;
-            *value = self.cast(adapted, &dtype, *rows)?;
-        }
-        let (_, mut chosen) = branches.pop().expect("there is always a last branch");
-        for (rows, value) in branches.into_iter().rev() {
-            chosen = self.push(
-                Op::Select,
-                [rows.expect("each branch has a test"), value, chosen],
-                None,
-                dtype.clone(),
-            );
-        }
-        Ok(chosen)
-    }
-
-    fn guard(&mut self, test: Test, condition: NodeId, within: Guard) -> NodeId {
-        self.push(Op::Guard(test), [condition], within, BOOL)
-    }
-
     /// Adds a node, unless it is a constant or one with the same value in these rows is there.
     /// Its type is `dtype`, nullable if an input is.
     fn push(
@@ -405,7 +296,14 @@ impl<'a> Binder<'a> {
                 (!is_never_null && inputs.iter().any(|&id| self.dtype(id).is_nullable())).into(),
             );
         }
-        let node = Node { op, inputs, guard, dtype, column: self.column.clone() };
+        let node = Node {
+            op,
+            inputs,
+            guard,
+            dtype,
+            column: self.column.clone(),
+            place: self.place.clone(),
+        };
         // A constant that fails is left to fail in the first row that needs it.
         if let Some(Ok(scalar)) = fold_constants(&node, &self.program) {
             return self.literal(scalar);
@@ -418,7 +316,7 @@ impl<'a> Binder<'a> {
         }
         let is_same = |known: &Node| {
             known.inputs == node.inputs
-                && known.op == node.op
+                && known.op.is_same(&node.op)
                 && wider_guards.contains(&known.guard)
         };
         self.program.iter().position(is_same).unwrap_or_else(|| {
@@ -429,133 +327,5 @@ impl<'a> Binder<'a> {
 
     fn dtype(&self, id: NodeId) -> &DType {
         &self.program[id].dtype
-    }
-
-    /// The decimal type in which a node takes part in exact arithmetic.
-    fn exact_type(&self, id: NodeId) -> Result<DecimalDType> {
-        match self.dtype(id) {
-            DType::Null => DecimalDType::try_new(1, 0),
-            dtype => dtype.as_exact_number().ok_or_else(|| {
-                let mut error = error!(InvalidType, "{dtype} is not an exact number");
-                if dtype.is_float() || matches!(dtype, DType::Utf8(_)) {
-                    error = error.with_hint("use cast(... as decimal(p,s))");
-                }
-                self.blame(id, error)
-            }),
-        }
-    }
-
-    fn as_bool(&mut self, id: NodeId) -> Result<NodeId> {
-        match self.dtype(id) {
-            DType::Null | DType::Bool(_) => self.adapt(id, &BOOL),
-            dtype => Err(self
-                .blame(id, error!(InvalidType, "a condition must be true or false, not {dtype}"))),
-        }
-    }
-
-    /// Names the input column, if the node is one.
-    fn blame(&self, id: NodeId, error: Error) -> Error {
-        if matches!(self.program[id].op, Op::Column(_)) {
-            error.in_column(&self.program[id].column)
-        } else {
-            error
-        }
-    }
-
-    /// Whether a node is a literal that is written the same in `dtype`: a null in any type, a
-    /// number among floats, or a string among dates and timestamps.
-    fn can_adapt(&self, id: NodeId, dtype: &DType) -> bool {
-        let own = self.dtype(id);
-        let fits = *own == DType::Null
-            || (own.as_exact_number().is_some() && dtype.is_float())
-            || (matches!(own, DType::Utf8(_)) && dtype.is_temporal());
-        fits && matches!(self.program[id].op, Op::Literal(_))
-    }
-
-    /// Gives a literal the type of its surroundings, if it [can take it](Self::can_adapt).
-    fn adapt(&mut self, id: NodeId, dtype: &DType) -> Result<NodeId> {
-        let scalar = match &self.program[id].op {
-            Op::Literal(scalar) if self.can_adapt(id, dtype) && scalar.is_null() => {
-                Scalar::null(dtype)
-            }
-            Op::Literal(scalar) if self.can_adapt(id, dtype) => Scalar::parse(
-                &scalar.to_string(),
-                &dtype.with_nullability(Nullability::NonNullable),
-            )?,
-            _ => return Ok(id),
-        };
-        Ok(self.literal(scalar))
-    }
-
-    fn of_one_type(&mut self, operands: [NodeId; 2], guard: Guard) -> Result<[NodeId; 2]> {
-        let dtype = self.common_type(&operands)?;
-        let [a, b] = [self.adapt(operands[0], &dtype)?, self.adapt(operands[1], &dtype)?];
-        Ok([self.cast(a, &dtype, guard)?, self.cast(b, &dtype, guard)?])
-    }
-
-    fn common_type(&self, nodes: &[NodeId]) -> Result<DType> {
-        let leader = nodes
-            .iter()
-            .map(|&id| self.dtype(id))
-            .find(|dtype| dtype.is_float() || dtype.is_temporal());
-        let mut common = DType::Null;
-        for &id in
-            nodes.iter().filter(|&&id| !leader.is_some_and(|leader| self.can_adapt(id, leader)))
-        {
-            common = joint_type(&common, self.dtype(id)).ok_or_else(|| {
-                let error = error!(
-                    InvalidType,
-                    "{common} and {} do not go together; cast one of them",
-                    self.dtype(id)
-                );
-                // Text beside numbers is most often a column of numbers with one bad cell.
-                let text = nodes.iter().find(|&&id| matches!(self.dtype(id), DType::Utf8(_)));
-                self.blame(*text.unwrap_or(&id), error)
-            })?;
-        }
-        Ok(nodes.iter().fold(common, |common, &id| self.fine_enough_for(id, common)))
-    }
-
-    /// A string among timestamps may have a finer fraction of a second than they do.
-    fn fine_enough_for(&self, id: NodeId, dtype: DType) -> DType {
-        let (Op::Literal(scalar), DType::Utf8(_), DType::Timestamp(own, zone, nullability)) =
-            (&self.program[id].op, self.dtype(id), &dtype)
-        else {
-            return dtype;
-        };
-        [*own, TimeUnit::Millisecond, TimeUnit::Microsecond, TimeUnit::Nanosecond]
-            .into_iter()
-            .filter(|unit| unit.per_second() >= own.per_second())
-            .map(|unit| DType::Timestamp(unit, zone.clone(), *nullability))
-            .find(|finer| Scalar::parse(&scalar.to_string(), finer).is_ok())
-            .unwrap_or(dtype)
-    }
-}
-
-fn decimal(decimal: DecimalDType) -> DType {
-    DType::Decimal(decimal, Nullability::NonNullable)
-}
-
-/// The least supertype or, failing that, a type to which a cast is exact wherever it succeeds.
-fn joint_type(a: &DType, b: &DType) -> Option<DType> {
-    least_supertype(a, b).or_else(|| match (a, b) {
-        (DType::Date(_), time @ DType::Timestamp(..))
-        | (time @ DType::Timestamp(..), DType::Date(_)) => Some(time.clone()),
-        (DType::Timestamp(a_unit, ..), DType::Timestamp(b_unit, ..)) => {
-            Some(if a_unit.per_second() >= b_unit.per_second() { a } else { b }.clone())
-        }
-        _ => {
-            let scale = a.as_exact_number()?.scale().max(b.as_exact_number()?.scale());
-            DecimalDType::try_new(MAX_PRECISION, scale).ok().map(decimal)
-        }
-    })
-}
-
-/// Points from an operator whose result is too large to the function that takes a scale.
-pub(crate) fn suggest_scale(error: Error, op: NumericOp) -> Error {
-    match op {
-        NumericOp::Mul => error.with_hint("`multiply(a, b, scale)` rounds the product to a scale"),
-        NumericOp::Div => error.with_hint("`divide(a, b, scale)` rounds the quotient to a scale"),
-        _ => error,
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::sync::Arc;
 
-use arrow_schema::DataType;
+use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
 use decilane_array::{ArrayRef, Batch, Condition, Schema};
 use decilane_arrow::{from_arrow_schema, from_record_batch};
@@ -78,37 +78,61 @@ pub(crate) fn open_parquet(file: File, name: String) -> Result<Box<dyn Source>> 
     let len = guarded(&title, || file.metadata())?.len();
     let file = Place { file: file.into(), len, position: 0 };
     let metadata = guarded(&title, || ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
+    let metadata =
+        retyped(&title, &metadata, |data_type, physical, _| match (data_type, physical) {
+            // The reader can rebuild few of the dictionaries that writers ask for.
+            (DataType::Dictionary(_, values), _) => (**values).clone(),
+            // In nanoseconds, a day such as 9999-12-31 would wrap.
+            (DataType::Timestamp(_, zone), Type::INT96) => {
+                DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
+            }
+            (other, _) => other.clone(),
+        })?;
     Ok(Box::new(ParquetSource { title, file, metadata, condition: Condition::default() }))
 }
 
+/// Asks for the columns that are not nested in other types, chosen by their own, their stored type
+/// and their leaf.
+fn retyped(
+    title: &str,
+    metadata: &ArrowReaderMetadata,
+    choose: impl Fn(&DataType, Type, usize) -> DataType,
+) -> Result<ArrowReaderMetadata> {
+    let fields = metadata.schema().fields().iter().enumerate().map(|(position, field)| {
+        let Some(leaf) = leaf_of(metadata, position) else {
+            return field.as_ref().clone();
+        };
+        let physical = metadata.parquet_schema().column(leaf).physical_type();
+        field.as_ref().clone().with_data_type(choose(field.data_type(), physical, leaf))
+    });
+    let schema = arrow_schema::Schema::new(Vec::from_iter(fields));
+    if schema.fields() == metadata.schema().fields() {
+        return Ok(metadata.clone());
+    }
+    let options = ArrowReaderOptions::new().with_schema(schema.into());
+    guarded(title, || ArrowReaderMetadata::try_new(metadata.metadata().clone(), options))
+}
+
 impl ParquetSource {
-    /// Asks for each column in the form nearest to the stored one: decimals in their own width,
-    /// and text with its dictionary.
-    fn as_stored(&self) -> Option<ArrowReaderMetadata> {
-        let (schema, stored) = (self.metadata.schema(), self.metadata.metadata());
-        let fields = schema.fields().iter().enumerate().map(|(position, field)| {
-            let leaf = leaf_of(&self.metadata, position);
-            let physical =
-                leaf.map(|leaf| self.metadata.parquet_schema().column(leaf).physical_type());
-            let data_type = match (field.data_type(), physical, leaf) {
-                (&DataType::Decimal128(precision @ ..=18, scale), Some(Type::INT64), _) => {
+    /// Asks for each column in the form nearest to the stored one: 64-bit decimals as such, and text
+    /// with its dictionary.
+    fn as_stored(&self) -> Result<ArrowReaderMetadata> {
+        retyped(&self.title, &self.metadata, |data_type, physical, leaf| {
+            match (data_type, physical) {
+                (&DataType::Decimal128(precision @ ..=18, scale), Type::INT64) => {
                     DataType::Decimal64(precision, scale)
                 }
-                (DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View, _, Some(leaf)) => {
-                    match is_all_dictionary(stored, leaf) {
+                (DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View, _) => {
+                    match is_all_dictionary(self.metadata.metadata(), leaf) {
                         true => {
                             DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into())
                         }
                         false => DataType::LargeUtf8,
                     }
                 }
-                (other, ..) => other.clone(),
-            };
-            field.as_ref().clone().with_data_type(data_type)
-        });
-        let options = ArrowReaderOptions::new()
-            .with_schema(arrow_schema::Schema::new(Vec::from_iter(fields)).into());
-        guarded(&self.title, || ArrowReaderMetadata::try_new(stored.clone(), options)).ok()
+                (other, _) => other.clone(),
+            }
+        })
     }
 }
 

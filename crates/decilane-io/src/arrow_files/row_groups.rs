@@ -92,7 +92,12 @@ fn range_in(
     }
     // Without an order by type, writers compared bytes as signed, which is wrong for decimals too.
     let order = metadata.metadata().file_metadata().column_order(leaf);
+    // parquet-cpp did so under that order too, until pyarrow 4 gave it another name.
+    let writer = metadata.metadata().file_metadata().created_by().unwrap_or_default();
+    let is_bytes =
+        matches!(statistics.physical_type(), Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY);
     if statistics.is_min_max_deprecated()
+        || (is_bytes && writer.starts_with("parquet-cpp version"))
         || !matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))
         || statistics.physical_type() == Type::INT96
     {

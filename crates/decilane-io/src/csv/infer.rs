@@ -1,133 +1,137 @@
-//! Inferring a column's type from every one of its cells.
+//! Inferring a column's type and decimal mark from every one of its cells.
 
-use decilane_dtype::{
-    DType, DecimalDType, DecimalText, Error, MAX_PRECISION, Nullability, PType, Result, Scalar,
-    error,
-};
+use std::cmp::Reverse;
+
+use decilane_dtype::{DType, Error, Nullability, Result, Scalar};
+
+use super::layout::Layout;
+use super::notation::DecimalMark;
+use super::reading::{Place, Reading};
 
 const DATE: DType = DType::Date(Nullability::Nullable);
 
+/// The first values, by which a column with bad cells counts as meant for numbers or not.
+const SAMPLE_LEN: usize = 1000;
+
 /// What the cells of a column have shown so far.
-#[derive(Default)]
 pub(super) struct Evidence {
-    has_values: bool,
+    values: usize,
     rules_out_bools: bool,
     rules_out_dates: bool,
-    /// Whether a number has a point or an exponent.
-    has_fractions: bool,
-    exceeds_i64: bool,
-    integer_digits: u64,
-    fraction_digits: u64,
-    first_not_a_number: Option<Error>,
-    first_leading_zero: Option<Error>,
-    first_too_wide: Option<Error>,
+    /// One for each mark that the column may have, with the numbers that it finds in the sample.
+    readings: Vec<(Reading, usize)>,
 }
 
-/// A cell's row, and its place in the file for a message.
-pub(super) struct Place<'a>(pub(super) usize, pub(super) &'a dyn Fn() -> String);
+/// How a column is read.
+pub(crate) struct Verdict {
+    pub(crate) dtype: DType,
+    /// The mark, if the cells need more than a cast.
+    pub(crate) notation: Option<DecimalMark>,
+    /// If it was inferred to be text, why it is not numbers.
+    pub(crate) why_text: Option<Error>,
+    /// Whether it is text although at least half of its cells are numbers.
+    pub(crate) has_bad_cells: bool,
+}
 
-impl Place<'_> {
-    fn of(&self, error: Error) -> Option<Error> {
-        Some(error.with_hint(format_args!("see {}", self.1())).at_row(self.0))
+impl Verdict {
+    pub(crate) fn of_type(dtype: DType) -> Self {
+        Self { dtype, notation: None, why_text: None, has_bad_cells: false }
     }
 }
 
 impl Evidence {
+    pub(super) fn new(mark: Option<DecimalMark>) -> Self {
+        let marks =
+            DecimalMark::BOTH.into_iter().filter(|&each| mark.is_none_or(|mark| mark == each));
+        let readings = marks.map(|mark| (Reading::new(mark), 0)).collect();
+        Self { values: 0, rules_out_bools: false, rules_out_dates: false, readings }
+    }
+
     /// Takes in a cell without the spaces around it.
+    #[inline]
     pub(super) fn observe(&mut self, cell: &[u8], place: Place<'_>) {
         if cell.is_empty() {
             return;
         }
-        self.has_values = true;
+        self.values += 1;
         self.rules_out_bools = self.rules_out_bools
             || !(cell.eq_ignore_ascii_case(b"true") || cell.eq_ignore_ascii_case(b"false"));
         self.rules_out_dates = self.rules_out_dates || !is_date(cell);
-        if self.first_not_a_number.is_none() && !self.is_nothing_new(cell) {
-            self.observe_number(&String::from_utf8_lossy(cell), place);
+        for (reading, numbers) in &mut self.readings {
+            if self.values <= SAMPLE_LEN {
+                *numbers += usize::from(reading.observe(cell, place));
+            } else if reading.first_not_a_number.is_none() {
+                reading.observe(cell, place);
+            }
+        }
+    }
+
+    /// A declared type must be one of numbers.
+    pub(super) fn conclude(mut self, declared: Option<&DType>, layout: &Layout) -> Result<Verdict> {
+        let sampled = self.values.min(SAMPLE_LEN);
+        let is_plain_type = declared.is_none()
+            && (self.values == 0 || !self.rules_out_bools || !self.rules_out_dates);
+        if is_plain_type {
+            return Ok(Verdict::of_type(match () {
+                () if self.values == 0 => DType::Null,
+                () if !self.rules_out_bools => DType::Bool(Nullability::Nullable),
+                () => DATE,
+            }));
+        }
+        let doubt = self.doubt(layout);
+        let (mut reading, numbers) = self.likeliest();
+        let bad_cell = reading.first_not_a_number.take();
+        let has_bad_cells = bad_cell.is_some() && 2 * numbers >= sampled;
+        let why_text = match (declared, bad_cell) {
+            (None, bad_cell) => bad_cell.or(reading.why_codes()),
+            // Floats have words such as `NaN`, which the cast knows.
+            (Some(dtype), Some(_)) if dtype.is_float() => {
+                return Ok(Verdict::of_type(dtype.clone()));
+            }
+            (Some(_), Some(bad_cell)) => return Err(bad_cell),
+            (Some(_), None) => None,
+        };
+        if why_text.is_some() {
+            return Ok(Verdict {
+                why_text,
+                has_bad_cells,
+                ..Verdict::of_type(DType::Utf8(Nullability::Nullable))
+            });
+        }
+        if let Some(doubt) = doubt {
+            return Err(doubt);
+        }
+        let notation = reading.is_decorated.then_some(reading.mark);
+        let dtype = declared.cloned().map_or_else(|| reading.dtype(), Ok)?;
+        Ok(Verdict { notation, ..Verdict::of_type(dtype) })
+    }
+
+    /// A cell whose value depends on the mark, if the column does not settle that.
+    fn doubt(&mut self, layout: &Layout) -> Option<Error> {
+        let [(point, _), (comma, _)] = &mut self.readings[..] else {
+            return None;
+        };
+        match (&point.first_not_a_number, &comma.first_not_a_number) {
+            // A bare `1.234` is what programs write, unless the file shows another habit.
+            (None, None) => (point.first_doubt.take()).or(comma
+                .first_doubt
+                .take()
+                .filter(|_| point.is_decorated || layout.has_decimal_commas)),
+            // Between commas, a quoted "2,5" among such numbers is as likely a slip.
+            (Some(_), None) if layout.delimiter == b',' && !comma.proves_groups => {
+                comma.first_doubt.take()
+            }
+            _ => None,
         }
     }
 
-    /// Whether a cell is a plain number within the digits seen so far, as nearly all are.
-    #[inline]
-    fn is_nothing_new(&self, cell: &[u8]) -> bool {
-        let unsigned = cell.strip_prefix(b"-").unwrap_or(cell);
-        let (integer, rest) =
-            unsigned.split_at(unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count());
-        let integer_digits = match integer {
-            [b'0'] => 0,
-            [] | [b'0', ..] => return false,
-            digits => digits.len() as u64,
-        };
-        integer_digits <= self.integer_digits
-            && match rest {
-                [] => integer_digits < 19 || self.exceeds_i64,
-                [b'.', fraction @ ..] => {
-                    self.has_fractions
-                        && fraction.len() as u64 <= self.fraction_digits
-                        && fraction.iter().all(u8::is_ascii_digit)
-                }
-                _ => false,
-            }
-    }
-
-    fn observe_number(&mut self, text: &str, place: Place<'_>) {
-        let number = match DecimalText::parse(text) {
-            Ok(number) => number,
-            Err(error) => return self.first_not_a_number = place.of(error),
-        };
-        if text.contains(['.', 'e', 'E']) {
-            self.has_fractions = true;
-        } else {
-            self.exceeds_i64 |= text.parse::<i64>().is_err();
-            if self.first_leading_zero.is_none()
-                && matches!(text.trim_start_matches(['+', '-']).as_bytes(), [b'0', _, ..])
-            {
-                let error = error!(
-                    InvalidType,
-                    "{number} has a leading zero, so the column is text; declare its type to read numbers"
-                );
-                self.first_leading_zero = place.of(error);
-            }
-        }
-        self.integer_digits = self.integer_digits.max(number.integer_digits());
-        self.fraction_digits = self.fraction_digits.max(number.fraction_digits());
-        if self.first_too_wide.is_none() && self.precision() > MAX_PRECISION.into() {
-            let (before, after) = (self.integer_digits, self.fraction_digits);
-            self.first_too_wide = place.of(error!(
-                Overflow,
-                "with {number} the column needs {before} digits before the point and {after} after it, and the limit is 76 in all; \
-                 declare it as utf8 to keep it as text"
-            ));
-        }
-    }
-
-    fn precision(&self) -> u64 {
-        (self.integer_digits + self.fraction_digits).max(1)
-    }
-
-    /// The type and, if it is text, why it is not numbers.
-    pub(super) fn conclude(self) -> Result<(DType, Option<Error>)> {
-        let nullable = Nullability::Nullable;
-        let precision = self.precision();
-        let why_text =
-            self.first_not_a_number.or(self.first_leading_zero.filter(|_| !self.has_fractions));
-        let dtype = match () {
-            () if !self.has_values => DType::Null,
-            () if !self.rules_out_bools => DType::Bool(nullable),
-            () if !self.rules_out_dates => DATE,
-            () if why_text.is_some() => return Ok((DType::Utf8(nullable), why_text)),
-            () if !self.has_fractions && !self.exceeds_i64 => {
-                DType::Primitive(PType::I64, nullable)
-            }
-            () => match self.first_too_wide {
-                Some(error) => return Err(error),
-                None => DType::Decimal(
-                    DecimalDType::try_new(precision as u8, self.fraction_digits as i8)?,
-                    nullable,
-                ),
-            },
-        };
-        Ok((dtype, None))
+    /// The reading that takes all cells, or else most, with its numbers in the sample.
+    fn likeliest(self) -> (Reading, usize) {
+        let best = self.readings.into_iter().min_by_key(|(reading, numbers)| {
+            let first_bad_row = reading.first_not_a_number.as_ref().and_then(Error::row);
+            Reverse((first_bad_row.is_none(), *numbers, first_bad_row))
+        });
+        best.expect("there is a reading for some mark")
     }
 }
 

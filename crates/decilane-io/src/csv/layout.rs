@@ -1,6 +1,11 @@
 //! Finding a file's delimiter and header from its first records.
 
-use decilane_dtype::{DecimalText, Result, bail, error};
+use std::cmp::Reverse;
+
+use decilane_dtype::{Result, bail, error};
+
+use super::notation::DecimalMark;
+use super::reading;
 
 use super::records::Records;
 
@@ -16,6 +21,8 @@ pub(super) struct Layout {
     /// The records before the first row: any titles, and the header.
     pub(super) preamble_len: usize,
     pub(super) names: Vec<String>,
+    /// Whether some column plainly has them, in the first records.
+    pub(super) has_decimal_commas: bool,
 }
 
 type Record = Vec<Vec<u8>>;
@@ -45,13 +52,28 @@ impl Layout {
                 continue;
             };
             let misfits = rows.iter().filter(|row| row.len() != header.len()).count();
-            let score = (header.len() > 1, std::cmp::Reverse(misfits), header.len());
-            readings.push((score, delimiter, titles, header.clone()));
+            // Between semicolons or tabs, commas are common in names and numbers.
+            let is_undivided = |cell: &&Vec<u8>| cell.iter().any(|byte| b";\t".contains(byte));
+            let undivided =
+                rows.iter().flatten().chain(header).filter(is_undivided).count() > rows.len();
+            let score = (header.len() > 1, Reverse(misfits), !undivided, header.len());
+            readings.push((score, delimiter, titles, sample));
         }
         let best = readings.into_iter().rev().max_by_key(|(score, ..)| *score);
-        let Some((_, delimiter, titles, header)) = best else {
+        let Some((_, delimiter, titles, mut sample)) = best else {
             bail!(InvalidData, "{name} is empty; a CSV file needs a line of column names");
         };
+        let (rows, mut header) = (sample.split_off(titles + 1), sample.swap_remove(titles));
+        // A delimiter at the end of every line makes no column.
+        header.truncate(
+            rows.iter().chain([&header]).map(|record| filled(record)).fold(1, usize::max),
+        );
+        let has_decimal_commas = (0..header.len()).any(|index| {
+            let is_comma_fraction =
+                |cell: &[u8]| cell.contains(&b',') && !is_number_with(cell, DecimalMark::Point);
+            column(&rows, index).all(|cell| is_number_with(cell, DecimalMark::Comma))
+                && column(&rows, index).any(is_comma_fraction)
+        });
         let names =
             header.into_iter().enumerate().map(|(index, cell)| match String::from_utf8(cell) {
                 Ok(text) if text.is_empty() => Ok(format!("column{}", index + 1)),
@@ -61,32 +83,58 @@ impl Layout {
                     "the header of {name} is not UTF-8 text; save the file as UTF-8"
                 )),
             });
-        Ok(Self { delimiter, preamble_len: titles + 1, names: names.collect::<Result<_>>()? })
+        let names = names.collect::<Result<_>>()?;
+        Ok(Self { delimiter, preamble_len: titles + 1, names, has_decimal_commas })
     }
 }
 
 /// The records above the header. They count as titles only if they are short of cells, and are
-/// followed by a full record of names with rows below it that are as long.
+/// followed by a record of names that has numbers below it.
 fn title_count(sample: &[Record]) -> usize {
-    let filled = |record: &Record| {
-        record.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
-    };
-    let is_number =
-        |cell: &Vec<u8>| str::from_utf8(cell).is_ok_and(|text| DecimalText::parse(text).is_ok());
     let Some(width) = sample.last().map(Vec::len) else {
         return 0;
     };
-    let is_title =
-        |record: &&Record| filled(record) < width && (filled(record) == 1 || record.len() < width);
-    let titles = sample.iter().take_while(is_title).count();
-    match &sample[titles..] {
+    let is_short =
+        |record: &Record| filled(record) < width && (filled(record) == 1 || record.len() < width);
+    let short = sample.iter().take_while(|record| is_short(record)).count();
+    // Spreadsheets pad a title of several cells to the table's width, so that it looks like a
+    // header with gaps. Only a full one above a column of nothing but numbers tells them apart.
+    let padded = sample.iter().take_while(|record| filled(record) < width).count();
+    let is_header =
+        |record: &Record| record.len() == width && !record.iter().any(|cell| is_number(cell));
+    let is_numeric =
+        |rows, index| column(rows, index).next().is_some() && column(rows, index).all(is_number);
+    if let [header, rows @ ..] = &sample[padded..]
+        && is_header(header)
+        && !header.iter().any(Vec::is_empty)
+        && (0..width).any(|index| is_numeric(rows, index))
+    {
+        return padded;
+    }
+    match &sample[short..] {
         [header, rows @ ..]
-            if header.len() == width
-                && !header.iter().any(is_number)
-                && rows.iter().flatten().any(is_number) =>
+            if is_header(header) && rows.iter().flatten().any(|cell| is_number(cell)) =>
         {
-            titles
+            short
         }
         _ => 0,
     }
+}
+
+/// The cells up to the last that is not empty.
+fn filled(record: &[Vec<u8>]) -> usize {
+    record.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+}
+
+/// The cells of a column that are not empty.
+fn column(rows: &[Record], index: usize) -> impl Iterator<Item = &[u8]> {
+    rows.iter().filter_map(move |row| Some(&row.get(index)?[..])).filter(|cell| !cell.is_empty())
+}
+
+fn is_number(cell: &[u8]) -> bool {
+    DecimalMark::BOTH.into_iter().any(|mark| is_number_with(cell, mark))
+}
+
+fn is_number_with(cell: &[u8], mark: DecimalMark) -> bool {
+    str::from_utf8(cell).is_ok_and(|text| reading::is_number(text, mark))
 }

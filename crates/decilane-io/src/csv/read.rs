@@ -6,11 +6,14 @@ use std::io::{Read, Seek};
 use decilane_array::{Array, Batch, BitmapBuilder, ConstantArray, Field, Schema, Utf8Array};
 use decilane_dtype::{DType, Error, Nullability, Result, error};
 
-use super::infer::{Evidence, Place};
+use super::infer::{Evidence, Verdict};
 use super::layout::Layout;
+use super::notation::DecimalMark;
+use super::reading::Place;
 use super::records::Records;
 use crate::progress::{Extent, Progress};
 use crate::reader::Source;
+use crate::scan::all_or_earliest;
 use crate::{BATCH_ROWS, Scan, ScanOptions};
 
 /// A batch ends early once it has about this much text and offsets.
@@ -47,9 +50,14 @@ impl CsvSource {
         Ok(Rows { records, width: self.layout.names.len() })
     }
 
-    fn gather_evidence(&self, positions: &[usize], progress: &Progress) -> Result<Vec<Evidence>> {
+    fn gather_evidence(
+        &self,
+        positions: &[usize],
+        mark: Option<DecimalMark>,
+        progress: &Progress,
+    ) -> Result<Vec<Evidence>> {
         let extent = Extent::Bytes(rewound(&self.file, &self.name)?);
-        let mut evidence = Vec::from_iter(positions.iter().map(|_| Evidence::default()));
+        let mut evidence = Vec::from_iter(positions.iter().map(|_| Evidence::new(mark)));
         let (mut rows, mut row) = (self.rows()?, 0);
         while !positions.is_empty() && rows.advance().map_err(|error| error.at_row(row))? {
             for (evidence, &position) in evidence.iter_mut().zip(positions) {
@@ -87,30 +95,36 @@ impl Source for CsvSource {
         options: &ScanOptions,
     ) -> Result<Scan> {
         let [inferring, reading] = options.progress.halves();
-        let undeclared = Vec::from_iter(
-            columns.iter().filter(|(_, dtype)| dtype.is_none()).map(|(position, _)| *position),
-        );
-        let mut evidence = self.gather_evidence(&undeclared, &inferring)?.into_iter();
-        let (mut fields, mut cells, mut why_text) = (Vec::new(), Vec::new(), Vec::new());
-        for (position, declared) in columns {
+        let needs_evidence = |declared: &Option<DType>| {
+            declared
+                .as_ref()
+                .is_none_or(|dtype| dtype.is_float() || dtype.as_exact_number().is_some())
+        };
+        let open = columns.iter().filter(|(_, declared)| needs_evidence(declared));
+        let open = Vec::from_iter(open.map(|(position, _)| *position));
+        let mut evidence =
+            self.gather_evidence(&open, options.decimal_mark, &inferring)?.into_iter();
+        let verdicts = all_or_earliest(columns.iter().map(|(position, declared)| {
             let name = &self.layout.names[*position];
-            let (dtype, why) = match declared {
-                Some(dtype) => (dtype.clone(), None),
-                None => evidence
-                    .next()
-                    .unwrap_or_default()
-                    .conclude()
+            let mut verdict = match declared {
+                Some(dtype) if !needs_evidence(declared) => Verdict::of_type(dtype.clone()),
+                _ => (evidence.next().expect("one was gathered for each"))
+                    .conclude(declared.as_ref(), &self.layout)
                     .map_err(|error| error.in_column(name))?,
             };
-            why_text.extend(why.map(|why| why.in_column(name)));
-            let keeps_spaces = matches!(declared, Some(DType::Utf8(_)));
+            verdict.why_text = verdict.why_text.map(|why| why.in_column(name));
+            Ok(verdict)
+        }))?;
+        let (mut fields, mut cells) = (Vec::new(), Vec::new());
+        for ((position, declared), Verdict { dtype, .. }) in columns.iter().zip(&verdicts) {
+            let name = &self.layout.names[*position];
             cells.push(Cells {
                 position: *position,
                 name: name.clone(),
-                keeps_spaces,
-                is_null: dtype == DType::Null,
+                keeps_spaces: matches!(declared, Some(DType::Utf8(_))),
+                is_null: *dtype == DType::Null,
             });
-            fields.push(Field::new(name, dtype));
+            fields.push(Field::new(name, dtype.clone()));
         }
         let mut rows = self.rows()?;
         let mut scan = Scan::new(
@@ -118,8 +132,7 @@ impl Source for CsvSource {
             std::iter::from_fn(move || rows.next_batch(&cells).transpose()),
             (reading, Extent::Bytes(self.file)),
         );
-        scan.has_text_cells = true;
-        scan.why_text = why_text;
+        scan.verdicts = verdicts;
         Ok(scan)
     }
 }

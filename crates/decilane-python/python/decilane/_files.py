@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from . import _native
-from ._errors import Error, InvalidArgumentError, InvalidTypeError
+from ._errors import Error, InvalidArgumentError, InvalidTypeError, ParseError
 from ._native import Table
 from ._request import Request
 from ._types import Path
@@ -60,9 +60,14 @@ def settle_types(files: list[str], surveys: list[tuple[Table, Error | None]], re
     for file, (schema, _) in zip(files, surveys, strict=True):
         with naming(file):
             common = _native.common_schema(common, schema)
+    for file, (_, objection) in zip(files, surveys, strict=True):
+        # A bad cell among numbers is one in any company, even where the query would run on text.
+        if isinstance(objection, ParseError) and objection.row is not None:
+            with naming(file):
+                raise objection
     try:
         with suppress(ArithmeticError):
-            _native.evaluate(common, replace(request, types=[]))
+            _native.evaluate(common, replace(request, types=[], decimal_mark=None))
     except InvalidTypeError as error:
         # One bad cell makes a column text in all files, and only its own file knows which.
         for file, (_, objection) in zip(files, surveys, strict=True):

@@ -14,6 +14,7 @@ class Request:
     filters: list[str]
     keys: list[str]
     types: list[tuple[str, TypeName]]
+    decimal_mark: str | None
     threads: int | None
     common: Table | None = None
     """An empty table of the columns that several files have in common."""
@@ -26,6 +27,7 @@ class Request:
         where: str | None = None,
         group_by: str | Iterable[str] | None = None,
         types: Mapping[str, TypeName] | None = None,
+        decimal_mark: str | None = None,
         threads: int | None = None,
     ) -> "Request":
         return cls(
@@ -33,5 +35,6 @@ class Request:
             texts(where, "`where`"),
             texts(group_by, "a name in `group_by`"),
             [(column, type_name(name)) for column, name in (types or {}).items()],
+            decimal_mark,
             threads,
         )

@@ -20,6 +20,7 @@ def eval(
     where: str | None = None,
     group_by: str | Iterable[str] | None = None,
     types: Mapping[str, TypeName] | None = None,
+    decimal_mark: str | None = None,
     threads: int | None = None,
 ) -> Table:
     """Computes SQL-like expressions, such as "sum(round(amount * rate, 2, 'half_even')) as tax".
@@ -32,10 +33,10 @@ def eval(
         exprs: One for each output column, which is named by `as NAME` or else by its text. "*" is every column.
         where: Keeps the rows in which this is true. The others never raise an error.
         group_by: Gives one row for each combination of values in these columns, sorted by them.
-        types: As for `read`.
+        types, decimal_mark: As for `read`.
         threads: How many to use; by default one for each core. No result depends on it.
     """
-    request = Request.of(exprs, where=where, group_by=group_by, types=types, threads=threads)
+    request = Request.of(exprs, where=where, group_by=group_by, types=types, decimal_mark=decimal_mark, threads=threads)
     if isinstance(table_or_path, Sequence) and not isinstance(table_or_path, str):
         result: Table = query_files(table_or_path, request, operator.call)
         return result
@@ -47,6 +48,7 @@ def read(
     columns: str | Iterable[str] | None = None,
     *,
     types: Mapping[str, TypeName] | None = None,
+    decimal_mark: str | None = None,
     threads: int | None = None,
 ) -> Table:
     """Reads a .csv, .tsv, .parquet, .arrow or .vortex file. No number passes through a float.
@@ -55,12 +57,15 @@ def read(
         path: The file, whose extension names its format.
         columns: The ones to read, in this order; by default all.
         types: Reads columns as these types, such as {"price": "decimal(18,2)"}. A lost digit is an error.
+        decimal_mark: "point" or "comma", in every number of a CSV file. By default each column shows its own.
         threads: How many to use; by default one for each core.
     """
     quoted = ['"' + name.replace('"', '""') + '"' for name in texts(columns, "a name in `columns`")]
     if columns is not None and not quoted:
         raise InvalidArgumentError("`columns` is empty; leave it out to read them all")
-    return _native.evaluate(path, Request.of(["*"] if columns is None else quoted, types=types, threads=threads))
+    return _native.evaluate(
+        path, Request.of(["*"] if columns is None else quoted, types=types, decimal_mark=decimal_mark, threads=threads)
+    )
 
 
 def write(

@@ -1,0 +1,66 @@
+//! The commands in the manual and in `--help`, run as they are written.
+
+#![cfg(unix)]
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+/// Whether it succeeded, and all that it printed.
+fn run(line: &str, folder: &Path) -> (bool, String) {
+    let script = format!("decilane() {{ \"$0\" \"$@\"; }}; {line} 2>&1");
+    let mut command = Command::new("sh");
+    let done = command
+        .args(["-c", &script, env!("CARGO_BIN_EXE_decilane")])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    (done.status.success(), String::from_utf8(done.stdout).unwrap())
+}
+
+#[test]
+fn each_console_block_prints_what_it_shows() {
+    let pages = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    let text = String::from_iter(pages.map(|path| fs::read_to_string(path).unwrap()));
+    let blocks = text.split("```console\n$ ").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let blocks = Vec::from_iter(blocks);
+    assert!(blocks.len() >= 4);
+    for (line, expected) in blocks.iter().map(|block| block.split_once('\n').unwrap()) {
+        assert_eq!(run(line, Path::new(ROOT)).1, expected, "{line}");
+    }
+}
+
+#[test]
+fn the_first_command_of_the_readme() {
+    let readme = fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
+    let arguments =
+        readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap();
+    assert_eq!(
+        run(&format!("decilane {arguments}"), Path::new(ROOT)),
+        (true, "tax\n19341.84\n".into())
+    );
+    assert!(readme.contains("`19341.84`"));
+}
+
+#[test]
+fn the_examples_in_the_help_succeed() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    fs::copy(format!("{ROOT}/docs/examples/ledger.csv"), folder.join("ledger.csv")).unwrap();
+    fs::copy(format!("{ROOT}/docs/examples/umsatz.csv"), folder.join("umsatz.csv")).unwrap();
+    for name in ["ledger", "tokens"] {
+        assert!(run(&format!("decilane convert ledger.csv {name}.parquet"), folder).0);
+    }
+    for command in ["", "eval", "convert", "inspect"] {
+        let help = run(&format!("decilane {command} --help"), folder).1;
+        let examples = Vec::from_iter(help.lines().filter(|line| line.starts_with("  decilane ")));
+        assert!(!examples.is_empty(), "{help}");
+        for example in examples {
+            let (succeeded, output) = run(example, folder);
+            assert!(succeeded, "{example}: {output}");
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! The schemes for integers: an estimate of each one's size, and its encoder.
 
-use decilane_array::{Array, ArrayRef, ConstantArray, PrimitiveArray};
-use decilane_dtype::{Result, Scalar, i256};
+use decilane_array::{Array, ArrayRef, PrimitiveArray};
+use decilane_dtype::{Result, i256};
 use decilane_encodings::{
     BitPackedArray, DeltaArray, ForArray, Patches, PcoArray, RunEndArray, SequenceArray,
     SparseArray, ZigZagArray,
@@ -19,8 +19,7 @@ const MAX_TRIALS: usize = 2;
 type Estimate = fn(&Integers, Cascade<'_>) -> Option<usize>;
 type Encode = fn(&Integers, Cascade<'_>) -> Result<ArrayRef>;
 
-const SCHEMES: [(Scheme, Estimate, Encode); 9] = [
-    (Scheme::MaskedConstant, estimate_masked, encode_masked),
+const SCHEMES: [(Scheme, Estimate, Encode); 8] = [
     (Scheme::Sequence, estimate_sequence, encode_sequence),
     (Scheme::BitPacking, estimate_packed, encode_packed),
     (Scheme::FrameOfReference, estimate_for, encode_for),
@@ -68,17 +67,6 @@ fn compress_patches(patches: &Patches, cascade: Cascade<'_>, scheme: Scheme) -> 
     let indices = cascade.for_places().compress(patches.indices())?;
     let values = cascade.below(scheme).compress(patches.values())?;
     Patches::try_new(indices, values, patches.offset())
-}
-
-fn estimate_masked(integers: &Integers, _: Cascade<'_>) -> Option<usize> {
-    (integers.least == integers.greatest).then_some(integers.len() / 8)
-}
-
-fn encode_masked(integers: &Integers, _: Cascade<'_>) -> Result<ArrayRef> {
-    let value = Some(integers.value(integers.least).into());
-    let constant =
-        ConstantArray::new(Scalar::try_new(integers.array.dtype().clone(), value)?, integers.len());
-    constant.into_array().mask(&integers.validity.to_bitmap(integers.len()))
 }
 
 fn first_step(integers: &Integers) -> i256 {

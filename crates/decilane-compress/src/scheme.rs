@@ -8,8 +8,6 @@ use decilane_byte_parts::{decimal_byte_parts_v1_id, decimal_byte_parts_v2_id};
 pub enum Scheme {
     /// One value, or only nulls.
     Constant,
-    /// One value among nulls.
-    MaskedConstant,
     /// Decimals whose values fit `i64`, as one integer part.
     Decimal,
     /// Wider decimals, as 64-bit parts.
@@ -20,7 +18,7 @@ pub enum Scheme {
     Dictionary,
     /// Small integers, with patches for the rest.
     BitPacking,
-    /// Integers in a narrow range.
+    /// Integers in a narrow range, or one among nulls.
     FrameOfReference,
     /// Integers of both signs near zero.
     ZigZag,
@@ -41,9 +39,8 @@ pub enum Scheme {
 }
 
 impl Scheme {
-    pub(crate) const ALL: [Self; 16] = [
+    pub(crate) const ALL: [Self; 15] = [
         Self::Constant,
-        Self::MaskedConstant,
         Self::Decimal,
         Self::WideDecimal,
         Self::DecimalOutliers,
@@ -64,7 +61,6 @@ impl Scheme {
     pub fn wire_ids(self) -> &'static [&'static str] {
         match self {
             Self::Constant => &["vortex.constant"],
-            Self::MaskedConstant => &["vortex.masked", "vortex.constant"],
             Self::Decimal => const { &[decimal_byte_parts_v1_id()] },
             Self::WideDecimal => const { &[decimal_byte_parts_v2_id()] },
             Self::DecimalOutliers => const { &["vortex.chunked", decimal_byte_parts_v1_id()] },

@@ -100,6 +100,13 @@ fn narrow_values_get_the_scheme_that_suits_them(
     assert!(tree.starts_with(expected) && bits <= most_bits, "{tree}: {bits} bits");
 }
 
+#[rstest]
+fn one_value_among_nulls_costs_only_their_bitmap(#[values(0, 7, -1, i64::MIN)] value: i64) {
+    let rng = &mut SmallRng::seed_from_u64(1);
+    let array = PrimitiveArray::from_iter((0..ROWS).map(|_| rng.random_bool(0.5).then_some(value)));
+    assert_eq!(compress(&array.into(), Edition::default(), false).1, 1.0);
+}
+
 #[test]
 fn wide_values_are_split_only_where_v2_is_permitted() {
     let array = decimals(|rng, _| rng.random_range(-(1i128 << 79)..1 << 79).into());

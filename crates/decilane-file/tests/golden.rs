@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use decilane_array::{ArrayRef, Batch};
+use decilane_array::{Array, ArrayRef, Batch, ConstantArray};
 use decilane_compress::Compressor;
 use decilane_dtype::{DType, Scalar};
 use decilane_file::{VortexFile, VortexOptions, VortexWriter, default_session};
@@ -41,6 +41,9 @@ fn table() -> Vec<(&'static str, &'static str, Cells)> {
         ("widest", "decimal(76,18)", |row| {
             (row % 7 != 0).then(|| format!("-{}.{:018}", "9".repeat(58), noise(row) % 1000))
         }),
+        ("outlier", "decimal(40,0)", |row| {
+            Some(if row == 500 { "9".repeat(40) } else { (noise(row) % 4000).to_string() })
+        }),
         ("constant", "decimal(5,2)", |_| Some("1.25".into())),
         ("masked", "i64", |row| noise(row).is_multiple_of(2).then(|| "-1234567890123".into())),
         ("nulls", "decimal(5,2)", |_| None),
@@ -61,7 +64,12 @@ fn batch() -> Batch {
         let rows = (0..ROWS).map(|row| {
             cells(row).map_or(Scalar::null(&dtype), |text| Scalar::parse(&text, &dtype).unwrap())
         });
-        (name, ArrayRef::from_scalars(&dtype, &Vec::from_iter(rows)).unwrap())
+        let plain = ArrayRef::from_scalars(&dtype, &Vec::from_iter(rows)).unwrap();
+        if name != "masked" {
+            return (name, plain);
+        }
+        let constant = ConstantArray::new(-1_234_567_890_123i64, plain.len()).into_array();
+        (name, constant.mask(&plain.validity().unwrap().to_bitmap(plain.len())).unwrap())
     }))
     .unwrap()
 }
@@ -133,5 +141,16 @@ fn every_edition_has_a_file_and_every_file_is_read_whole() {
             let shown = read.iter().map(|value| (!value.is_null()).then(|| value.to_string()));
             assert!(shown.eq((0..ROWS).map(cells)), "{name} in {path:?}");
         }
+    }
+}
+
+#[test]
+fn every_scheme_has_left_its_ids_in_a_file() {
+    let files = fs::read_dir(folder()).unwrap().map(|entry| fs::read(entry.unwrap().path()));
+    let bytes = Vec::from_iter(files.flat_map(Result::unwrap));
+    let compressor = Compressor::new(Edition::all().last().unwrap()).compact(true);
+    let ids = compressor.schemes().flat_map(|scheme| scheme.wire_ids());
+    for id in ids.chain(&["vortex.masked"]) {
+        assert!(bytes.windows(id.len()).any(|some| some == id.as_bytes()), "no file has {id}");
     }
 }

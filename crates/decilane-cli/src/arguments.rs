@@ -115,6 +115,9 @@ pub(crate) struct Input {
     /// `point` or `comma`, in every number of a CSV file [default: as each column shows]
     #[arg(long, value_name = "MARK", value_parser = parse_name::<DecimalMark>)]
     pub(crate) decimal_mark: Option<DecimalMark>,
+    /// The line of a CSV file that has the column names [default: the first that is no title]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub(crate) header_line: Option<u64>,
     /// How many threads to use; no result depends on it [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(crate) threads: Option<u16>,

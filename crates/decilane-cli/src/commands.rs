@@ -57,11 +57,12 @@ fn scan_options(input: &Input) -> Result<ScanOptions> {
 }
 
 fn open(input: &Input) -> Result<TableReader> {
-    if input.file == Path::new(STANDARD) {
+    let reader = if input.file == Path::new(STANDARD) {
         TableReader::from_csv(io::stdin().lock())
     } else {
         TableReader::open(&input.file)
-    }
+    };
+    input.header_line.into_iter().try_fold(reader?, TableReader::header_line)
 }
 
 fn write(

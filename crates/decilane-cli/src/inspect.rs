@@ -21,7 +21,9 @@ const MAX_TEXT_LEN: usize = 24;
 pub(crate) fn print(summary: &TableSummary, to: &mut impl Write) -> Result<()> {
     let storages =
         Vec::from_iter(summary.columns.iter().filter_map(|column| column.storage.as_ref()));
-    let mut title = format!("{} rows, {} columns", summary.row_count, summary.columns.len());
+    let counted = |count: u64, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let columns = counted(summary.columns.len() as u64, "column");
+    let mut title = format!("{}, {columns}", counted(summary.row_count, "row"));
     if !storages.is_empty() {
         let needed = Vec::from_iter(storages.iter().map(|storage| storage.oldest_edition()));
         let newest =

@@ -15,6 +15,18 @@ fn the_ledger_example() {
 }
 
 #[test]
+fn the_header_may_be_on_a_given_line() {
+    let arguments = ["eval", "-", "sum(x) as total", "--header-line", "2"];
+    assert_eq!(run(folder().path(), &arguments, "From,May\nid,x\na,7\n"), (0, "total\n7\n".into()));
+}
+
+#[test]
+fn text_is_guarded_behind_spaces_too() {
+    let arguments = ["convert", "-", "-", "--type", "x=utf8"];
+    assert_eq!(run(folder().path(), &arguments, "x\n =1\n"), (0, "x\n\"' =1\"\n".into()));
+}
+
+#[test]
 fn filters_types_and_standard_input() {
     let arguments = [
         "eval",

@@ -71,7 +71,7 @@ impl Expr {
     }
 
     /// The columns whose values this gives as they are.
-    fn passed_columns(&self) -> Vec<&str> {
+    pub(crate) fn passed_columns(&self) -> Vec<&str> {
         match &self.form {
             Form::Coalesce | Form::Case { .. } => {
                 self.operands.iter().flat_map(Self::passed_columns).collect()

@@ -91,17 +91,21 @@ fn scale_and_rounding(arguments: &[Expr]) -> Result<(i8, Rounding)> {
     let scale =
         arguments.first().map_or(Some(0), whole_number).and_then(|scale| i8::try_from(scale).ok());
     let scale = scale.ok_or_else(|| {
-        error!(InvalidType, "a scale is a whole number between -128 and 76, written out")
+        let error =
+            error!(InvalidType, "a scale is a whole number between -128 and 76, written out");
+        arguments[0].place.mark(error)
     })?;
-    let rounding = match arguments.get(1).map(|mode| &mode.form) {
-        None => Rounding::HalfUp,
-        Some(Form::Literal(mode)) => mode.to_string().parse()?,
-        Some(_) => bail!(
+    let Some(mode) = arguments.get(1) else {
+        return Ok((scale, Rounding::HalfUp));
+    };
+    let rounding = match &mode.form {
+        Form::Literal(name) => name.to_string().parse(),
+        _ => Err(error!(
             InvalidArgument,
             "a rounding mode is written in single quotes, such as 'half_even'"
-        ),
+        )),
     };
-    Ok((scale, rounding))
+    Ok((scale, rounding.map_err(|error| mode.place.mark(error))?))
 }
 
 fn whole_number(expr: &Expr) -> Option<i128> {

@@ -1,5 +1,6 @@
 //! A query with its types settled.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use decilane_array::{Field, Schema};
@@ -46,15 +47,14 @@ impl Plan {
         }
 
         let (mut fields, mut outputs) = (Vec::<Field>::new(), Vec::new());
-        for (name, expr) in named_outputs(query, input, &keys)? {
-            if fields.iter().any(|field| field.name() == name) {
+        let mut names = HashSet::new();
+        for (name, expr, column) in named_outputs(query, input, &keys)? {
+            if !names.insert(name.clone()) {
                 bail!(
                     InvalidArgument,
                     "two output columns are called `{name}`; rename one with `as`"
                 );
             }
-            let column = expr.as_column().map(|column| input.index_of(column)).transpose();
-            let column = column.map_err(|error| expr.place.mark(error))?;
             let passed_on = column.and_then(|index| match is_aggregate {
                 true => Some((keys.iter().position(|&key| key == index)?, index)),
                 false => Some((index, index)),
@@ -114,26 +114,28 @@ fn key_positions(query: &Query, input: &Schema) -> Result<Vec<usize>> {
     Ok(keys)
 }
 
-/// Each output's name and expression, with the keys first and `*` spelt out. A bare column keeps
-/// its own spelling.
-fn named_outputs(query: &Query, input: &Schema, keys: &[usize]) -> Result<Vec<(String, Expr)>> {
+/// A name, an expression and, if that is a bare column, its position in the input.
+type Output = (String, Expr, Option<usize>);
+
+/// The outputs, with the keys first and `*` spelt out. A bare column keeps its own spelling.
+fn named_outputs(query: &Query, input: &Schema, keys: &[usize]) -> Result<Vec<Output>> {
     let column = |index: usize| {
         let name = input.fields()[index].name().to_owned();
-        (name.clone(), Expr::new(Form::Column(name), []))
+        (name.clone(), Expr::new(Form::Column(name), []), Some(index))
     };
     let mut outputs = Vec::from_iter(keys.iter().copied().map(column));
     let is_no_key = |index: &usize| !keys.contains(index);
     for written in &query.outputs {
-        match (&written.expr, &written.alias) {
-            (None, _) => outputs.extend((0..input.fields().len()).filter(is_no_key).map(column)),
-            (Some(expr), Some(alias)) => outputs.push((alias.clone(), expr.clone())),
-            (Some(expr), None) => match expr.as_column() {
-                Some(name) => {
-                    let index = input.index_of(name).map_err(|error| expr.place.mark(error))?;
-                    outputs.extend(Some(index).filter(is_no_key).map(column))
-                }
-                None => outputs.push((written.text.clone(), expr.clone())),
-            },
+        let Some(expr) = &written.expr else {
+            outputs.extend((0..input.fields().len()).filter(is_no_key).map(column));
+            continue;
+        };
+        let index = expr.as_column().map(|name| input.index_of(name)).transpose();
+        match (&written.alias, index.map_err(|error| expr.place.mark(error))?) {
+            (None, Some(index)) => outputs.extend(Some(index).filter(is_no_key).map(column)),
+            (alias, index) => {
+                outputs.push((alias.as_ref().unwrap_or(&written.text).clone(), expr.clone(), index))
+            }
         }
     }
     Ok(outputs)

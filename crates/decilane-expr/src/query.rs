@@ -92,6 +92,15 @@ impl Query {
         self.nodes().flat_map(Expr::compared_columns).collect()
     }
 
+    /// The columns that are cast to a type of numbers.
+    #[doc(hidden)]
+    pub fn columns_cast_to_numbers(&self) -> Vec<&str> {
+        let casts = self.nodes().filter(|node| {
+            matches!(&node.form, Form::Cast(to) if to.is_float() || to.as_exact_number().is_some())
+        });
+        casts.flat_map(|cast| cast.operands[0].passed_columns()).collect()
+    }
+
     fn nodes(&self) -> impl Iterator<Item = &Expr> {
         let outputs = self.outputs.iter().filter_map(|output| output.expr.as_ref());
         outputs.chain(&self.filter).flat_map(Expr::walk)

@@ -183,6 +183,8 @@ fn errors(#[case] expression: &str, #[case] kind: ErrorKind, #[case] mention: &s
 #[case("1 + rund(a)", "    ^^^^")]
 #[case("a + amonut * 2", "    ^^^^^^")]
 #[case("amonut", "^^^^^^")]
+#[case("round(a, 200)", "         ^^^")]
+#[case("round(a, 2, 'evn')", "            ^^^^^")]
 #[case("'日本' = 'x' or 値", "                ^^")]
 #[case("1 + abs(ok)", "    ^^^^^^^")]
 #[case("abs((a + 1) / (b * 1))", "    ^^^^^^^^^^^^^^^^^")]

@@ -25,7 +25,8 @@ impl Format {
             "vortex" => Self::Vortex,
             _ => bail!(
                 InvalidArgument,
-                "cannot tell the format of {}; its name must end in .csv, .tsv, .parquet, .arrow or .vortex",
+                "cannot tell the format of {}; its name must end in .csv, .tsv, .parquet, .arrow or .vortex, \
+                 and the command takes `-` for CSV on a standard stream",
                 path.display()
             ),
         })

@@ -31,6 +31,11 @@ impl Progress {
         [(0.0, 0.5), (0.5, 0.0)].map(|margins| Self { margins, ..self.clone() })
     }
 
+    /// A stretch of no length, where this one ends.
+    pub(crate) fn at_end(&self) -> Self {
+        Self { margins: (1.0 - self.margins.1, self.margins.1), ..self.clone() }
+    }
+
     pub(crate) fn report(&self, extent: &Extent, rows_read: u64) -> Result<()> {
         let Some(observer) = &self.observer else {
             return Ok(());

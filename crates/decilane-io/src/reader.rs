@@ -5,10 +5,9 @@ use std::io::Read;
 use std::path::Path;
 
 use decilane_array::{Condition, Field, find_column};
-use decilane_dtype::{DType, Error, Result};
-use decilane_file::ColumnStorage;
-
+use decilane_dtype::{DType, Error, Result, bail};
 use decilane_expr::Query;
+use decilane_file::ColumnStorage;
 
 use crate::csv::{CsvSource, DecimalMark};
 use crate::format::Format;
@@ -26,6 +25,10 @@ pub(crate) trait Source: Send {
         columns: &[(usize, Option<DType>)],
         options: &ScanOptions,
     ) -> Result<Scan>;
+
+    fn set_header_line(&mut self, _line: u64) -> Result<()> {
+        bail!(InvalidArgument, "only a CSV file has a header line")
+    }
 
     /// Allows the next scan to skip rows in which this does not hold.
     fn prune(&mut self, _condition: Condition) {}
@@ -67,7 +70,8 @@ impl ScanOptions {
         Self { decimal_mark: Some(mark), ..self }
     }
 
-    /// Reads a column as `dtype`. A value that would lose digits is an error.
+    /// Reads a column as `dtype`. A value that would lose digits is an error, but a float takes the
+    /// nearest that it has.
     pub fn dtype(mut self, column: impl Into<String>, dtype: DType) -> Self {
         self.dtypes.push((column.into(), dtype));
         self
@@ -90,9 +94,12 @@ impl TableReader {
         let name = path.display().to_string();
         let cannot_open = |cause| Error::io(format_args!("cannot open {name}"), cause);
         let file = File::open(path).map_err(cannot_open)?;
-        let is_regular = file.metadata().map_err(cannot_open)?.is_file();
+        let metadata = file.metadata().map_err(cannot_open)?;
+        if metadata.is_dir() {
+            return Err(cannot_open(std::io::ErrorKind::IsADirectory.into()));
+        }
         Ok(Self(match Format::of(path)? {
-            Format::Csv { delimiter } if is_regular => {
+            Format::Csv { delimiter } if metadata.is_file() => {
                 Box::new(CsvSource::open(file, name, delimiter)?)
             }
             Format::Csv { delimiter } => Box::new(CsvSource::spool(file, name, delimiter)?),
@@ -106,6 +113,15 @@ impl TableReader {
     /// to a temporary file.
     pub fn from_csv(stream: impl Read) -> Result<Self> {
         Ok(Self(Box::new(CsvSource::spool(stream, "the input".to_owned(), b',')?)))
+    }
+
+    /// Takes a CSV file's header from this line, counted from 1, and skips those above it. By
+    /// default, the lines that are plainly titles are skipped.
+    pub fn header_line(mut self, line: u64) -> Result<Self> {
+        if line == 0 {
+            bail!(InvalidArgument, "lines are counted from 1");
+        }
+        self.0.set_header_line(line).map(|()| self)
     }
 
     /// The names of the columns.

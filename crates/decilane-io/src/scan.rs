@@ -2,9 +2,8 @@
 
 use decilane_array::{Batch, CastOptions, Schema, cast};
 use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage, error};
-use decilane_threads::JobQueue;
-
 use decilane_expr::{Plan, Query};
+use decilane_threads::JobQueue;
 
 use crate::csv::{DecimalMark, Verdict, to_plain_column};
 use crate::progress::{Extent, Progress};
@@ -103,6 +102,14 @@ impl Scan {
                 None => error,
             }
         })?;
+        // A cast would take the point in `1.234` for a decimal mark.
+        let cast = query.columns_cast_to_numbers().into_iter().filter_map(verdict_on);
+        if let Some(cause) = cast
+            .filter(|verdict| verdict.misleads_casts)
+            .find_map(|verdict| verdict.why_text.as_ref())
+        {
+            return Err(copy(cause).with_hint("`cast` reads no decimal commas, so mend that cell"));
+        }
         // As text, 9 is greater than 10.
         let mut compared = query.compared_columns().into_iter().filter_map(verdict_on);
         match compared

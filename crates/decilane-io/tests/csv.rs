@@ -28,6 +28,10 @@ fn read(bytes: &[u8], options: &ScanOptions) -> Result<Vec<String>> {
 #[case::tabs("item\tprice\ntea\t3.50\nrye\t-12.05\n")]
 #[case::quotes("\"item\",\"price\"\n\"tea\",\"3.50\"\n\"rye\",\"-12.05\"\n")]
 #[case::spaces("item , price\n tea,  3.50 \nrye ,-12.05\n")]
+#[case::spaces_around_quotes("item, \"price\"\n \"tea\" , \"3.50\"\nrye,\t\"-12.05\" \n")]
+#[case::title_with_a_comma("Prices, May\n\nitem,price\ntea,3.50\nrye,-12.05\n")]
+#[case::title_blocks("Shop\n2026\n\nPrices\n\nitem,price\ntea,3.50\nrye,-12.05\n")]
+#[case::double_spaced("Prices\r\r\nitem,price\r\r\ntea,3.50\r\r\nrye,-12.05\r\r\n")]
 #[case::empty_rows("\nitem,price\n\ntea,3.50\n,\n  \nrye,-12.05\n\n\n")]
 #[case::title("Prices\n\nitem,price\ntea,3.50\nrye,-12.05\n")]
 #[case::padded_title("Prices,\n,\nitem,price\ntea,3.50\nrye,-12.05\n")]
@@ -54,9 +58,14 @@ fn every_spelling_gives_the_same_table(#[case] text: &str) {
     "decimal(19,0): 9223372036854775807 9223372036854775808"
 )]
 #[case("100 0.001", "decimal(6,3): 100.000 0.001")]
+#[case("1.5 1.25", "decimal(3,2): 1.50 1.25")]
 #[case("0.5 -0.25", "decimal(2,2): 0.50 -0.25")]
 #[case("0.1000000000000000055511", "decimal(22,22): 0.1000000000000000055511")]
 #[case("12 007", "utf8: 12 007")]
+#[case("1E5 007", "utf8: 1E5 007")]
+#[case("(1,5) 2,5", "decimal(2,1): -1.5 2.5")]
+#[case("($1,234.50) $2,000.00", "decimal(6,2): -1234.50 2000.00")]
+#[case("\"1\"2 5\"", "utf8: \"1\"2 5\"")]
 #[case("007 1.5", "decimal(2,1): 7.0 1.5")]
 #[case("1 n/a", "utf8: 1 n/a")]
 #[case("1,50 2,75", "decimal(3,2): 1.50 2.75")]
@@ -73,8 +82,51 @@ fn types_are_inferred(#[case] cells: &str, #[case] expected: &str) {
 #[case("Account:,12345,\nitem,n,price\ntea,1,3.50\n", "price decimal(3,2): 3.50")]
 #[case("item;price, EUR\ntea;3,50\n", "price, EUR decimal(3,2): 3.50")]
 #[case("item,price,\ntea,3.50,late\n", "column3 utf8: late")]
+#[case("Name:;Bob\nBalance:;9,00\nitem;n;price\ntea;1;3,50\n", "price decimal(3,2): 3.50")]
+#[case("Name;Bob\nBalance;9,00\n\nitem;n;price\ntea;1;3,50\n", "price decimal(3,2): 3.50")]
+#[case("Sales\nname,2025,2026\nBob,1,2\n", "2026 i64: 2")]
+#[case("Sales\n\namount\n1\n2\n", "amount i64: 1 2")]
+#[case("Sales\nname,city,amount\nBob,Paris,\n", "amount null: null")]
+#[case("\"net\nprice\";n\n3,50;1\n", "n i64: 1")]
+#[case("name\nLee, Ann, Dr\nPoe, Ed, Jr\n", "name utf8: Lee, Ann, Dr Poe, Ed, Jr")]
+#[case("id,amount,\na,1,\nc,d,e\nf,3,\n", "column3 utf8: null e null")]
+#[case("amount\n1\n2\n\nTotal\n3\n", "amount utf8: 1 2 Total 3")]
+#[case("id,amount\n\nBob,n/a\nAl,2\n", "amount utf8: n/a 2")]
 fn the_header_is_found(#[case] text: &str, #[case] last_column: &str) {
     assert_eq!(read(text.as_bytes(), &ScanOptions::new()).unwrap().last().unwrap(), last_column);
+}
+
+#[rstest]
+#[case("id,amount\na,100\nid,amount,note\nc,1,x\n")]
+#[case("id,amount\na,100\n\nid,amount,note\nc,1,x\n")]
+#[case("a,b\n1,2\n\nx,y,z\n1,2,3\n")]
+#[case("id,amount\na,100\nSmith, John,n/a\nDoe, Jane,5\n")]
+fn rows_are_not_taken_for_titles(#[case] text: &str) {
+    let error = read(text.as_bytes(), &ScanOptions::new()).unwrap_err().to_string();
+    assert!(error.contains("but the header has 2") && error.contains("--header-line"), "{error}");
+}
+
+#[test]
+fn the_line_of_the_header_can_be_given() {
+    let text = "From,May\r\n\r\n5\" wide,\"open\r\nid;n\r\nx;2\r\n";
+    let open = |line| TableReader::from_csv(text.as_bytes())?.header_line(line);
+    assert_eq!(open(4).unwrap().column_names(), ["id", "n"]);
+    assert_eq!(
+        open(4).unwrap().scan(&ScanOptions::new()).unwrap().next().unwrap().unwrap().len(),
+        1
+    );
+    assert!(open(6).err().unwrap().message().contains("ends before line 6"));
+    assert!(open(0).is_err());
+}
+
+#[test]
+fn quotes_and_line_ends_may_lie_across_the_buffers() {
+    // A record of an odd length meets the end of a buffer with each of its bytes in turn.
+    let text = format!("a,b\r\n{}1\r\n", " \"x\"\"\r\n,\" ,12\r\n".repeat(70_000));
+    let error = read(text.as_bytes(), &ScanOptions::new()).unwrap_err();
+    assert!(error.message().contains("line 140002 "), "{error}");
+    let columns = read(text.trim_end_matches("1\r\n").as_bytes(), &ScanOptions::new()).unwrap();
+    assert!(columns[0] == format!("a utf8:{}", " x\"\r\n,".repeat(70_000)));
 }
 
 #[test]
@@ -103,7 +155,11 @@ fn a_first_fraction_may_come_late() {
 
 #[rstest]
 #[case(b"", "is empty")]
-#[case(b"a,b\n1,2\n3\n", "line 3 of the input has 1 cells")]
+#[case(b"a,b\n1,2\n3\n", "line 3 of the input has 1 cell,")]
+#[case(b"a,b\r1,2\r3\r", "line 3 of the input has 1 cell,")]
+#[case(b"a,b\n\"Bob,1\nAl,2\n\"Cy\",3\n", "at line 2 of the input is left open")]
+#[case(b"a,\"b\nc,d\n", "at line 1 of the input is never closed")]
+#[case(b"a\n1e99999999999999999999\n", "needs over a million digits")]
 #[case(b"a,b\r\n\r\n\"x\ny\",2\r\n1,2,3\r\n", "line 5 of the input has 3 cells")]
 #[case(b"a,b\n1,2\n3,\"open\n4,5\n", "a quote in the record at line 3")]
 #[case(b"a,b\ncaf\xe9,2\n", "column `a`, row 0: the text is not UTF-8")]

@@ -117,6 +117,22 @@ fn doubt_is_an_error_that_a_mark_settles(
     }
 }
 
+#[test]
+fn a_decimal_comma_in_any_row_of_another_column_raises_doubt() {
+    let text = |last| format!("x;y\n{}1.000;{last}\n", "1.000;5\n".repeat(5000));
+    let error = run(&text("5,5"), "sum(x)", ScanOptions::new()).unwrap_err();
+    assert!(error.message().contains("1.000 is ambiguous"), "{error}");
+    assert_eq!(run(&text("a,b"), "max(x)", ScanOptions::new()).unwrap(), "decimal(4,3): 1.000");
+}
+
+#[test]
+fn a_cast_does_not_take_thousands_for_a_fraction() {
+    let (text, cast) = (table("1.234|n/a", ';'), "case when x != 'n/a' then x::decimal(9,3) end");
+    let error = run(&text, cast, ScanOptions::new().decimal_mark(DecimalMark::Comma)).unwrap_err();
+    assert!(error.row() == Some(1) && error.message().contains("decimal commas"), "{error}");
+    assert_eq!(run(&text, cast, ScanOptions::new()).unwrap(), "decimal(9,3): 1.234 null");
+}
+
 #[rstest]
 fn one_comma_among_points_does_not_make_them_thousands(
     #[values("2,5|1.234", "1.234|2,5")] cells: &str,

@@ -28,6 +28,7 @@ pub(crate) struct Request {
     keys: Vec<String>,
     types: Vec<(String, TypeName)>,
     decimal_mark: Option<String>,
+    header_line: Option<i64>,
     pub(crate) threads: Option<i64>,
     /// An empty table of the columns that several files have in common.
     pub(crate) common: Option<Table>,
@@ -48,7 +49,10 @@ impl Request {
         for (column, name) in &self.types {
             options = options.dtype(column, name.dtype().map_err(|error| error.in_column(column))?);
         }
-        let scan = TableReader::open(path)?.scan_for(query, &options)?;
+        let line = self.header_line.map(|line| u64::try_from(line).unwrap_or(0));
+        let reader =
+            line.into_iter().try_fold(TableReader::open(path)?, TableReader::header_line)?;
+        let scan = reader.scan_for(query, &options)?;
         match &self.common {
             Some(common) => scan.conform(&common.own_schema()?),
             None => Ok(scan),
@@ -77,8 +81,10 @@ fn run<T: Send + 'static>(
         )
         .into());
     }
-    if request.decimal_mark.is_some() {
-        return Err(error!(InvalidArgument, "`decimal_mark` is for CSV files").into());
+    if request.decimal_mark.is_some() || request.header_line.is_some() {
+        return Err(
+            error!(InvalidArgument, "`decimal_mark` and `header_line` are for CSV files").into()
+        );
     }
     let stream = table_stream(source)?;
     let schema = stream.schema();

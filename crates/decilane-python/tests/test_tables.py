@@ -82,6 +82,14 @@ def test_errors_name_their_cause(tmp_path, monkeypatch, call, kind, mention):
         call()
 
 
+def test_the_line_of_the_header_can_be_given(tmp_path):
+    (tmp_path / "t.csv").write_text("From,May\nid,x\na,7\n")
+    assert decilane.read(tmp_path / "t.csv", "x", header_line=2).to_pydict() == {"x": [7]}
+    assert decilane.eval([tmp_path / "t.csv"], "x", header_line=2).to_pydict() == {"x": [7]}
+    with pytest.raises(ValueError, match="from 1"):
+        decilane.read(tmp_path / "t.csv", header_line=-1)
+
+
 def test_a_decimal_mark_settles_a_doubt(tmp_path):
     (tmp_path / "t.csv").write_text("item;x\ntea;1,234\n")
     with pytest.raises(ValueError, match="decimal_mark"):

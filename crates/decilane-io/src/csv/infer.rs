@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use decilane_dtype::{DType, Error, Nullability, Result, Scalar};
 
-use super::layout::Layout;
 use super::notation::DecimalMark;
 use super::reading::{Place, Reading};
 
@@ -22,6 +21,13 @@ pub(super) struct Evidence {
     readings: Vec<(Reading, usize)>,
 }
 
+/// What the rest of a file says about a column's mark.
+#[derive(Clone, Copy)]
+pub(super) struct Habits {
+    pub(super) delimiter: u8,
+    pub(super) has_decimal_commas: bool,
+}
+
 /// How a column is read.
 pub(crate) struct Verdict {
     pub(crate) dtype: DType,
@@ -31,11 +37,13 @@ pub(crate) struct Verdict {
     pub(crate) why_text: Option<Error>,
     /// Whether it is text although at least half of its cells are numbers.
     pub(crate) has_bad_cells: bool,
+    /// Whether it is text whose numbers have decimal commas.
+    pub(crate) misleads_casts: bool,
 }
 
 impl Verdict {
     pub(crate) fn of_type(dtype: DType) -> Self {
-        Self { dtype, notation: None, why_text: None, has_bad_cells: false }
+        Self { dtype, notation: None, why_text: None, has_bad_cells: false, misleads_casts: false }
     }
 }
 
@@ -66,8 +74,20 @@ impl Evidence {
         }
     }
 
+    /// Whether the cells are numbers only with decimal commas.
+    pub(super) fn has_decimal_commas(&self) -> bool {
+        matches!(&self.readings[..], [(point, _), (comma, _)]
+            if point.first_not_a_number.is_some() && comma.first_not_a_number.is_none() && comma.has_marks)
+    }
+
+    /// Whether only numbers such as a bare `1.234` speak for the point.
+    pub(super) fn depends_on_other_columns(&self) -> bool {
+        self.readings.iter().all(|(reading, _)| reading.first_not_a_number.is_none())
+            && matches!(&self.readings[..], [_, (comma, _)] if comma.first_doubt.is_some())
+    }
+
     /// A declared type must be one of numbers.
-    pub(super) fn conclude(mut self, declared: Option<&DType>, layout: &Layout) -> Result<Verdict> {
+    pub(super) fn conclude(mut self, declared: Option<&DType>, habits: Habits) -> Result<Verdict> {
         let sampled = self.values.min(SAMPLE_LEN);
         let is_plain_type = declared.is_none()
             && (self.values == 0 || !self.rules_out_bools || !self.rules_out_dates);
@@ -78,7 +98,7 @@ impl Evidence {
                 () => DATE,
             }));
         }
-        let doubt = self.doubt(layout);
+        let doubt = self.doubt(habits);
         let (mut reading, numbers) = self.likeliest();
         let bad_cell = reading.first_not_a_number.take();
         let has_bad_cells = bad_cell.is_some() && 2 * numbers >= sampled;
@@ -95,6 +115,7 @@ impl Evidence {
             return Ok(Verdict {
                 why_text,
                 has_bad_cells,
+                misleads_casts: reading.mark == DecimalMark::Comma && numbers > 0,
                 ..Verdict::of_type(DType::Utf8(Nullability::Nullable))
             });
         }
@@ -107,7 +128,7 @@ impl Evidence {
     }
 
     /// A cell whose value depends on the mark, if the column does not settle that.
-    fn doubt(&mut self, layout: &Layout) -> Option<Error> {
+    fn doubt(&mut self, habits: Habits) -> Option<Error> {
         let [(point, _), (comma, _)] = &mut self.readings[..] else {
             return None;
         };
@@ -116,9 +137,9 @@ impl Evidence {
             (None, None) => (point.first_doubt.take()).or(comma
                 .first_doubt
                 .take()
-                .filter(|_| point.is_decorated || layout.has_decimal_commas)),
+                .filter(|_| point.is_decorated || habits.has_decimal_commas)),
             // Between commas, a quoted "2,5" among such numbers is as likely a slip.
-            (Some(_), None) if layout.delimiter == b',' && !comma.proves_groups => {
+            (Some(_), None) if habits.delimiter == b',' && !comma.proves_groups => {
                 comma.first_doubt.take()
             }
             _ => None,

@@ -2,12 +2,10 @@
 
 use std::cmp::Reverse;
 
-use decilane_dtype::{Result, bail, error};
-
-use super::notation::DecimalMark;
-use super::reading;
+use decilane_dtype::{Error, Result, error};
 
 use super::records::Records;
+use super::titles::{Record, title_count};
 
 /// The records looked at.
 const SAMPLE_LEN: usize = 50;
@@ -18,123 +16,73 @@ const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 #[derive(Debug)]
 pub(super) struct Layout {
     pub(super) delimiter: u8,
-    /// The records before the first row: any titles, and the header.
-    pub(super) preamble_len: usize,
+    pub(super) header_line: u64,
     pub(super) names: Vec<String>,
-    /// Whether some column plainly has them, in the first records.
-    pub(super) has_decimal_commas: bool,
 }
-
-type Record = Vec<Vec<u8>>;
 
 impl Layout {
     /// `open` starts on the file with a delimiter. The `usual` one wins a tie.
     pub(super) fn detect(
         usual: u8,
+        header_line: Option<u64>,
         name: &str,
         open: impl Fn(u8) -> Result<Records>,
     ) -> Result<Self> {
-        let mut readings = Vec::new();
+        let (mut readings, mut usual_error) = (Vec::new(), None);
         for delimiter in
             std::iter::once(usual).chain(DELIMITERS.into_iter().filter(|&other| other != usual))
         {
-            let (mut records, mut sample) = (open(delimiter)?, Vec::<Record>::new());
-            // An error is met again, and reported, when the rows are read.
-            while sample.len() < SAMPLE_LEN
-                && records.advance().or_else(|error| {
-                    if sample.is_empty() && delimiter == usual { Err(error) } else { Ok(false) }
-                })?
-            {
-                sample.push(records.cells().map(<[u8]>::to_vec).collect());
-            }
-            let titles = title_count(&sample);
-            let Some((header, rows)) = sample[titles..].split_first() else {
+            // An error in a row is met again, and reported, when the rows are read.
+            let (mut sample, error) = sample(open(delimiter)?.skip_to(header_line.unwrap_or(1))?);
+            sample.drain(..if header_line.is_some() { 0 } else { title_count(&sample) });
+            let Some((header, rows)) = sample.split_first() else {
+                usual_error = usual_error.or(error.filter(|_| delimiter == usual));
                 continue;
             };
-            let misfits = rows.iter().filter(|row| row.len() != header.len()).count();
+            let width = header.cells.len();
+            let misfits = rows.iter().filter(|row| row.cells.len() != width).count();
             // Between semicolons or tabs, commas are common in names and numbers.
             let is_undivided = |cell: &&Vec<u8>| cell.iter().any(|byte| b";\t".contains(byte));
-            let undivided =
-                rows.iter().flatten().chain(header).filter(is_undivided).count() > rows.len();
-            let score = (header.len() > 1, Reverse(misfits), !undivided, header.len());
-            readings.push((score, delimiter, titles, sample));
+            let cells = sample.iter().flat_map(|record| &record.cells);
+            let undivided = cells.filter(is_undivided).count() > rows.len();
+            let misfits = misfits + usize::from(error.is_some() && width > 1);
+            readings.push(((width > 1, Reverse(misfits), !undivided, width), delimiter, sample));
         }
         let best = readings.into_iter().rev().max_by_key(|(score, ..)| *score);
-        let Some((_, delimiter, titles, mut sample)) = best else {
-            bail!(InvalidData, "{name} is empty; a CSV file needs a line of column names");
+        let best = best.filter(|((is_divided, ..), ..)| *is_divided || usual_error.is_none());
+        let Some((_, delimiter, mut sample)) = best else {
+            return Err(usual_error.unwrap_or_else(|| match header_line {
+                Some(line) => error!(InvalidArgument, "{name} ends before line {line}"),
+                None => {
+                    error!(InvalidData, "{name} is empty; a CSV file needs a line of column names")
+                }
+            }));
         };
-        let (rows, mut header) = (sample.split_off(titles + 1), sample.swap_remove(titles));
         // A delimiter at the end of every line makes no column.
-        header.truncate(
-            rows.iter().chain([&header]).map(|record| filled(record)).fold(1, usize::max),
-        );
-        let has_decimal_commas = (0..header.len()).any(|index| {
-            let is_comma_fraction =
-                |cell: &[u8]| cell.contains(&b',') && !is_number_with(cell, DecimalMark::Point);
-            column(&rows, index).all(|cell| is_number_with(cell, DecimalMark::Comma))
-                && column(&rows, index).any(is_comma_fraction)
-        });
-        let names =
-            header.into_iter().enumerate().map(|(index, cell)| match String::from_utf8(cell) {
+        let width = sample.iter().map(|record| record.filled).fold(1, usize::max);
+        let header = sample.swap_remove(0);
+        let names = header.cells.into_iter().take(width).enumerate().map(|(index, cell)| {
+            match String::from_utf8(cell) {
                 Ok(text) if text.is_empty() => Ok(format!("column{}", index + 1)),
                 Ok(text) if !text.contains('\0') => Ok(text),
                 _ => Err(error!(
                     InvalidData,
                     "the header of {name} is not UTF-8 text; save the file as UTF-8"
                 )),
-            });
-        let names = names.collect::<Result<_>>()?;
-        Ok(Self { delimiter, preamble_len: titles + 1, names, has_decimal_commas })
+            }
+        });
+        Ok(Self { delimiter, header_line: header.line, names: names.collect::<Result<_>>()? })
     }
 }
 
-/// The records above the header. They count as titles only if they are short of cells, and are
-/// followed by a record of names that has numbers below it.
-fn title_count(sample: &[Record]) -> usize {
-    let Some(width) = sample.last().map(Vec::len) else {
-        return 0;
-    };
-    let is_short =
-        |record: &Record| filled(record) < width && (filled(record) == 1 || record.len() < width);
-    let short = sample.iter().take_while(|record| is_short(record)).count();
-    // Spreadsheets pad a title of several cells to the table's width, so that it looks like a
-    // header with gaps. Only a full one above a column of nothing but numbers tells them apart.
-    let padded = sample.iter().take_while(|record| filled(record) < width).count();
-    let is_header =
-        |record: &Record| record.len() == width && !record.iter().any(|cell| is_number(cell));
-    let is_numeric =
-        |rows, index| column(rows, index).next().is_some() && column(rows, index).all(is_number);
-    if let [header, rows @ ..] = &sample[padded..]
-        && is_header(header)
-        && !header.iter().any(Vec::is_empty)
-        && (0..width).any(|index| is_numeric(rows, index))
-    {
-        return padded;
-    }
-    match &sample[short..] {
-        [header, rows @ ..]
-            if is_header(header) && rows.iter().flatten().any(|cell| is_number(cell)) =>
-        {
-            short
+/// The first records, and the error that ended them early.
+fn sample(mut records: Records) -> (Vec<Record>, Option<Error>) {
+    let mut sample = Vec::new();
+    while sample.len() < SAMPLE_LEN {
+        match records.advance() {
+            Ok(true) => sample.push(Record::of(&records)),
+            end => return (sample, end.err()),
         }
-        _ => 0,
     }
-}
-
-/// The cells up to the last that is not empty.
-fn filled(record: &[Vec<u8>]) -> usize {
-    record.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
-}
-
-/// The cells of a column that are not empty.
-fn column(rows: &[Record], index: usize) -> impl Iterator<Item = &[u8]> {
-    rows.iter().filter_map(move |row| Some(&row.get(index)?[..])).filter(|cell| !cell.is_empty())
-}
-
-fn is_number(cell: &[u8]) -> bool {
-    DecimalMark::BOTH.into_iter().any(|mark| is_number_with(cell, mark))
-}
-
-fn is_number_with(cell: &[u8], mark: DecimalMark) -> bool {
-    str::from_utf8(cell).is_ok_and(|text| reading::is_number(text, mark))
+    (sample, None)
 }

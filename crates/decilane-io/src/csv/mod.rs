@@ -6,6 +6,7 @@ mod notation;
 mod read;
 mod reading;
 mod records;
+mod titles;
 mod write;
 
 pub(crate) use infer::Verdict;

@@ -6,7 +6,7 @@ use std::io::{Read, Seek};
 use decilane_array::{Array, Batch, BitmapBuilder, ConstantArray, Field, Schema, Utf8Array};
 use decilane_dtype::{DType, Error, Nullability, Result, error};
 
-use super::infer::{Evidence, Verdict};
+use super::infer::{Evidence, Habits, Verdict};
 use super::layout::Layout;
 use super::notation::DecimalMark;
 use super::reading::Place;
@@ -22,14 +22,15 @@ const BATCH_BYTES: usize = 16 << 20;
 pub(crate) struct CsvSource {
     file: File,
     name: String,
+    usual_delimiter: u8,
     layout: Layout,
 }
 
 impl CsvSource {
     pub(crate) fn open(file: File, name: String, usual_delimiter: u8) -> Result<Self> {
-        let layout =
-            Layout::detect(usual_delimiter, &name, |delimiter| records(&file, &name, delimiter))?;
-        Ok(Self { file, name, layout })
+        let open = |delimiter| records(&file, &name, delimiter);
+        let layout = Layout::detect(usual_delimiter, None, &name, open)?;
+        Ok(Self { file, name, usual_delimiter, layout })
     }
 
     /// Opens a stream that cannot be read twice.
@@ -43,22 +44,22 @@ impl CsvSource {
     }
 
     fn rows(&self) -> Result<Rows> {
-        let mut records = records(&self.file, &self.name, self.layout.delimiter)?;
-        for _ in 0..self.layout.preamble_len {
-            records.advance()?;
-        }
+        let Layout { delimiter, header_line, .. } = self.layout;
+        let mut records = records(&self.file, &self.name, delimiter)?.skip_to(header_line)?;
+        records.advance()?;
         Ok(Rows { records, width: self.layout.names.len() })
     }
 
+    /// What some columns show, and whether a cell of any column holds a comma.
     fn gather_evidence(
         &self,
         positions: &[usize],
         mark: Option<DecimalMark>,
         progress: &Progress,
-    ) -> Result<Vec<Evidence>> {
+    ) -> Result<(Vec<Evidence>, bool)> {
         let extent = Extent::Bytes(rewound(&self.file, &self.name)?);
         let mut evidence = Vec::from_iter(positions.iter().map(|_| Evidence::new(mark)));
-        let (mut rows, mut row) = (self.rows()?, 0);
+        let (mut rows, mut row, mut has_comma) = (self.rows()?, 0, false);
         while !positions.is_empty() && rows.advance().map_err(|error| error.at_row(row))? {
             for (evidence, &position) in evidence.iter_mut().zip(positions) {
                 evidence.observe(
@@ -66,12 +67,19 @@ impl CsvSource {
                     Place(row, &|| rows.records.place()),
                 );
             }
+            has_comma = has_comma || rows.records.has_comma();
             row += 1;
             if row % BATCH_ROWS == 0 {
                 progress.report(&extent, row as u64)?;
             }
         }
-        Ok(evidence)
+        Ok((evidence, has_comma))
+    }
+
+    /// Whether any column plainly has them, read or not. That takes a pass of its own.
+    fn has_decimal_commas(&self, progress: &Progress) -> Result<bool> {
+        let all = Vec::from_iter(0..self.layout.names.len());
+        Ok(self.gather_evidence(&all, None, progress)?.0.iter().any(Evidence::has_decimal_commas))
     }
 }
 
@@ -89,6 +97,12 @@ impl Source for CsvSource {
         self.layout.names.clone()
     }
 
+    fn set_header_line(&mut self, line: u64) -> Result<()> {
+        let open = |delimiter| records(&self.file, &self.name, delimiter);
+        self.layout = Layout::detect(self.usual_delimiter, Some(line), &self.name, open)?;
+        Ok(())
+    }
+
     fn scan(
         self: Box<Self>,
         columns: &[(usize, Option<DType>)],
@@ -102,14 +116,19 @@ impl Source for CsvSource {
         };
         let open = columns.iter().filter(|(_, declared)| needs_evidence(declared));
         let open = Vec::from_iter(open.map(|(position, _)| *position));
-        let mut evidence =
-            self.gather_evidence(&open, options.decimal_mark, &inferring)?.into_iter();
+        let (evidence, has_comma) =
+            self.gather_evidence(&open, options.decimal_mark, &inferring)?;
+        let has_decimal_commas = has_comma
+            && evidence.iter().any(Evidence::depends_on_other_columns)
+            && self.has_decimal_commas(&inferring.at_end())?;
+        let habits = Habits { delimiter: self.layout.delimiter, has_decimal_commas };
+        let mut evidence = evidence.into_iter();
         let verdicts = all_or_earliest(columns.iter().map(|(position, declared)| {
             let name = &self.layout.names[*position];
             let mut verdict = match declared {
                 Some(dtype) if !needs_evidence(declared) => Verdict::of_type(dtype.clone()),
                 _ => (evidence.next().expect("one was gathered for each"))
-                    .conclude(declared.as_ref(), &self.layout)
+                    .conclude(declared.as_ref(), habits)
                     .map_err(|error| error.in_column(name))?,
             };
             verdict.why_text = verdict.why_text.map(|why| why.in_column(name));
@@ -163,13 +182,15 @@ impl Rows {
             || (self.width..len).any(|extra| !self.records.cell(extra).trim_ascii().is_empty())
         {
             let hint = if len > self.width {
-                "; put a cell that holds the delimiter in double quotes"
+                "; put a cell that holds the delimiter in double quotes or, if the header is further \
+                 down, give its line with `--header-line` (`header_line` in a program)"
             } else {
                 ""
             };
+            let cells = if len == 1 { "cell" } else { "cells" };
             return Err(error!(
                 Parse,
-                "{} has {len} cells, but the header has {}{hint}",
+                "{} has {len} {cells}, but the header has {}{hint}",
                 self.records.place(),
                 self.width
             ));

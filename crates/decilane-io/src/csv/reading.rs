@@ -24,6 +24,7 @@ pub(super) struct Reading {
     pub(super) proves_groups: bool,
     /// Whether a number has a decimal mark or an exponent.
     has_fractions: bool,
+    pub(super) has_marks: bool,
     pub(super) first_not_a_number: Option<Error>,
     /// The first cell whose one separator would be a decimal mark in the other reading.
     pub(super) first_doubt: Option<Error>,
@@ -46,6 +47,7 @@ impl Reading {
             is_decorated: false,
             proves_groups: false,
             has_fractions: false,
+            has_marks: false,
             first_not_a_number: None,
             first_doubt: None,
             currency: String::new(),
@@ -100,7 +102,7 @@ impl Reading {
                 }
                 [mark, fraction @ ..] => {
                     char::from(*mark) == self.mark.sign()
-                        && self.has_fractions
+                        && self.has_marks
                         && (self.is_decorated || self.mark == DecimalMark::Point)
                         && (1..=self.fraction_digits).contains(&(fraction.len() as u64))
                         && fraction.iter().all(u8::is_ascii_digit)
@@ -135,6 +137,7 @@ impl Reading {
             }
         }
         self.has_fractions |= !is_whole;
+        self.has_marks |= plain.contains('.');
         self.exceeds_i64 |= is_whole && plain.parse::<i64>().is_err();
         self.rules_out_codes |= !may_be_code;
 
@@ -156,7 +159,10 @@ impl Reading {
         self.integer_digits = self.integer_digits.max(number.integer_digits());
         self.fraction_digits = self.fraction_digits.max(number.fraction_digits());
         if self.first_too_wide.is_none() && self.precision() > MAX_PRECISION.into() {
-            let (before, after) = (self.integer_digits, self.fraction_digits);
+            // The parser stops counting in a huge exponent.
+            let [before, after] = [self.integer_digits, self.fraction_digits].map(|count| {
+                if count > 1_000_000 { "over a million".to_owned() } else { count.to_string() }
+            });
             self.first_too_wide = place.of(error!(
                 Overflow,
                 "with {number} the column needs {before} digits before the point and {after} after it, \
@@ -186,7 +192,7 @@ impl Reading {
 
     /// Why a column of nothing but digits is still text.
     pub(super) fn why_codes(&mut self) -> Option<Error> {
-        (self.first_leading_zero.take().filter(|_| !self.has_fractions))
+        (self.first_leading_zero.take().filter(|_| !self.has_marks))
             .or(self.first_code.take().filter(|_| !self.rules_out_codes))
     }
 

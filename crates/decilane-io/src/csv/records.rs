@@ -1,9 +1,11 @@
 //! Cutting text into records and cells.
+//!
+//! The `csv` crates take a quote after a space as text, and join whatever follows a closing quote
+//! to the cell, so that one stray quote swallows rows without an error.
 
 use std::io::{BufRead, BufReader, Read};
 
-use csv_core::{ReadRecordResult, ReaderBuilder};
-use decilane_dtype::{Error, Result, bail};
+use decilane_dtype::{Error, Result, bail, error};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// With these limits, a quote that is never closed cannot pull a whole file into memory.
@@ -14,112 +16,182 @@ const MAX_CELLS: usize = 1 << 20;
 pub(super) struct Records {
     name: String,
     input: BufReader<Box<dyn Read + Send>>,
-    parser: csv_core::Reader,
+    delimiter: u8,
+    /// The record's cells, one after the other.
     text: Vec<u8>,
     ends: Vec<usize>,
-    len: usize,
-    /// Whether the parser has already counted the line after this record.
-    ended_on_line_feed: bool,
+    /// The line on which the record starts, and the one being read, from 1.
+    pub(super) first_line: u64,
+    line: u64,
+    pub(super) follows_blank: bool,
+}
+
+fn ends_line(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
 }
 
 impl Records {
     pub(super) fn new(input: impl Read + Send + 'static, name: &str, delimiter: u8) -> Self {
-        // This drops a byte-order mark, and decodes UTF-16 if the mark says so. The line end
-        // added after it completes a last record, unless a quote is still open.
-        let text = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(input)
-            .chain(&b"\n"[..]);
+        // This drops a byte-order mark, and decodes UTF-16 if the mark says so.
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
         Self {
             name: name.to_owned(),
             input: BufReader::with_capacity(1 << 16, Box::new(text)),
-            parser: ReaderBuilder::new().delimiter(delimiter).build(),
-            text: vec![0; 1 << 10],
-            ends: vec![0; 1 << 6],
-            len: 0,
-            ended_on_line_feed: false,
+            delimiter,
+            text: Vec::new(),
+            ends: Vec::new(),
+            first_line: 1,
+            line: 1,
+            follows_blank: false,
         }
+    }
+
+    /// Passes over the lines above one, whatever they hold.
+    pub(super) fn skip_to(mut self, line: u64) -> Result<Self> {
+        while self.line < line
+            && let Some(end) = self.copy_until(ends_line)?
+        {
+            self.end_line(end)?;
+            self.text.clear();
+        }
+        Ok(self)
     }
 
     /// Moves to the next record that is not blank. One with empty quotes is not: that is how a
     /// row of nulls is written.
     pub(super) fn advance(&mut self) -> Result<bool> {
-        let (mut filled, mut has_quote) = (0, false);
-        self.len = 0;
+        self.follows_blank = false;
         loop {
-            let input = self
-                .input
-                .fill_buf()
-                .map_err(|cause| Error::io(format_args!("cannot read {}", self.name), cause))?;
-            if input.is_empty() {
-                if filled > 0 {
-                    self.ended_on_line_feed = false;
-                    bail!(
-                        Parse,
-                        "a quote in the record at {} is never closed",
-                        self.place_after(filled)
-                    );
+            self.text.clear();
+            self.ends.clear();
+            self.first_line = self.line;
+            let (delimiter, mut has_quote) = (self.delimiter, false);
+            let end = loop {
+                let start = self.text.len();
+                let mut end =
+                    self.copy_until(|byte| byte == delimiter || byte == b'"' || ends_line(byte))?;
+                if end == Some(b'"') {
+                    (end, has_quote) = (self.finish_cell_with_quote(start)?, true);
                 }
+                self.ends.push(self.text.len());
+                if end != Some(delimiter) {
+                    break end;
+                }
+            };
+            end.map(|end| self.end_line(end)).transpose()?;
+            if has_quote || !self.text.iter().all(u8::is_ascii_whitespace) {
+                return Ok(true);
+            } else if end.is_none() {
                 return Ok(false);
             }
-            let (result, read, written, cells) = self.parser.read_record(
-                input,
-                &mut self.text[filled..],
-                &mut self.ends[self.len..],
+            self.follows_blank = true;
+        }
+    }
+
+    /// Reads on from the first quote of the cell at `start`, and returns what ends the cell.
+    fn finish_cell_with_quote(&mut self, start: usize) -> Result<Option<u8>> {
+        let (delimiter, opening_line) = (self.delimiter, self.line);
+        let ends_cell = move |byte| byte == delimiter || ends_line(byte);
+        if !self.text[start..].trim_ascii().is_empty() {
+            self.text.push(b'"');
+            return self.copy_until(ends_cell);
+        }
+        self.text.truncate(start);
+        loop {
+            match self.copy_until(|byte| byte == b'"' || ends_line(byte))? {
+                None => bail!(Parse, "a quote in the record at {} is never closed", self.place()),
+                Some(b'"') if self.take(b'"')? => self.text.push(b'"'),
+                Some(b'"') => break,
+                Some(end) => {
+                    let has_line_feed = self.end_line(end)?;
+                    self.text.extend([end].into_iter().chain(has_line_feed.then_some(b'\n')));
+                }
+            }
+        }
+        let closed = self.text.len();
+        let end = self.copy_until(ends_cell)?;
+        if self.text[closed..].trim_ascii().is_empty() {
+            self.text.truncate(closed);
+        } else if self.line == opening_line {
+            // The quotes are part of the text, as in `"Bob" Smith`.
+            self.text.insert(closed, b'"');
+            self.text.insert(start, b'"');
+        } else {
+            bail!(
+                Parse,
+                "a quote in the record at {} is left open, since text follows the next one, on line {}",
+                self.place(),
+                self.line
             );
-            (filled, self.len) = (filled + written, self.len + cells);
-            let is_blank = self.text[..filled].iter().all(u8::is_ascii_whitespace);
-            has_quote |= is_blank && input[..read].contains(&b'"');
-            self.ended_on_line_feed =
-                result == ReadRecordResult::Record && input[..read].ends_with(b"\n");
-            self.input.consume(read);
-            match result {
-                ReadRecordResult::Record if is_blank && !has_quote => (filled, self.len) = (0, 0),
-                ReadRecordResult::Record => return Ok(true),
-                ReadRecordResult::OutputFull if filled < MAX_RECORD_BYTES => {
-                    self.text.resize(2 * filled, 0)
-                }
-                ReadRecordResult::OutputEndsFull if self.len < MAX_CELLS => {
-                    self.ends.resize(2 * self.len, 0)
-                }
-                ReadRecordResult::OutputFull | ReadRecordResult::OutputEndsFull => bail!(
-                    InvalidData,
-                    "the record at {} is over the limit of 64 MiB or {MAX_CELLS} cells; is a quote left open?",
-                    self.place_after(filled)
-                ),
-                ReadRecordResult::InputEmpty | ReadRecordResult::End => {}
+        }
+        Ok(end)
+    }
+
+    /// Appends the text before the next byte that passes a test, and takes that byte.
+    #[inline]
+    fn copy_until(&mut self, stops: impl Fn(u8) -> bool) -> Result<Option<u8>> {
+        loop {
+            self.refill()?;
+            let input = self.input.buffer();
+            let len = input.iter().position(|&byte| stops(byte)).unwrap_or(input.len());
+            let stop = input.get(len).copied();
+            self.text.extend_from_slice(&input[..len]);
+            self.input.consume(len + usize::from(stop.is_some()));
+            if self.text.len() > MAX_RECORD_BYTES || self.ends.len() >= MAX_CELLS {
+                return Err(self.too_long());
+            } else if stop.is_some() || len == 0 {
+                return Ok(stop);
             }
         }
     }
 
-    /// The number of cells in the record.
-    pub(super) fn len(&self) -> usize {
-        self.len
+    /// Counts a line that ends with this byte, and returns whether a line feed went with it.
+    fn end_line(&mut self, end: u8) -> Result<bool> {
+        self.line += 1;
+        Ok(end == b'\r' && self.take(b'\n')?)
     }
 
-    /// A cell of the record, as it was written.
+    /// Takes a byte if it comes next.
+    fn take(&mut self, byte: u8) -> Result<bool> {
+        self.refill()?;
+        let is_next = self.input.buffer().first() == Some(&byte);
+        self.input.consume(is_next.into());
+        Ok(is_next)
+    }
+
+    #[inline]
+    fn refill(&mut self) -> Result<()> {
+        let cannot_read = |cause| Error::io(format_args!("cannot read {}", self.name), cause);
+        self.input.fill_buf().map(|_| ()).map_err(cannot_read)
+    }
+
+    #[cold]
+    fn too_long(&self) -> Error {
+        error!(
+            InvalidData,
+            "the record at {} is over the limit of 64 MiB or {MAX_CELLS} cells; is a quote left open?",
+            self.place()
+        )
+    }
+
+    /// The number of cells in the record.
+    pub(super) fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// A cell of the record, with the spaces around it.
     #[inline]
     pub(super) fn cell(&self, index: usize) -> &[u8] {
         &self.text[if index == 0 { 0 } else { self.ends[index - 1] }..self.ends[index]]
     }
 
-    /// The cells of the record, without the spaces around them.
-    pub(super) fn cells(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.len).map(|index| self.cell(index).trim_ascii())
+    /// Whether a cell of the record holds a comma.
+    pub(super) fn has_comma(&self) -> bool {
+        self.text.contains(&b',')
     }
 
     /// The line on which the record starts, and the file's name.
     pub(super) fn place(&self) -> String {
-        self.place_after(self.ends[self.len - 1])
-    }
-
-    fn place_after(&self, filled: usize) -> String {
-        let inside = self.text[..filled].iter().filter(|&&byte| byte == b'\n').count() as u64;
-        format!(
-            "line {} of {}",
-            self.parser.line() - inside - u64::from(self.ended_on_line_feed),
-            self.name
-        )
+        format!("line {} of {}", self.first_line, self.name)
     }
 }

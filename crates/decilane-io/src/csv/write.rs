@@ -36,11 +36,14 @@ struct Style {
 
 impl Style {
     fn push_text(&self, text: &[u8], line: &mut Vec<u8>) {
+        // A reader may drop the spaces in front.
+        let first = text.iter().find(|&&byte| byte != b' ');
         let is_formula =
-            !self.verbatim && text.first().is_some_and(|first| FORMULA_STARTS.contains(first));
+            !self.verbatim && first.is_some_and(|first| FORMULA_STARTS.contains(first));
         // Other delimiters are quoted too, since a reader may have to guess which is in use.
-        let is_quoted =
-            self.quoting.should_quote(text) || text.iter().any(|byte| b",;\t|".contains(byte));
+        let is_quoted = self.quoting.should_quote(text)
+            || text.trim_ascii().len() < text.len()
+            || text.iter().any(|byte| b",;\t|".contains(byte));
         line.extend(is_quoted.then_some(b'"'));
         line.extend(is_formula.then_some(b'\''));
         let start = line.len();

@@ -15,6 +15,7 @@ class Request:
     keys: list[str]
     types: list[tuple[str, TypeName]]
     decimal_mark: str | None
+    header_line: int | None
     threads: int | None
     common: Table | None = None
     """An empty table of the columns that several files have in common."""
@@ -28,6 +29,7 @@ class Request:
         group_by: str | Iterable[str] | None = None,
         types: Mapping[str, TypeName] | None = None,
         decimal_mark: str | None = None,
+        header_line: int | None = None,
         threads: int | None = None,
     ) -> "Request":
         return cls(
@@ -36,5 +38,6 @@ class Request:
             texts(group_by, "a name in `group_by`"),
             [(column, type_name(name)) for column, name in (types or {}).items()],
             decimal_mark,
+            header_line,
             threads,
         )

@@ -21,6 +21,7 @@ def eval(
     group_by: str | Iterable[str] | None = None,
     types: Mapping[str, TypeName] | None = None,
     decimal_mark: str | None = None,
+    header_line: int | None = None,
     threads: int | None = None,
 ) -> Table:
     """Computes SQL-like expressions, such as "sum(round(amount * rate, 2, 'half_even')) as tax".
@@ -33,10 +34,18 @@ def eval(
         exprs: One for each output column, which is named by `as NAME` or else by its text. "*" is every column.
         where: Keeps the rows in which this is true. The others never raise an error.
         group_by: Gives one row for each combination of values in these columns, sorted by them.
-        types, decimal_mark: As for `read`.
+        types, decimal_mark, header_line: As for `read`.
         threads: How many to use; by default one for each core. No result depends on it.
     """
-    request = Request.of(exprs, where=where, group_by=group_by, types=types, decimal_mark=decimal_mark, threads=threads)
+    request = Request.of(
+        exprs,
+        where=where,
+        group_by=group_by,
+        types=types,
+        decimal_mark=decimal_mark,
+        header_line=header_line,
+        threads=threads,
+    )
     if isinstance(table_or_path, Sequence) and not isinstance(table_or_path, str):
         result: Table = query_files(table_or_path, request, operator.call)
         return result
@@ -49,6 +58,7 @@ def read(
     *,
     types: Mapping[str, TypeName] | None = None,
     decimal_mark: str | None = None,
+    header_line: int | None = None,
     threads: int | None = None,
 ) -> Table:
     """Reads a .csv, .tsv, .parquet, .arrow or .vortex file. No number passes through a float.
@@ -58,13 +68,21 @@ def read(
         columns: The ones to read, in this order; by default all.
         types: Reads columns as these types, such as {"price": "decimal(18,2)"}. A lost digit is an error.
         decimal_mark: "point" or "comma", in every number of a CSV file. By default each column shows its own.
+        header_line: The line of a CSV file that has the column names, from 1. By default, the first that is no title.
         threads: How many to use; by default one for each core.
     """
     quoted = ['"' + name.replace('"', '""') + '"' for name in texts(columns, "a name in `columns`")]
     if columns is not None and not quoted:
         raise InvalidArgumentError("`columns` is empty; leave it out to read them all")
     return _native.evaluate(
-        path, Request.of(["*"] if columns is None else quoted, types=types, decimal_mark=decimal_mark, threads=threads)
+        path,
+        Request.of(
+            ["*"] if columns is None else quoted,
+            types=types,
+            decimal_mark=decimal_mark,
+            header_line=header_line,
+            threads=threads,
+        ),
     )
 
 

@@ -26,6 +26,7 @@ def eval(
     group_by: str | Iterable[str] | None = None,
     types: Mapping[str, TypeName] | None = None,
     decimal_mark: str | None = None,
+    header_line: int | None = None,
     threads: int | None = 1,
     client: Any = None,
 ) -> Table:
@@ -36,11 +37,19 @@ def eval(
 
     Args:
         paths: The files, or a pattern such as "ledger/*.parquet". Every worker must see them at those paths.
-        exprs, where, group_by, types, decimal_mark: As for `decilane.eval`.
+        exprs, where, group_by, types, decimal_mark, header_line: As for `decilane.eval`.
         threads: For each task; `None` is one for each core of its worker.
         client: A `distributed.Client`. By default, the current one or else Dask's local scheduler.
     """
-    request = Request.of(exprs, where=where, group_by=group_by, types=types, decimal_mark=decimal_mark, threads=threads)
+    request = Request.of(
+        exprs,
+        where=where,
+        group_by=group_by,
+        types=types,
+        decimal_mark=decimal_mark,
+        header_line=header_line,
+        threads=threads,
+    )
     files = _matching(os.fspath(paths)) if isinstance(paths, str | os.PathLike) else paths
     result: Table = query_files(files, request, _task).compute(scheduler=client)
     return result

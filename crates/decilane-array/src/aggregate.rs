@@ -49,6 +49,18 @@ impl fmt::Display for Aggregate {
 }
 
 /// An [`Aggregate`] over a column that arrives in pieces.
+///
+/// ```
+/// use decilane_array::{Accumulator, Aggregate, Array, DecimalArray};
+///
+/// let mut total = Accumulator::try_new(Aggregate::Sum, &"decimal(76,0)".parse()?)?;
+/// // On the way, the total has more than 76 digits.
+/// for rows in [["9e75", "9e75"], ["-9e75", "-8e75"]] {
+///     total.update(&DecimalArray::parse(rows.map(Some), "decimal(76,0)".parse()?)?.into_array())?;
+/// }
+/// assert_eq!(total.finish()?.to_string(), format!("1{}", "0".repeat(75)));
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Accumulator {
     aggregate: Aggregate,

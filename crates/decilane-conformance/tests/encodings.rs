@@ -51,7 +51,9 @@ fn dictionary(array: &ArrayRef) -> Result<ArrayRef> {
 #[case("0")]
 #[case("99999999999999999999999999999999999999.5")]
 fn constant(#[case] value: DecimalScalar) {
-    check_array(&ConstantArray::new(value, 70).into_array());
+    let array = ConstantArray::new(value, 70).into_array();
+    check_array(&array);
+    check_array(&array.mask(&(0..70).map(|row| row % 3 > 0).collect()).unwrap());
 }
 
 #[test]

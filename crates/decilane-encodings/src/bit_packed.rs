@@ -14,7 +14,7 @@ use crate::integers::{
 };
 use crate::patches::PatchReader;
 
-/// Integers packed at one bit width, with [`Patches`] for those that are negative or too large.
+/// Integers packed at one bit width, with patches for those that are negative or too large.
 #[derive(Clone, Debug)]
 pub struct BitPackedArray {
     dtype: DType,

@@ -13,7 +13,7 @@ use crate::Patches;
 use crate::integers::{decode, integer_type, match_size};
 use crate::patches::PatchReader;
 
-/// A fill value of any type, perhaps null, and [`Patches`] for the rows that differ.
+/// A fill value of any type, perhaps null, and patches for the rows that differ.
 #[derive(Clone, Debug)]
 pub struct SparseArray {
     fill: Scalar,

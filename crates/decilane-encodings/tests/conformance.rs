@@ -202,6 +202,18 @@ fn runs_and_patches_hold_any_type(#[case] values: ArrayRef) {
     assert_holds(&sparse.into(), &values.take(&places(&[2, 0, 2, 1, 2, 2])).unwrap());
 }
 
+#[rstest]
+fn a_fill_may_be_wider_than_every_patch(#[values("300", "-1e18", "1e60")] fill: &str) {
+    let rows = [Some(fill), Some("1"), Some("-2")];
+    let values = DecimalArray::parse(rows, "decimal(70,0)".parse().unwrap()).unwrap().into_array();
+    let small = values.slice(1..3).unwrap().execute::<DecimalArray>().unwrap();
+    let small = small.narrowed_decimal().unwrap().into_array();
+    let patches = Patches::try_new(places(&[1, 3]), small, 0).unwrap();
+    let sparse = SparseArray::try_new(values.scalar_at(0).unwrap(), patches, 5).unwrap().into();
+    assert_holds(&sparse, &values.take(&places(&[0, 1, 0, 2, 0])).unwrap());
+    check_array(&sparse);
+}
+
 #[test]
 fn text() {
     let rows = Vec::from_iter(

@@ -73,6 +73,18 @@ impl Plan {
     /// Runs an aggregate query on a part of its input. The result is a plain batch, so it can be
     /// stored or sent in any format; [`merge`](Self::merge) and [`finish`](Self::finish) take it, in
     /// a plan of the same query and schema. A total in it may be beyond the range of its type.
+    ///
+    /// ```
+    /// use decilane_array::{Array, Batch, PrimitiveArray};
+    /// use decilane_expr::Query;
+    ///
+    /// let part = |rows: Vec<i64>| Batch::from_columns([("n", PrimitiveArray::from(rows).into_array())]);
+    /// let (here, there) = (part(vec![1, 2])?, part(vec![6])?);
+    /// let plan = Query::parse(["avg(n) as mean"])?.plan(here.schema())?;
+    /// let result = plan.finish([plan.partial([Ok(here)]), plan.partial([Ok(there)])])?;
+    /// assert_eq!(result.column("mean")?.scalar_at(0)?.to_string(), "3.0000");
+    /// # Ok::<(), decilane_dtype::Error>(())
+    /// ```
     pub fn partial(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
         self.aggregate(batches)?.to_partial(&self.totals()?.0, true)
     }

@@ -86,6 +86,20 @@ fn keys_of_each_type_are_sorted_with_nulls_last(
     }
 }
 
+#[test]
+fn every_byte_of_a_wide_key_has_its_place_in_the_order() {
+    let powers = (0..32).map(|byte| BigInt::from(1) << (8 * byte));
+    let mut keys = Vec::from_iter(powers.flat_map(|power: BigInt| [-&power, power]));
+    let texts = |keys: &[BigInt]| Vec::from_iter(keys.iter().map(BigInt::to_string));
+    let unsorted = column("decimal(76,0)", texts(&keys).into_iter().map(Some));
+    let batch = Batch::from_columns([("k", unsorted)]).unwrap();
+    keys.sort();
+    assert_eq!(
+        lines(&plan(&["k"], &["k"], &batch).unwrap().evaluate(&batch).unwrap()),
+        texts(&keys)
+    );
+}
+
 fn ledger() -> Batch {
     Batch::from_columns([
         ("account", listed("utf8", "rent sales rent _ sales")),

@@ -80,6 +80,23 @@ fn only_the_zones_that_may_match_are_read(
     assert_eq!(rows(compared("id", Eq, "a value of another type")).len(), 5);
 }
 
+#[rstest]
+fn one_row_keeps_its_zone_open_however_the_zone_was_written(#[values(true, false)] is_null: bool) {
+    let rows = (0..16_384).map(|row| ((row == 9000) != is_null).then_some(row));
+    let batch = Batch::from_columns([("x", PrimitiveArray::from_iter(rows).into_array())]).unwrap();
+    let session = default_session();
+    let mut writer =
+        VortexWriter::try_new(Vec::new(), batch.schema(), &session, VortexOptions::new()).unwrap();
+    for rows in [0..10_000, 10_000..16_384] {
+        writer.write(&batch.slice(rows).unwrap()).unwrap();
+    }
+    let file = VortexFile::from_bytes(writer.finish().unwrap().into_target(), &session).unwrap();
+    let condition = if is_null { Condition::IsNull } else { Condition::IsNotNull };
+    let read = file.scan(["x"]).unwrap().prune(condition("x".into())).map(Result::unwrap);
+    let read = Vec::from_iter(read.map(|batch| (batch.first_row(), batch.len())));
+    assert_eq!(read, [(Some(8192), 8192)]);
+}
+
 #[test]
 fn other_columns_and_pruned_chunks_are_not_touched() {
     let file = stored(&ledger(), VortexOptions::new());

@@ -2,8 +2,8 @@
 //!
 //! A [`Block`] is up to [`BLOCK_LEN`] values and a bound on their magnitude. A kernel picks the
 //! narrowest lanes that the bounds allow, runs a loop without exits over every row, null or not,
-//! and leaves its result in an [`Output`]. What lies under a null is arbitrary, so lane code wraps
-//! and never panics; a [`RowMask`] says which rows count.
+//! and leaves its result in a buffer. What lies under a null is arbitrary, so lane code wraps
+//! and never panics; a mask says which rows count.
 //!
 //! What is documented here is what an encoding needs to give its rows a block at a time. The kernels
 //! themselves serve Decilane's other crates, and are no part of the API.

@@ -42,6 +42,21 @@ impl Session {
 }
 
 /// Writes arrays or batches to a stream, in the encodings that they have.
+///
+/// ```
+/// use decilane_array::{Array, Batch, PrimitiveArray};
+/// use decilane_serde::{Edition, Session, StreamReader, StreamWriter};
+///
+/// let batch = Batch::from_columns([("n", PrimitiveArray::from(vec![7, 8]).into_array())])?;
+/// let session = Session::new();
+/// let mut writer = StreamWriter::for_batches(Vec::new(), batch.schema(), &session, &Edition::default())?;
+/// writer.write(&batch)?;
+/// let bytes = writer.finish()?;
+///
+/// let first = StreamReader::try_new(&bytes[..], &session)?.next().expect("there are rows")?;
+/// assert_eq!(first.column("n")?.scalar_at(1)?.to_string(), "8");
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct StreamWriter<W> {
     target: W,

@@ -52,6 +52,16 @@ impl CastOptions {
 /// float is taken as its shortest round-trip text. Dates and timestamps convert to timestamps, if
 /// nothing is lost, and a timestamp without a zone to its day. A value that does not fit, or a null
 /// in a non-nullable type, is an error that names its row.
+///
+/// ```
+/// use decilane_array::{Array, CastOptions, Utf8Array, cast};
+///
+/// let text = Utf8Array::from_iter(["7", "1.005"].map(Some)).into_array();
+/// let cents = "decimal(9,2)".parse()?;
+/// assert_eq!(cast(&text, &cents, CastOptions::new())?.scalar_at(1)?.to_string(), "1.01");
+/// assert_eq!(cast(&text, &cents, CastOptions::new().exact()).unwrap_err().row(), Some(1));
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
 pub fn cast(array: &ArrayRef, dtype: &DType, options: CastOptions) -> Result<ArrayRef> {
     let from = array.dtype();
     let kernel = match (from, dtype) {

@@ -14,6 +14,19 @@ const BOOL: DType = DType::Bool(Nullability::Nullable);
 ///
 /// A row is null if either operand's is. Text is ordered by its bytes, false comes before true,
 /// and a NaN is unequal to everything.
+///
+/// ```
+/// use decilane_array::dtype::{CompareOp, DecimalScalar};
+/// use decilane_array::{Array, BoolArray, ConstantArray, DecimalArray, coerce, compare};
+///
+/// let amounts = DecimalArray::parse(["9.99", "10.01"].map(Some), "decimal(9,2)".parse()?)?;
+/// let limit = ConstantArray::new("10".parse::<DecimalScalar>()?, amounts.len());
+/// let (amounts, limit) = coerce(&amounts.into_array(), &limit.into_array())?;
+/// let is_large = compare(&amounts, &limit, CompareOp::Gt)?.execute::<BoolArray>()?;
+/// let large = amounts.filter(&is_large.true_rows())?;
+/// assert_eq!((large.len(), large.scalar_at(0)?.to_string()), (1, "10.01".into()));
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
 pub fn compare(lhs: &ArrayRef, rhs: &ArrayRef, op: CompareOp) -> Result<ArrayRef> {
     check_comparable(lhs, rhs)?;
     elementwise([lhs, rhs], &BOOL, |[lhs, rhs], validity| {

@@ -26,6 +26,19 @@ use crate::{Array, ArrayRef, Canonical, ConstantArray, Validity};
 ///
 /// A row is null if either operand's is, and then never fails. An overflow or a division by zero
 /// names the first such row. Two constants give a constant.
+///
+/// ```
+/// use decilane_array::dtype::{ErrorKind, NumericOp, NumericOptions};
+/// use decilane_array::{Array, DecimalArray, binary_numeric};
+///
+/// let x = DecimalArray::parse(["1", "60"].map(Some), "decimal(2,0)".parse()?)?.into_array();
+/// let widened = binary_numeric(&x, &x, NumericOp::Add, NumericOptions::new())?;
+/// assert_eq!(widened.scalar_at(1)?.to_string(), "120");
+///
+/// let error = binary_numeric(&x, &x, NumericOp::Add, NumericOptions::new().fixed_point()).unwrap_err();
+/// assert_eq!((error.kind(), error.row()), (ErrorKind::Overflow, Some(1)));
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
 pub fn binary_numeric(
     lhs: &ArrayRef,
     rhs: &ArrayRef,
@@ -99,8 +112,9 @@ pub fn abs(array: &ArrayRef) -> Result<ArrayRef> {
     })
 }
 
-/// Rounds decimals or integers to `scale` digits after the point, by [`RescalePlan::round`]. To
-/// choose the result's type or storage, use [`cast`](crate::cast).
+/// Rounds decimals or integers to `scale` digits after the point. The result has room for a carry,
+/// and a type with no digits to drop stays as it is. To choose the result's type or storage, use
+/// [`cast`](crate::cast).
 pub fn round(array: &ArrayRef, scale: i8, rounding: Rounding) -> Result<ArrayRef> {
     let plan = RescalePlan::round(exact_type(array.dtype())?, scale, rounding);
     elementwise(

@@ -85,6 +85,7 @@ fn types_are_inferred(#[case] cells: &str, #[case] expected: &str) {
 #[case("Name:;Bob\nBalance:;9,00\nitem;n;price\ntea;1;3,50\n", "price decimal(3,2): 3.50")]
 #[case("Name;Bob\nBalance;9,00\n\nitem;n;price\ntea;1;3,50\n", "price decimal(3,2): 3.50")]
 #[case("Sales\nname,2025,2026\nBob,1,2\n", "2026 i64: 2")]
+#[case("a|b\n1,5|x,y\n2,5|z,w\n", "b utf8: x,y z,w")]
 #[case("Sales\n\namount\n1\n2\n", "amount i64: 1 2")]
 #[case("Sales\nname,city,amount\nBob,Paris,\n", "amount null: null")]
 #[case("\"net\nprice\";n\n3,50;1\n", "n i64: 1")]

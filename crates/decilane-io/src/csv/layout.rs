@@ -46,7 +46,9 @@ impl Layout {
             let cells = sample.iter().flat_map(|record| &record.cells);
             let undivided = cells.filter(is_undivided).count() > rows.len();
             let misfits = misfits + usize::from(error.is_some() && width > 1);
-            readings.push(((width > 1, Reverse(misfits), !undivided, width), delimiter, sample));
+            // A wrong delimiter leaves the header in one cell, and so makes a title of it.
+            let score = (width > 1, Reverse(misfits), !undivided, Reverse(header.line), width);
+            readings.push((score, delimiter, sample));
         }
         let best = readings.into_iter().rev().max_by_key(|(score, ..)| *score);
         let best = best.filter(|((is_divided, ..), ..)| *is_divided || usual_error.is_none());

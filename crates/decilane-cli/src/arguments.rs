@@ -118,6 +118,9 @@ pub(crate) struct Input {
     /// The line of a CSV file that has the column names [default: the first that is no title]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub(crate) header_line: Option<u64>,
+    /// Skip this many rows at the end of a CSV file, such as its totals; 0 keeps a row of totals
+    #[arg(long, value_name = "N")]
+    pub(crate) footer_rows: Option<u64>,
     /// How many threads to use; no result depends on it [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(crate) threads: Option<u16>,

@@ -62,7 +62,8 @@ fn open(input: &Input) -> Result<TableReader> {
     } else {
         TableReader::open(&input.file)
     };
-    input.header_line.into_iter().try_fold(reader?, TableReader::header_line)
+    let reader = input.header_line.into_iter().try_fold(reader?, TableReader::header_line)?;
+    input.footer_rows.into_iter().try_fold(reader, TableReader::footer_rows)
 }
 
 fn write(

@@ -21,6 +21,15 @@ fn the_header_may_be_on_a_given_line() {
 }
 
 #[test]
+fn totals_are_not_summed_twice() {
+    let (text, sum) = ("id,x\na,3\nb,4\nTotal,7\n", ["eval", "-", "sum(x) as x"]);
+    let (status, message) = run(folder().path(), &sum, text);
+    assert!(status == 1 && message.contains("--footer-rows 1"), "{message}");
+    let skipping = [&sum[..], &["--footer-rows", "1"]].concat();
+    assert_eq!(run(folder().path(), &skipping, text), (0, "x\n7\n".into()));
+}
+
+#[test]
 fn text_is_guarded_behind_spaces_too() {
     let arguments = ["convert", "-", "-", "--type", "x=utf8"];
     assert_eq!(run(folder().path(), &arguments, "x\n =1\n"), (0, "x\n\"' =1\"\n".into()));

@@ -30,6 +30,10 @@ pub(crate) trait Source: Send {
         bail!(InvalidArgument, "only a CSV file has a header line")
     }
 
+    fn set_footer_rows(&mut self, _count: u64) -> Result<()> {
+        bail!(InvalidArgument, "only a CSV file has footer rows")
+    }
+
     /// Allows the next scan to skip rows in which this does not hold.
     fn prune(&mut self, _condition: Condition) {}
 
@@ -122,6 +126,12 @@ impl TableReader {
             bail!(InvalidArgument, "lines are counted from 1");
         }
         self.0.set_header_line(line).map(|()| self)
+    }
+
+    /// Skips this many rows at the end of a CSV file, not counting blank ones. By default none is
+    /// skipped, but a last row that looks like totals is an error; with 0 it is data.
+    pub fn footer_rows(mut self, count: u64) -> Result<Self> {
+        self.0.set_footer_rows(count).map(|()| self)
     }
 
     /// The names of the columns.

@@ -120,6 +120,53 @@ fn the_line_of_the_header_can_be_given() {
     assert!(open(0).is_err());
 }
 
+fn amounts_above(text: &str, footer_rows: u64) -> Result<Vec<String>> {
+    let reader = TableReader::from_csv(text.as_bytes())?.footer_rows(footer_rows)?;
+    let mut amounts = Vec::new();
+    for batch in reader.scan(&ScanOptions::new())? {
+        amounts.extend(batch?.column("amount")?.to_scalars()?.iter().map(ToString::to_string));
+    }
+    Ok(amounts)
+}
+
+#[rstest]
+#[case("id,note,amount\na,x,1\nb,y,2\nTotal,,3\n", 4)]
+#[case("id,note,amount\r\n1,x,1\r\n2,y,2\r\n,,\r\n, GRAND TOTAL: ,3\r\n\r\n,,\r\n", 5)]
+#[case("Kasse\n\nid;amount\na;1\nb;2\n\"Summe\";3", 6)]
+fn a_last_row_of_totals_must_be_skipped_or_kept(#[case] text: &str, #[case] line: u64) {
+    for columns in [vec!["amount"], vec![]] {
+        let error = read(text.as_bytes(), &ScanOptions::new().columns(columns)).unwrap_err();
+        let cause = format!("line {line} of the input looks like the totals");
+        assert!(error.message().contains(&cause), "{error}");
+    }
+    assert_eq!(amounts_above(text, 1).unwrap(), ["1", "2"]);
+    assert_eq!(amounts_above(text, 0).unwrap(), ["1", "2", "3"]);
+}
+
+#[rstest]
+#[case("id,amount\ntotal,3\n", "amount i64: 3")]
+#[case("id,amount\na,1\ntotal,2\nb,3\n", "amount i64: 1 2 3")]
+#[case("id,amount\na,1\nTotal Energies,2\n", "amount i64: 1 2")]
+#[case("id,payee,amount\n1,Esso,1\n2,Total,2\n", "amount i64: 1 2")]
+#[case("word,kind\nadd,verb\nsum,noun\n", "kind utf8: verb noun")]
+fn other_rows_are_not_taken_for_totals(#[case] text: &str, #[case] last_column: &str) {
+    assert_eq!(read(text.as_bytes(), &ScanOptions::new()).unwrap().last().unwrap(), last_column);
+}
+
+#[test]
+fn a_footer_has_no_say_in_the_rows_or_their_types() {
+    let text = "id,amount\na,1\nb,2\n\nNet,3.000\n\"Two\nlines\"\n";
+    let error = read(text.as_bytes(), &ScanOptions::new()).unwrap_err();
+    assert!(error.message().contains("--footer-rows"), "{error}");
+    assert_eq!(amounts_above(text, 2).unwrap(), ["1", "2"]);
+    assert!(amounts_above(text, 4).unwrap().is_empty());
+    assert!(amounts_above(text, 5).unwrap_err().message().contains("fewer rows than the 5"));
+
+    let long = format!("id,amount\n{}Total,65536\n", "a,1\n".repeat(65_536));
+    assert!(read(long.as_bytes(), &ScanOptions::new().columns([""; 0])).is_err());
+    assert_eq!(amounts_above(&long, 1).unwrap(), vec!["1"; 65_536]);
+}
+
 #[test]
 fn quotes_and_line_ends_may_lie_across_the_buffers() {
     // A record of an odd length meets the end of a buffer with each of its bytes in turn.

@@ -29,6 +29,7 @@ pub(crate) struct Request {
     types: Vec<(String, TypeName)>,
     decimal_mark: Option<String>,
     header_line: Option<i64>,
+    footer_rows: Option<i64>,
     pub(crate) threads: Option<i64>,
     /// An empty table of the columns that several files have in common.
     pub(crate) common: Option<Table>,
@@ -50,8 +51,12 @@ impl Request {
             options = options.dtype(column, name.dtype().map_err(|error| error.in_column(column))?);
         }
         let line = self.header_line.map(|line| u64::try_from(line).unwrap_or(0));
-        let reader =
+        let mut reader =
             line.into_iter().try_fold(TableReader::open(path)?, TableReader::header_line)?;
+        if let Some(count) = self.footer_rows {
+            let negative = |_| error!(InvalidArgument, "`footer_rows` cannot be negative");
+            reader = reader.footer_rows(count.try_into().map_err(negative)?)?;
+        }
         let scan = reader.scan_for(query, &options)?;
         match &self.common {
             Some(common) => scan.conform(&common.own_schema()?),
@@ -81,10 +86,15 @@ fn run<T: Send + 'static>(
         )
         .into());
     }
-    if request.decimal_mark.is_some() || request.header_line.is_some() {
-        return Err(
-            error!(InvalidArgument, "`decimal_mark` and `header_line` are for CSV files").into()
-        );
+    if request.decimal_mark.is_some()
+        || request.header_line.is_some()
+        || request.footer_rows.is_some()
+    {
+        return Err(error!(
+            InvalidArgument,
+            "`decimal_mark`, `header_line` and `footer_rows` are for CSV files"
+        )
+        .into());
     }
     let stream = table_stream(source)?;
     let schema = stream.schema();

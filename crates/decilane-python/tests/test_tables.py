@@ -82,6 +82,17 @@ def test_errors_name_their_cause(tmp_path, monkeypatch, call, kind, mention):
         call()
 
 
+def test_totals_are_not_summed_twice(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("id,x\na,3\nb,4\nTotal,7\n")
+    with pytest.raises(decilane.ParseError, match=r"line 4 .* totals"):
+        decilane.eval(path, "sum(x)")
+    assert decilane.read(path, "x", footer_rows=0).to_pydict() == {"x": [3, 4, 7]}
+    assert decilane.eval([path, path], "sum(x) as x", footer_rows=1).to_pydict() == {"x": [14]}
+    with pytest.raises(ValueError, match="negative"):
+        decilane.read(path, footer_rows=-1)
+
+
 def test_the_line_of_the_header_can_be_given(tmp_path):
     (tmp_path / "t.csv").write_text("From,May\nid,x\na,7\n")
     assert decilane.read(tmp_path / "t.csv", "x", header_line=2).to_pydict() == {"x": [7]}

@@ -6,6 +6,7 @@ mod notation;
 mod read;
 mod reading;
 mod records;
+mod rows;
 mod titles;
 mod write;
 

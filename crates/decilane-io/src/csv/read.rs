@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::{Read, Seek};
 
 use decilane_array::{Array, Batch, BitmapBuilder, ConstantArray, Field, Schema, Utf8Array};
-use decilane_dtype::{DType, Error, Nullability, Result, error};
+use decilane_dtype::{DType, Error, Nullability, Result, bail};
 
 use super::infer::{Evidence, Habits, Verdict};
 use super::layout::Layout;
 use super::notation::DecimalMark;
 use super::reading::Place;
 use super::records::Records;
+use super::rows::Rows;
 use crate::progress::{Extent, Progress};
 use crate::reader::Source;
 use crate::scan::all_or_earliest;
@@ -24,13 +25,16 @@ pub(crate) struct CsvSource {
     name: String,
     usual_delimiter: u8,
     layout: Layout,
+    footer_rows: Option<u64>,
+    /// The rows above a footer that was given, once a scan has counted them.
+    row_count: Option<u64>,
 }
 
 impl CsvSource {
     pub(crate) fn open(file: File, name: String, usual_delimiter: u8) -> Result<Self> {
         let open = |delimiter| records(&file, &name, delimiter);
         let layout = Layout::detect(usual_delimiter, None, &name, open)?;
-        Ok(Self { file, name, usual_delimiter, layout })
+        Ok(Self { file, name, usual_delimiter, layout, footer_rows: None, row_count: None })
     }
 
     /// Opens a stream that cannot be read twice.
@@ -43,11 +47,34 @@ impl CsvSource {
         Self::open(file, name, usual_delimiter)
     }
 
-    fn rows(&self) -> Result<Rows> {
+    fn at_header(&self) -> Result<Records> {
         let Layout { delimiter, header_line, .. } = self.layout;
         let mut records = records(&self.file, &self.name, delimiter)?.skip_to(header_line)?;
         records.advance()?;
-        Ok(Rows { records, width: self.layout.names.len() })
+        Ok(records)
+    }
+
+    fn rows(&self) -> Result<Rows> {
+        Ok(Rows::new(self.at_header()?, self.layout.names.len(), self.row_count))
+    }
+
+    fn count_rows_above(&self, footer_rows: u64, progress: &Progress) -> Result<u64> {
+        let extent = Extent::Bytes(rewound(&self.file, &self.name)?);
+        let (mut records, mut count) = (self.at_header()?, 0);
+        while records.advance()? {
+            count += 1;
+            if count % BATCH_ROWS as u64 == 0 {
+                progress.report(&extent, count)?;
+            }
+        }
+        if count < footer_rows {
+            bail!(
+                InvalidArgument,
+                "{} has fewer rows than the {footer_rows} of its footer",
+                self.name
+            );
+        }
+        Ok(count - footer_rows)
     }
 
     /// What some columns show, and whether a cell of any column holds a comma.
@@ -103,12 +130,22 @@ impl Source for CsvSource {
         Ok(())
     }
 
+    fn set_footer_rows(&mut self, count: u64) -> Result<()> {
+        self.footer_rows = Some(count);
+        Ok(())
+    }
+
     fn scan(
-        self: Box<Self>,
+        mut self: Box<Self>,
         columns: &[(usize, Option<DType>)],
         options: &ScanOptions,
     ) -> Result<Scan> {
-        let [inferring, reading] = options.progress.halves();
+        let [mut inferring, reading] = options.progress.halves();
+        if let Some(footer_rows) = self.footer_rows {
+            let counting;
+            [counting, inferring] = inferring.halves();
+            self.row_count = Some(self.count_rows_above(footer_rows, &counting)?);
+        }
         let needs_evidence = |declared: &Option<DType>| {
             declared
                 .as_ref()
@@ -148,18 +185,12 @@ impl Source for CsvSource {
         let mut rows = self.rows()?;
         let mut scan = Scan::new(
             Schema::from_iter(fields),
-            std::iter::from_fn(move || rows.next_batch(&cells).transpose()),
+            std::iter::from_fn(move || next_batch(&mut rows, &cells).transpose()),
             (reading, Extent::Bytes(self.file)),
         );
         scan.verdicts = verdicts;
         Ok(scan)
     }
-}
-
-/// The records below the header.
-struct Rows {
-    records: Records,
-    width: usize,
 }
 
 /// How to take one column's cells.
@@ -170,73 +201,42 @@ struct Cells {
     is_null: bool,
 }
 
-impl Rows {
-    /// Empty cells past the last column are let through, as spreadsheets write them.
-    #[inline]
-    fn advance(&mut self) -> Result<bool> {
-        if !self.records.advance()? {
-            return Ok(false);
+/// The next rows as text, which the scan casts. An empty cell is a null.
+fn next_batch(rows: &mut Rows, columns: &[Cells]) -> Result<Option<Batch>> {
+    let mut built =
+        Vec::from_iter(columns.iter().map(|_| (vec![0i64], Vec::new(), BitmapBuilder::default())));
+    let (mut len, mut bytes) = (0, 0);
+    while len < BATCH_ROWS
+        && bytes < BATCH_BYTES
+        && rows.advance().map_err(|error| error.at_row(len))?
+    {
+        for (column, (offsets, text, valid)) in columns.iter().zip(&mut built) {
+            let cell = rows.records.cell(column.position);
+            let cell = if column.keeps_spaces { cell } else { cell.trim_ascii() };
+            text.extend_from_slice(cell);
+            offsets.push(text.len() as i64);
+            valid.push(!cell.is_empty());
+            bytes += cell.len() + size_of::<i64>();
         }
-        let len = self.records.len();
-        if len < self.width
-            || (self.width..len).any(|extra| !self.records.cell(extra).trim_ascii().is_empty())
-        {
-            let hint = if len > self.width {
-                "; put a cell that holds the delimiter in double quotes or, if the header is further \
-                 down, give its line with `--header-line` (`header_line` in a program)"
-            } else {
-                ""
-            };
-            let cells = if len == 1 { "cell" } else { "cells" };
-            return Err(error!(
-                Parse,
-                "{} has {len} {cells}, but the header has {}{hint}",
-                self.records.place(),
-                self.width
-            ));
-        }
-        Ok(true)
+        len += 1;
     }
-
-    /// The next rows as text, which the scan casts. An empty cell is a null.
-    fn next_batch(&mut self, columns: &[Cells]) -> Result<Option<Batch>> {
-        let mut built = Vec::from_iter(
-            columns.iter().map(|_| (vec![0i64], Vec::new(), BitmapBuilder::default())),
-        );
-        let (mut len, mut bytes) = (0, 0);
-        while len < BATCH_ROWS
-            && bytes < BATCH_BYTES
-            && self.advance().map_err(|error| error.at_row(len))?
-        {
-            for (column, (offsets, text, valid)) in columns.iter().zip(&mut built) {
-                let cell = self.records.cell(column.position);
-                let cell = if column.keeps_spaces { cell } else { cell.trim_ascii() };
-                text.extend_from_slice(cell);
-                offsets.push(text.len() as i64);
-                valid.push(!cell.is_empty());
-                bytes += cell.len() + size_of::<i64>();
-            }
-            len += 1;
-        }
-        if len == 0 {
-            return Ok(None);
-        }
-        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
-        for (column, (offsets, text, valid)) in columns.iter().zip(built) {
-            let texts = Utf8Array::try_new(offsets.into(), text.into(), valid.finish().into());
-            let texts = texts.map_err(|error| {
-                error.in_column(&column.name).with_hint("save the file as UTF-8")
-            })?;
-            fields.push(Field::new(
-                &column.name,
-                if column.is_null { DType::Null } else { DType::Utf8(Nullability::Nullable) },
-            ));
-            arrays.push(if column.is_null {
-                ConstantArray::null(&DType::Null, len).into_array()
-            } else {
-                texts.into_array()
-            });
-        }
-        Batch::try_new(Schema::from_iter(fields), arrays, len).map(Some)
+    if len == 0 {
+        return Ok(None);
     }
+    let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+    for (column, (offsets, text, valid)) in columns.iter().zip(built) {
+        let texts = Utf8Array::try_new(offsets.into(), text.into(), valid.finish().into());
+        let texts = texts
+            .map_err(|error| error.in_column(&column.name).with_hint("save the file as UTF-8"))?;
+        fields.push(Field::new(
+            &column.name,
+            if column.is_null { DType::Null } else { DType::Utf8(Nullability::Nullable) },
+        ));
+        arrays.push(if column.is_null {
+            ConstantArray::null(&DType::Null, len).into_array()
+        } else {
+            texts.into_array()
+        });
+    }
+    Batch::try_new(Schema::from_iter(fields), arrays, len).map(Some)
 }

@@ -192,6 +192,10 @@ impl Records {
 
     /// The line on which the record starts, and the file's name.
     pub(super) fn place(&self) -> String {
-        format!("line {} of {}", self.first_line, self.name)
+        self.place_of(self.first_line)
+    }
+
+    pub(super) fn place_of(&self, line: u64) -> String {
+        format!("line {line} of {}", self.name)
     }
 }

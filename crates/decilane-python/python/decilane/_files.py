@@ -67,7 +67,7 @@ def settle_types(files: list[str], surveys: list[tuple[Table, Error | None]], re
                 raise objection
     try:
         with suppress(ArithmeticError):
-            _native.evaluate(common, replace(request, types=[], decimal_mark=None, header_line=None))
+            _native.evaluate(common, replace(request, types=[], decimal_mark=None, header_line=None, footer_rows=None))
     except InvalidTypeError as error:
         # One bad cell makes a column text in all files, and only its own file knows which.
         for file, (_, objection) in zip(files, surveys, strict=True):

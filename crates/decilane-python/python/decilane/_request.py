@@ -16,6 +16,7 @@ class Request:
     types: list[tuple[str, TypeName]]
     decimal_mark: str | None
     header_line: int | None
+    footer_rows: int | None
     threads: int | None
     common: Table | None = None
     """An empty table of the columns that several files have in common."""
@@ -30,6 +31,7 @@ class Request:
         types: Mapping[str, TypeName] | None = None,
         decimal_mark: str | None = None,
         header_line: int | None = None,
+        footer_rows: int | None = None,
         threads: int | None = None,
     ) -> "Request":
         return cls(
@@ -39,5 +41,6 @@ class Request:
             [(column, type_name(name)) for column, name in (types or {}).items()],
             decimal_mark,
             header_line,
+            footer_rows,
             threads,
         )

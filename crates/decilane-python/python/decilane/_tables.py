@@ -22,6 +22,7 @@ def eval(
     types: Mapping[str, TypeName] | None = None,
     decimal_mark: str | None = None,
     header_line: int | None = None,
+    footer_rows: int | None = None,
     threads: int | None = None,
 ) -> Table:
     """Computes SQL-like expressions, such as "sum(round(amount * rate, 2, 'half_even')) as tax".
@@ -34,7 +35,7 @@ def eval(
         exprs: One for each output column, which is named by `as NAME` or else by its text. "*" is every column.
         where: Keeps the rows in which this is true. The others never raise an error.
         group_by: Gives one row for each combination of values in these columns, sorted by them.
-        types, decimal_mark, header_line: As for `read`.
+        types, decimal_mark, header_line, footer_rows: As for `read`.
         threads: How many to use; by default one for each core. No result depends on it.
     """
     request = Request.of(
@@ -44,6 +45,7 @@ def eval(
         types=types,
         decimal_mark=decimal_mark,
         header_line=header_line,
+        footer_rows=footer_rows,
         threads=threads,
     )
     if isinstance(table_or_path, Sequence) and not isinstance(table_or_path, str):
@@ -59,6 +61,7 @@ def read(
     types: Mapping[str, TypeName] | None = None,
     decimal_mark: str | None = None,
     header_line: int | None = None,
+    footer_rows: int | None = None,
     threads: int | None = None,
 ) -> Table:
     """Reads a .csv, .tsv, .parquet, .arrow or .vortex file. No number passes through a float.
@@ -69,6 +72,8 @@ def read(
         types: Reads columns as these types, such as {"price": "decimal(18,2)"}. A lost digit is an error.
         decimal_mark: "point" or "comma", in every number of a CSV file. By default each column shows its own.
         header_line: The line of a CSV file that has the column names, from 1. By default, the first that is no title.
+        footer_rows: How many rows to skip at the end of a CSV file. By default a last row that looks like totals
+            is an error; 0 keeps it.
         threads: How many to use; by default one for each core.
     """
     quoted = ['"' + name.replace('"', '""') + '"' for name in texts(columns, "a name in `columns`")]
@@ -81,6 +86,7 @@ def read(
             types=types,
             decimal_mark=decimal_mark,
             header_line=header_line,
+            footer_rows=footer_rows,
             threads=threads,
         ),
     )

@@ -27,6 +27,7 @@ def eval(
     types: Mapping[str, TypeName] | None = None,
     decimal_mark: str | None = None,
     header_line: int | None = None,
+    footer_rows: int | None = None,
     threads: int | None = 1,
     client: Any = None,
 ) -> Table:
@@ -37,7 +38,7 @@ def eval(
 
     Args:
         paths: The files, or a pattern such as "ledger/*.parquet". Every worker must see them at those paths.
-        exprs, where, group_by, types, decimal_mark, header_line: As for `decilane.eval`.
+        exprs, where, group_by, types, decimal_mark, header_line, footer_rows: As for `decilane.eval`.
         threads: For each task; `None` is one for each core of its worker.
         client: A `distributed.Client`. By default, the current one or else Dask's local scheduler.
     """
@@ -48,6 +49,7 @@ def eval(
         types=types,
         decimal_mark=decimal_mark,
         header_line=header_line,
+        footer_rows=footer_rows,
         threads=threads,
     )
     files = _matching(os.fspath(paths)) if isinstance(paths, str | os.PathLike) else paths

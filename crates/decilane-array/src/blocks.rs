@@ -16,6 +16,12 @@ pub trait BlockReader {
     /// may borrow from the array, or be written to `scratch`. For integers, its lanes are no wider
     /// than the type. Calls usually come in order. The row in an error counts from the array's start.
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>>;
+
+    /// The length of block that is read fastest, at most [`BLOCK_LEN`]. Callers may ignore it.
+    #[doc(hidden)]
+    fn block_len(&self) -> usize {
+        BLOCK_LEN
+    }
 }
 
 /// Values that are decoded already, with their bound.
@@ -55,6 +61,17 @@ impl<'a> Blocks<'a> {
             Source::Decoded(Box::new(decoded(array.to_canonical()?)?), LaneVec::default())
         };
         Ok(Self { source, len: array.len() })
+    }
+
+    /// Cuts the rows into blocks that suit both this array and another of its length.
+    #[inline]
+    pub(crate) fn ranges_beside(&self, other: &Self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let block_len = |blocks: &Self| match &blocks.source {
+            Source::Plain(..) => BLOCK_LEN,
+            Source::Decoded(reader, _) => reader.block_len(),
+        };
+        let (len, step) = (self.len, block_len(self).min(block_len(other)));
+        (0..len).step_by(step).map(move |start| start..len.min(start.saturating_add(step)))
     }
 
     /// Decodes up to [`BLOCK_LEN`] rows. Those that are null hold arbitrary values.

@@ -8,7 +8,7 @@ use crate::lane::{LaneType, Lanes};
 use crate::lane_vec::Appender;
 use crate::simd::with_simd;
 use crate::vector::{Limbs, PADDING, Rows, sign_of};
-use crate::{BLOCK_LEN, Block, LaneVec, RowMask, check_precision};
+use crate::{BLOCK_LEN, Block, LaneVec, RowMask, check_precision, prefetch};
 
 /// Checks blocks against a precision as they are read.
 ///
@@ -25,6 +25,20 @@ impl Admission {
     /// Prepares for values of a type.
     pub fn new(dtype: DecimalDType) -> Self {
         Self { dtype, was_wide: false }
+    }
+
+    /// The best length for blocks of `values`, which are part of a column of `column_len` rows.
+    ///
+    /// Admitting each operand and computing are separate passes. In short blocks the processor's
+    /// prefetcher fetches for one during the others. That outweighs the cost per block only for
+    /// narrow values in columns beyond the cache.
+    pub fn block_len(values: &[i128], column_len: usize) -> usize {
+        const UNCACHED_ROWS: usize = 3 << 18;
+        let seem_narrow = || values.iter().take(PADDING).all(|&value| i64::try_from(value).is_ok());
+        match column_len >= UNCACHED_ROWS && prefetch::is_left_to_processor() && seem_narrow() {
+            true => BLOCK_LEN / 4,
+            false => BLOCK_LEN,
+        }
     }
 
     /// The block with its bound, if every valid row fits the type.

@@ -8,8 +8,9 @@ use fearless_simd::prelude::*;
 use crate::add::Conversions;
 use crate::compare::compare_aligned;
 use crate::lane::{Lane, Lanes};
+use crate::prefetch::read_ahead;
 use crate::row_mask::put_bits;
-use crate::simd::{read_ahead, with_simd};
+use crate::simd::with_simd;
 use crate::{Block, LaneVec, RowMask};
 
 /// The integers from one to another, or all the others.

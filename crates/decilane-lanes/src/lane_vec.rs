@@ -9,7 +9,8 @@ use crate::bundle::{Ints, bundle_len};
 use crate::huge_pages::advise_huge_pages;
 use crate::lane::{Lane, LaneType, Lanes, Word};
 use crate::match_lanes;
-use crate::simd::{prefetch, vectorized, with_simd};
+use crate::prefetch::WriteAhead;
+use crate::simd::{vectorized, with_simd};
 use crate::vector::{Limbs, PADDING, Rows, interleaved, lanes};
 
 /// A cache line, so that no vector store straddles two.
@@ -294,10 +295,11 @@ impl<T: Word> Appender<'_, T> {
     /// Writes the vector of rows that `rows` gives for each position.
     #[inline(always)]
     pub(crate) fn vectors<S: Simd>(self, _simd: S, mut rows: impl FnMut(usize) -> Limbs<S>) {
+        let ahead = WriteAhead::new();
         for vector in 0..self.slots.len() / lanes::<S>() {
             let row = vector * lanes::<S>();
             let slots = &mut self.slots[row..][..lanes::<S>()];
-            prefetch_beyond(slots);
+            ahead.of(slots);
             store::<S, T>(rows(row), slots);
         }
         self.finish();
@@ -306,8 +308,9 @@ impl<T: Word> Appender<'_, T> {
     /// As [`vectors`](Self::vectors), a bundle at a time.
     #[inline(always)]
     pub(crate) fn bundles<S: Simd>(self, mut rows: impl FnMut(usize) -> [Ints<S>; 4]) {
+        let ahead = WriteAhead::new();
         for (index, slots) in self.slots.chunks_exact_mut(bundle_len::<S>()).enumerate() {
-            prefetch_beyond(slots);
+            ahead.of(slots);
             let [a, b, c, d] = rows(index * bundle_len::<S>());
             for way in 0..a.0.len() {
                 let slots = &mut slots[way * lanes::<S>()..][..lanes::<S>()];
@@ -333,25 +336,19 @@ pub(crate) fn fill_vectors<S: Simd, T: Word, const N: usize>(
 ) {
     let len = targets[0].slots.len();
     assert!(targets.iter().all(|target| target.slots.len() == len));
+    let ahead = WriteAhead::new();
     for vector in 0..len / lanes::<S>() {
         let row = vector * lanes::<S>();
         let vectors = rows(row);
         for index in 0..N {
             let slots = &mut targets[index].slots[row..][..lanes::<S>()];
-            prefetch_beyond(slots);
+            ahead.of(slots);
             store::<S, T>(vectors[index], slots);
         }
     }
     for target in targets {
         target.finish();
     }
-}
-
-/// Asks for the cache lines of later slots, since stores that miss wait for them one by one.
-#[inline(always)]
-fn prefetch_beyond<T>(slots: &[T]) {
-    const DISTANCE: usize = 1024;
-    prefetch(slots.as_ptr().cast::<u8>().wrapping_add(DISTANCE), size_of_val(slots));
 }
 
 /// Fills every slot. Panics unless there is one for each lane.

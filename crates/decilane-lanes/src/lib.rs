@@ -39,6 +39,7 @@ mod multiply;
 mod multiply_wide;
 mod output;
 mod parse;
+mod prefetch;
 mod quotient;
 mod row_mask;
 mod select;

@@ -48,8 +48,10 @@ impl SimdLevel {
     #[cold]
     fn first_use() -> (Self, Token) {
         static DEFAULT: OnceLock<(SimdLevel, Token)> = OnceLock::new();
-        let level = *DEFAULT
-            .get_or_init(|| Self::env_cap().ok().flatten().unwrap_or(Self::Avx512).supported());
+        let level = *DEFAULT.get_or_init(|| {
+            crate::prefetch::tune();
+            Self::env_cap().ok().flatten().unwrap_or(Self::Avx512).supported()
+        });
         CURRENT.set(Some(level));
         level
     }
@@ -239,25 +241,6 @@ pub(crate) fn stay_scalar() {
     unsafe {
         std::arch::asm!("", options(nomem, nostack, preserves_flags));
     }
-}
-
-/// Asks for the cache lines of some bytes, which need not exist.
-#[inline(always)]
-pub(crate) fn prefetch(_first: *const u8, _len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0.._len.div_ceil(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: SSE is in the baseline, and a prefetch of any address has no visible effect.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(_first.wrapping_add(64 * line).cast()) };
-    }
-}
-
-/// Asks for what follows `values` at some distance. The processor's own prefetcher stops at the end
-/// of each page, and pauses between blocks.
-#[inline(always)]
-pub(crate) fn read_ahead<T>(values: &[T]) {
-    const DISTANCE: usize = 4096;
-    prefetch(values.as_ptr().cast::<u8>().wrapping_add(DISTANCE), size_of_val(values));
 }
 
 /// As for the other levels, so that a caller's many loops do not share one stack frame.

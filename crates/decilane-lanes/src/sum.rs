@@ -5,7 +5,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask64x8, u64x8};
 
 use crate::lane::{Lanes, Word};
-use crate::simd::{read_ahead, with_simd};
+use crate::prefetch::read_ahead;
+use crate::simd::with_simd;
 use crate::vector::has_avx512;
 use crate::{BLOCK_LEN, Block, LaneVec, RowMask, limbs};
 

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use crate::Block;
 use crate::lane::Word;
-use crate::simd::read_ahead;
+use crate::prefetch::read_ahead;
 
 /// The limbs of [`lanes`] rows, least significant first and sign-extended to four. The compiler
 /// drops the work on those that are never read.

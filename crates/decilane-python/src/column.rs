@@ -93,7 +93,7 @@ impl Column {
             && let Some(decimals) = chunk.as_primitive_opt::<Decimal128Type>()
         {
             let piece = decimals.slice(rows.start + chunk.len() - end, rows.len());
-            return Unchecked::try_new(piece).map(Array::into_array);
+            return Unchecked::try_new(piece, self.__len__()).map(Array::into_array);
         }
         let chunks = self.chunks[first..].iter().map(|(end, chunk)| (end - chunk.len(), chunk));
         let pieces = chunks.take_while(|(start, _)| *start < rows.end).map(|(start, chunk)| {

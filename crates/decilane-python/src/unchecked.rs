@@ -18,10 +18,11 @@ pub(crate) struct Unchecked {
     decimal: DecimalDType,
     dtype: DType,
     validity: Validity,
+    block_len: usize,
 }
 
 impl Unchecked {
-    pub(crate) fn try_new(array: Decimal128Array) -> Result<Self> {
+    pub(crate) fn try_new(array: Decimal128Array, column_len: usize) -> Result<Self> {
         let decimal = DecimalDType::try_new(array.precision(), array.scale())?;
         let validity =
             match arrow_array::Array::nulls(&array).filter(|nulls| nulls.null_count() > 0) {
@@ -32,7 +33,9 @@ impl Unchecked {
                 }
                 None => Validity::AllValid,
             };
-        Ok(Self { array, decimal, dtype: DType::Decimal(decimal, Nullability::Nullable), validity })
+        let dtype = DType::Decimal(decimal, Nullability::Nullable);
+        let block_len = Admission::block_len(array.values(), column_len);
+        Ok(Self { array, decimal, dtype, validity, block_len })
     }
 }
 
@@ -101,5 +104,9 @@ impl BlockReader for Reader<'_> {
                 .offset_row(rows.start as u64)
                 .with_hint("the data breaks the precision that it declares")
         })
+    }
+
+    fn block_len(&self) -> usize {
+        self.0.block_len
     }
 }

@@ -212,6 +212,25 @@ def test_precision_is_checked_on_either_side_but_not_under_nulls(name, bad):
     assert function(good, masked).to_pylist()[4999:5001] == [OPERATORS[name](1, 1), None]
 
 
+@pytest.mark.parametrize("name", OPERATORS)
+def test_a_million_rows_with_nulls_and_a_rare_wide_value(name):
+    a, b = values(1001, 12, 2, seed=1), values(1001, 9, 2, seed=2)
+    a[700], b[700] = Decimal(10**25), Decimal(7)
+    function, dtype = getattr(decilane, name), pa.decimal128(30, 2)
+    long_a, long_b = (pa.concat_arrays([pa.array(rows, dtype)] * 1000)[3:] for rows in (a, b))
+    result = pa.chunked_array(function(long_a, long_b, scale=2, rounding="half_even"))
+    expected = [
+        None if x is None or y is None else rounded(OPERATORS[name](Fraction(x), Fraction(y)), 2, "half_even")
+        for x, y in zip(a, b, strict=True)
+    ]
+    assert result.equals(pa.chunked_array([pa.array(expected, result.type)] * 1000)[3:])
+
+    broken = from_unscaled([1] * 900_300 + [10**9] + [1] * 1000, CENTS)
+    with pytest.raises(OverflowError, match="breaks the precision") as caught:
+        function(broken, 3)
+    assert caught.value.row == 900_300
+
+
 def test_a_long_fixed_point_sum_overflows():
     large = from_unscaled([1] * 63 + [5 * 10**8], CENTS)
     with pytest.raises(OverflowError) as caught:

@@ -32,7 +32,7 @@ pub(super) fn binary(
     let (mut left, mut right) = (lhs.blocks()?, rhs.blocks()?);
     let (mut kernel, mut output) =
         (BinaryKernel::new(plan), decimal_output(plan.result(), storage, lhs.len())?);
-    for rows in block_ranges(lhs.len()) {
+    for rows in left.ranges_beside(&right) {
         let (a, b) = (left.read(rows.clone())?, right.read(rows.clone())?);
         let valid = validity.block(rows.clone());
         kernel

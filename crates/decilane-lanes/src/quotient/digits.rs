@@ -131,7 +131,7 @@ pub(super) struct Upcoming {
 impl Upcoming {
     #[inline(always)]
     pub(super) fn prefetch(self, row: usize, count: usize) {
-        crate::simd::prefetch(self.first.wrapping_add(row * self.width), count * self.width);
+        crate::prefetch::prefetch(self.first.wrapping_add(row * self.width), count * self.width);
     }
 }
 

@@ -63,15 +63,13 @@ impl<'a> Blocks<'a> {
         Ok(Self { source, len: array.len() })
     }
 
-    /// Cuts the rows into blocks that suit both this array and another of its length.
+    /// The length of block that is read fastest.
     #[inline]
-    pub(crate) fn ranges_beside(&self, other: &Self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let block_len = |blocks: &Self| match &blocks.source {
+    pub(crate) fn block_len(&self) -> usize {
+        match &self.source {
             Source::Plain(..) => BLOCK_LEN,
             Source::Decoded(reader, _) => reader.block_len(),
-        };
-        let (len, step) = (self.len, block_len(self).min(block_len(other)));
-        (0..len).step_by(step).map(move |start| start..len.min(start.saturating_add(step)))
+        }
     }
 
     /// Decodes up to [`BLOCK_LEN`] rows. Those that are null hold arbitrary values.

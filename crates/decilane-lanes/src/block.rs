@@ -18,7 +18,13 @@ const SAMPLE_LEN: usize = 16;
 
 /// Cuts `0..len` into blocks.
 pub fn block_ranges(len: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..len).step_by(BLOCK_LEN).map(move |start| start..len.min(start.saturating_add(BLOCK_LEN)))
+    ranges_of(BLOCK_LEN, len)
+}
+
+/// Cuts `0..len` into blocks of `step` rows.
+#[inline]
+pub fn ranges_of(step: usize, len: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(step).map(move |start| start..len.min(start.saturating_add(step)))
 }
 
 /// Up to [`BLOCK_LEN`] integers, and a bound on those in valid rows.

@@ -55,6 +55,8 @@ pub use arithmetic::{BinaryKernel, RescaleKernel, SignKernel};
 #[doc(hidden)]
 #[cfg(feature = "bit-packing")]
 pub use bit_packing::{pack_block, unpack_block};
+#[doc(hidden)]
+pub use block::ranges_of;
 pub use block::{BLOCK_LEN, Block, block_ranges};
 #[doc(hidden)]
 pub use compare::CompareKernel;

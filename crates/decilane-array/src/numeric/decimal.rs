@@ -2,7 +2,7 @@
 
 use decilane_dtype::{DecimalDType, DecimalPlan, RescalePlan, Result, ResultStorage};
 use decilane_lanes::{
-    BinaryKernel, Block, Output, RescaleKernel, RowMask, SignKernel, block_ranges,
+    BinaryKernel, Block, Output, RescaleKernel, RowMask, SignKernel, block_ranges, ranges_of,
 };
 
 use super::exact_type;
@@ -32,7 +32,7 @@ pub(super) fn binary(
     let (mut left, mut right) = (lhs.blocks()?, rhs.blocks()?);
     let (mut kernel, mut output) =
         (BinaryKernel::new(plan), decimal_output(plan.result(), storage, lhs.len())?);
-    for rows in left.ranges_beside(&right) {
+    for rows in ranges_of(left.block_len().min(right.block_len()), lhs.len()) {
         let (a, b) = (left.read(rows.clone())?, right.read(rows.clone())?);
         let valid = validity.block(rows.clone());
         kernel

@@ -11,7 +11,7 @@ use super::layout::Layout;
 use super::notation::DecimalMark;
 use super::reading::Place;
 use super::records::Records;
-use super::rows::Rows;
+use super::rows::{End, Rows};
 use crate::progress::{Extent, Progress};
 use crate::reader::Source;
 use crate::scan::all_or_earliest;
@@ -26,15 +26,13 @@ pub(crate) struct CsvSource {
     usual_delimiter: u8,
     layout: Layout,
     footer_rows: Option<u64>,
-    /// The rows above a footer that was given, once a scan has counted them.
-    row_count: Option<u64>,
 }
 
 impl CsvSource {
     pub(crate) fn open(file: File, name: String, usual_delimiter: u8) -> Result<Self> {
         let open = |delimiter| records(&file, &name, delimiter);
         let layout = Layout::detect(usual_delimiter, None, &name, open)?;
-        Ok(Self { file, name, usual_delimiter, layout, footer_rows: None, row_count: None })
+        Ok(Self { file, name, usual_delimiter, layout, footer_rows: None })
     }
 
     /// Opens a stream that cannot be read twice.
@@ -54,8 +52,8 @@ impl CsvSource {
         Ok(records)
     }
 
-    fn rows(&self) -> Result<Rows> {
-        Ok(Rows::new(self.at_header()?, self.layout.names.len(), self.row_count))
+    fn rows(&self, end: End) -> Result<Rows> {
+        Ok(Rows::new(self.at_header()?, self.layout.names.len(), end))
     }
 
     fn count_rows_above(&self, footer_rows: u64, progress: &Progress) -> Result<u64> {
@@ -81,12 +79,13 @@ impl CsvSource {
     fn gather_evidence(
         &self,
         positions: &[usize],
+        end: End,
         mark: Option<DecimalMark>,
         progress: &Progress,
     ) -> Result<(Vec<Evidence>, bool)> {
         let extent = Extent::Bytes(rewound(&self.file, &self.name)?);
         let mut evidence = Vec::from_iter(positions.iter().map(|_| Evidence::new(mark)));
-        let (mut rows, mut row, mut has_comma) = (self.rows()?, 0, false);
+        let (mut rows, mut row, mut has_comma) = (self.rows(end)?, 0, false);
         while !positions.is_empty() && rows.advance().map_err(|error| error.at_row(row))? {
             for (evidence, &position) in evidence.iter_mut().zip(positions) {
                 evidence.observe(
@@ -104,9 +103,13 @@ impl CsvSource {
     }
 
     /// Whether any column plainly has them, read or not. That takes a pass of its own.
-    fn has_decimal_commas(&self, progress: &Progress) -> Result<bool> {
+    fn has_decimal_commas(&self, end: End, progress: &Progress) -> Result<bool> {
         let all = Vec::from_iter(0..self.layout.names.len());
-        Ok(self.gather_evidence(&all, None, progress)?.0.iter().any(Evidence::has_decimal_commas))
+        Ok(self
+            .gather_evidence(&all, end, None, progress)?
+            .0
+            .iter()
+            .any(Evidence::has_decimal_commas))
     }
 }
 
@@ -136,16 +139,20 @@ impl Source for CsvSource {
     }
 
     fn scan(
-        mut self: Box<Self>,
+        self: Box<Self>,
         columns: &[(usize, Option<DType>)],
         options: &ScanOptions,
     ) -> Result<Scan> {
         let [mut inferring, reading] = options.progress.halves();
-        if let Some(footer_rows) = self.footer_rows {
-            let counting;
-            [counting, inferring] = inferring.halves();
-            self.row_count = Some(self.count_rows_above(footer_rows, &counting)?);
-        }
+        let end = match self.footer_rows {
+            None => End::OfFileWithoutTotals,
+            Some(0) => End::OfFile,
+            Some(footer_rows) => {
+                let counting;
+                [counting, inferring] = inferring.halves();
+                End::After(self.count_rows_above(footer_rows, &counting)?)
+            }
+        };
         let needs_evidence = |declared: &Option<DType>| {
             declared
                 .as_ref()
@@ -154,10 +161,10 @@ impl Source for CsvSource {
         let open = columns.iter().filter(|(_, declared)| needs_evidence(declared));
         let open = Vec::from_iter(open.map(|(position, _)| *position));
         let (evidence, has_comma) =
-            self.gather_evidence(&open, options.decimal_mark, &inferring)?;
+            self.gather_evidence(&open, end, options.decimal_mark, &inferring)?;
         let has_decimal_commas = has_comma
             && evidence.iter().any(Evidence::depends_on_other_columns)
-            && self.has_decimal_commas(&inferring.at_end())?;
+            && self.has_decimal_commas(end, &inferring.at_end())?;
         let habits = Habits { delimiter: self.layout.delimiter, has_decimal_commas };
         let mut evidence = evidence.into_iter();
         let verdicts = all_or_earliest(columns.iter().map(|(position, declared)| {
@@ -182,7 +189,7 @@ impl Source for CsvSource {
             });
             fields.push(Field::new(name, dtype.clone()));
         }
-        let mut rows = self.rows()?;
+        let mut rows = self.rows(end)?;
         let mut scan = Scan::new(
             Schema::from_iter(fields),
             std::iter::from_fn(move || next_batch(&mut rows, &cells).transpose()),

@@ -7,26 +7,35 @@ use super::records::Records;
 const TOTAL_LABELS: [&str; 9] =
     ["total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "totale", "totaal"];
 
+/// Where the rows end.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum End {
+    OfFile,
+    /// A last row that looks like totals is an error.
+    OfFileWithoutTotals,
+    /// After this many.
+    After(u64),
+}
+
 pub(super) struct Rows {
     pub(super) records: Records,
     width: usize,
     taken: u64,
-    /// How many there are, if the footer's size was given.
-    len: Option<u64>,
+    end: End,
     /// The line of the latest row, if it looks like the totals of those above.
     totals_line: Option<u64>,
 }
 
 impl Rows {
     /// `records` are at the header.
-    pub(super) fn new(records: Records, width: usize, len: Option<u64>) -> Self {
-        Self { records, width, taken: 0, len, totals_line: None }
+    pub(super) fn new(records: Records, width: usize, end: End) -> Self {
+        Self { records, width, taken: 0, end, totals_line: None }
     }
 
     /// Empty cells past the last column are let through, as spreadsheets write them.
     #[inline]
     pub(super) fn advance(&mut self) -> Result<bool> {
-        if self.len == Some(self.taken) || !self.records.advance()? {
+        if self.end == End::After(self.taken) || !self.records.advance()? {
             return self.totals_line.map_or(Ok(false), |line| Err(self.may_be_totals(line)));
         }
         let len = self.records.len();
@@ -35,7 +44,8 @@ impl Rows {
         {
             return Err(self.misfit());
         }
-        let is_in_doubt = self.len.is_none() && self.taken > 0 && self.looks_like_totals();
+        let is_in_doubt =
+            self.end == End::OfFileWithoutTotals && self.taken > 0 && self.looks_like_totals();
         self.totals_line = is_in_doubt.then_some(self.records.first_line);
         self.taken += 1;
         Ok(true)

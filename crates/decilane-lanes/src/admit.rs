@@ -1,14 +1,19 @@
 //! Taking in 128-bit values from outside, whose precision nobody has checked.
 
-use decilane_dtype::{DecimalDType, Result, i256};
+use std::ops::Range;
+
+use decilane_dtype::{DecimalDType, Result, Rounding, i256};
 use fearless_simd::prelude::*;
 
 use crate::add::add_limbs;
+use crate::bundle::{Ints, bundle_len};
 use crate::lane::{LaneType, Lanes};
 use crate::lane_vec::Appender;
-use crate::simd::with_simd;
+use crate::quotient::word;
+use crate::row_mask::valid_rows;
+use crate::simd::{with_fma, with_simd};
 use crate::vector::{Limbs, PADDING, Rows, sign_of};
-use crate::{BLOCK_LEN, Block, LaneVec, RowMask, check_precision, prefetch};
+use crate::{BLOCK_LEN, Block, LaneVec, Output, RowMask, check_precision, prefetch, ranges_of};
 
 /// Checks blocks against a precision as they are read.
 ///
@@ -63,21 +68,91 @@ impl Admission {
     /// Adds or subtracts two columns in the very pass that checks them, since a second pass takes as
     /// long as the addition. Gives the results in 128 bits with their bound, or `None` unless every
     /// row, null or not, fits both the type and 64 bits.
+    #[allow(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
     pub fn add(&self, [a, b]: [&[i128]; 2], subtract: bool) -> Option<(LaneVec, u32)> {
-        if a.len() != b.len() || !a.len().is_multiple_of(PADDING) {
-            return None;
-        }
-        let (mut results, mut bits) =
-            (LaneVec::try_with_capacity(LaneType::I128, a.len()).ok()?, 0);
-        for (a, b) in a.chunks(4 * BLOCK_LEN).zip(b.chunks(4 * BLOCK_LEN)) {
-            let (dtype, target) = (self.dtype, results.appender(a.len()));
-            bits = bits.max(match subtract {
-                true => with_simd!(|simd| add::<_, true>(simd, [a, b], dtype, target)),
-                false => with_simd!(|simd| add::<_, false>(simd, [a, b], dtype, target)),
-            }?);
-        }
-        Some((results, bits + 1))
+        let dtype = self.dtype;
+        in_pieces([a, b], 4 * BLOCK_LEN, |operands, _, out| {
+            let target = out.appender(operands[0].len());
+            let bits = match subtract {
+                true => with_simd!(|simd| zip(
+                    simd,
+                    operands,
+                    dtype,
+                    target,
+                    #[inline(always)]
+                    |simd, a, b| add_limbs::<_, true>(simd, a, b)
+                )),
+                false => with_simd!(|simd| zip(
+                    simd,
+                    operands,
+                    dtype,
+                    target,
+                    #[inline(always)]
+                    |simd, a, b| add_limbs::<_, false>(simd, a, b)
+                )),
+            }?;
+            Some(bits + 1)
+        })
     }
+
+    /// As [`add`](Self::add), for `a * b`. It is also `None` without AVX-512, and for operands over
+    /// 62 bits.
+    #[allow(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
+    pub fn multiply(&self, _operands: [&[i128]; 2]) -> Option<(LaneVec, u32)> {
+        #[cfg(target_arch = "x86_64")]
+        if let crate::simd::Token::Avx512(simd) = crate::simd::token() {
+            use crate::multiply_wide::{MAX_WORD_BITS, words};
+            return in_pieces(_operands, 4 * BLOCK_LEN, |operands, _, out| {
+                let (dtype, target) = (self.dtype, out.appender(operands[0].len()));
+                let bits = simd.vectorize(
+                    #[inline(always)]
+                    move || {
+                        zip(
+                            simd,
+                            operands,
+                            dtype,
+                            target,
+                            #[inline(always)]
+                            |simd, a, b| words(simd, a, b),
+                        )
+                    },
+                )?;
+                (bits <= MAX_WORD_BITS).then(|| crate::multiply::product_bits(bits, bits))
+            });
+        }
+        None
+    }
+
+    /// As [`add`](Self::add), for `a * factor / b`. It is also `None` without AVX-512, for operands
+    /// over 61 bits, and if a valid row has a zero divisor or a quotient over 49 bits.
+    pub fn divide(
+        &self,
+        [a, b]: [&[i128]; 2],
+        (factor, rounding): (i64, Rounding),
+        valid: &dyn Fn(Range<usize>) -> Option<RowMask>,
+    ) -> Option<(LaneVec, u32)> {
+        in_pieces([a, b], BLOCK_LEN, |operands, rows, out| {
+            let rows = valid_rows(valid(rows.clone()).as_ref(), rows.len());
+            with_fma!(|simd| divide(simd, operands, (factor, rounding), self.dtype, &rows, out))?
+        })
+    }
+}
+
+/// Fills a column of `i128`, unless `write` gives no bound for one of its pieces.
+fn in_pieces(
+    [a, b]: [&[i128]; 2],
+    piece_len: usize,
+    write: impl Fn([&[i128]; 2], Range<usize>, &mut Output) -> Option<u32>,
+) -> Option<(LaneVec, u32)> {
+    if a.len() != b.len() || !a.len().is_multiple_of(PADDING) {
+        return None;
+    }
+    let mut out = Output::fixed(LaneType::I128, a.len()).ok()?;
+    for rows in ranges_of(piece_len, a.len()) {
+        let bits = write([&a[rows.clone()], &b[rows.clone()]], rows, &mut out)?;
+        out.commit(bits, None).ok()?;
+    }
+    Some(out.finish())
 }
 
 /// What a pass has seen of the values' magnitudes.
@@ -99,6 +174,17 @@ impl<S: Simd> Peak<S> {
         let sign = sign_of::<S>(limbs[0]);
         (self.low, self.excess) = (self.low.max(limbs[0] ^ sign), self.excess | limbs[1] ^ sign);
         limbs
+    }
+
+    /// Gives the low words of the bundle at `row`.
+    #[inline(always)]
+    fn see_bundle(&mut self, simd: S, values: &[i128], row: usize) -> Ints<S> {
+        prefetch::read_ahead(values.window(row, bundle_len::<S>()));
+        let [low, high, ..] = Ints::load(simd, values, row);
+        for (low, high) in low.0.into_iter().zip(high.0) {
+            self.see([low, high, high, high]);
+        }
+        low
     }
 
     /// The values' bound, if that is under 64 bits and shows that they fit a type.
@@ -127,25 +213,53 @@ fn narrow<S: Simd>(
 }
 
 #[inline(always)]
-fn add<S: Simd, const SUBTRACT: bool>(
+fn zip<S: Simd>(
     simd: S,
     [a, b]: [&[i128]; 2],
     dtype: DecimalDType,
     target: Appender<'_, i128>,
+    operator: impl Fn(S, Limbs<S>, Limbs<S>) -> Limbs<S>,
 ) -> Option<u32> {
     let mut peak = Peak::new(simd);
     target.vectors(
         simd,
         #[inline(always)]
-        |row| {
-            add_limbs::<S, SUBTRACT>(
-                simd,
-                peak.see(a.stream(simd, row)),
-                peak.see(b.stream(simd, row)),
-            )
-        },
+        |row| operator(simd, peak.see(a.stream(simd, row)), peak.see(b.stream(simd, row))),
     );
     peak.bits_within(dtype)
+}
+
+#[inline(always)]
+fn divide<S: Simd>(
+    simd: S,
+    [a, b]: [&[i128]; 2],
+    (factor, rounding): (i64, Rounding),
+    dtype: DecimalDType,
+    rows: &RowMask,
+    out: &mut Output,
+) -> Option<u32> {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let mut peak = Peak::new(simd);
+            let bits = word::divide_unbounded(
+                simd,
+                (a.len(), rows),
+                #[inline(always)]
+                |row| {
+                    [
+                        peak.see_bundle(simd, a, row),
+                        Ints::splat(simd, factor),
+                        peak.see_bundle(simd, b, row),
+                    ]
+                },
+                rounding,
+                out,
+            )?;
+            let widest = peak.bits_within(dtype)?.max(i256::from(factor).significant_bits());
+            (widest <= word::MAX_BITS).then_some(bits)
+        },
+    )
 }
 
 #[cfg(test)]
@@ -197,6 +311,41 @@ mod tests {
                     });
                 }
             }
+        }
+    }
+
+    #[test]
+    fn one_pass_takes_just_the_operands_that_it_computes_exactly() {
+        let admission = Admission::new(DecimalDType::try_new(38, 0).unwrap());
+        let edges = [0, 7, 1 << 31, 1 << 40, 1 << 50, 1 << 61, 1 << 62, 1 << 63, 1 << 64];
+        let values = edges.into_iter().flat_map(|edge: i128| [edge - 1, edge, -edge, -edge - 1]);
+        let values = Vec::from_iter(values);
+        let is_avx512 = SimdLevel::current() == SimdLevel::Avx512;
+        let pairs = values.iter().flat_map(|&x| values.iter().map(move |&y| (x, y)));
+        for (row, (x, y)) in pairs.enumerate() {
+            let (mut a, mut b) = (vec![1; 2048], vec![1; 2048]);
+            (a[row], b[row]) = (x, y);
+            let within =
+                |bits: u32| [x, y].iter().all(|value| (-1 << bits..1 << bits).contains(value));
+            let at_row = |(results, bound): (LaneVec, u32)| {
+                assert!(results.lanes().get(row).significant_bits() <= bound);
+                results.lanes().get(row)
+            };
+
+            let product = (is_avx512 && within(62)).then(|| (x * y).into());
+            assert_eq!(admission.multiply([&a, &b]).map(at_row), product, "{x} * {y}");
+
+            let divide =
+                |valid: &dyn Fn(_) -> _| admission.divide([&a, &b], (100, Rounding::Down), valid);
+            let quotient = (x * 100).checked_div(y);
+            let quotient =
+                quotient.filter(|exact| is_avx512 && within(61) && exact.abs() < 1 << 49);
+            assert_eq!(divide(&|_| None).map(at_row), quotient.map(Into::into), "{x} / {y}");
+
+            let masked =
+                divide(&|rows| Some(RowMask::from_fn(rows.len(), |at| rows.start + at != row)));
+            let neighbour = masked.map(|(results, _)| results.lanes().get(row ^ 1));
+            assert_eq!(neighbour, (is_avx512 && within(61)).then(|| 100.into()), "{x} / {y}");
         }
     }
 }

@@ -16,7 +16,7 @@ use pyo3::prelude::*;
 use crate::JOB_ROWS;
 use crate::column::Column;
 use crate::errors::{Outcome, invalid};
-use crate::unchecked::sum_in_one_pass;
+use crate::unchecked::in_one_pass;
 use crate::values::{TypeName, to_object, to_scalar};
 use crate::worker;
 
@@ -196,7 +196,7 @@ pub(crate) fn arithmetic<'py>(
             as_number_like(&arrays[0], &arrays[1], fixed_point)?,
             as_number_like(&arrays[1], &arrays[0], fixed_point)?,
         );
-        sum_in_one_pass(&a, &b, op, options).map_or_else(|| binary_numeric(&a, &b, op, options), Ok)
+        in_one_pass(&a, &b, op, options).map_or_else(|| binary_numeric(&a, &b, op, options), Ok)
     })
 }
 

@@ -39,8 +39,8 @@ impl Unchecked {
     }
 }
 
-/// The result of an addition or a subtraction, where it takes no more than one pass.
-pub(crate) fn sum_in_one_pass(
+/// The result of an operator, where it takes no more than one pass.
+pub(crate) fn in_one_pass(
     a: &ArrayRef,
     b: &ArrayRef,
     op: NumericOp,
@@ -48,16 +48,27 @@ pub(crate) fn sum_in_one_pass(
 ) -> Option<ArrayRef> {
     let (a, b) = (a.downcast::<Unchecked>()?, b.downcast::<Unchecked>()?);
     let plan = DecimalPlan::try_new(op, a.decimal, b.decimal, options).ok()?;
-    let is_plain = matches!(op, NumericOp::Add | NumericOp::Sub)
-        && (plan.operand_shifts(), plan.result_shift()) == ((0, 0), 0)
-        && plan.result().smallest_decimal_value_type() <= DecimalType::I128;
+    if plan.result().smallest_decimal_value_type() > DecimalType::I128 {
+        return None;
+    }
     let narrower = std::cmp::min_by_key(a.decimal, b.decimal, |dtype| dtype.precision());
-    let operands = is_plain.then(|| [a, b].map(|operand| &operand.array.values()[..]))?;
-    let (results, bits) = Admission::new(narrower).add(operands, op == NumericOp::Sub)?;
+    let (admission, validity) = (Admission::new(narrower), a.validity.and(&b.validity));
+    let operands = [a, b].map(|operand| &operand.array.values()[..]);
+    let (results, bits) = match (op, plan.operand_shifts(), plan.result_shift()) {
+        (NumericOp::Add | NumericOp::Sub, (0, 0), 0) => {
+            admission.add(operands, op == NumericOp::Sub)
+        }
+        (NumericOp::Mul, (0, 0), 0) => admission.multiply(operands),
+        (NumericOp::Div, (shift, 0), 0) => {
+            let rule = (10i64.checked_pow(shift)?, plan.rounding());
+            admission.divide(operands, rule, &|rows| validity.block(rows))
+        }
+        _ => None,
+    }?;
     if bits >= plan.result().max_unscaled().significant_bits() && plan.can_overflow() {
         return None;
     }
-    let (bytes, validity) = (Bytes::from_owner(results), a.validity.and(&b.validity));
+    let bytes = Bytes::from_owner(results);
     DecimalArray::from_proven_bytes(bytes, DecimalType::I128, plan.result(), validity, bits)
         .ok()
         .map(Array::into_array)

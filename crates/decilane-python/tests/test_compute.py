@@ -231,6 +231,34 @@ def test_a_million_rows_with_nulls_and_a_rare_wide_value(name):
     assert caught.value.row == 900_300
 
 
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("digits, scale", [(2, 0), (9, 4), (12, 2), (18, 0), (18, 9)])
+def test_whole_vectors_are_divided_in_every_mode(mode, digits, scale):
+    a, b = values(2048, digits, 2, seed=3), values(2048, digits, 2, seed=4)
+    columns = [pa.array(rows, pa.decimal128(20, 2)) for rows in (a, b)]
+    expected = [
+        None if x is None or y is None else rounded(Fraction(x) / Fraction(y), scale, mode)
+        for x, y in zip(a, b, strict=True)
+    ]
+    assert decilane.divide(*columns, scale=scale, rounding=mode).to_pylist() == expected
+
+
+@pytest.mark.parametrize(
+    "name, a, b, kind",
+    [
+        ("divide", 1, 0, ZeroDivisionError),
+        ("divide", 10**7, 1, OverflowError),
+        ("multiply", 10**5, 10**4, OverflowError),
+    ],
+)
+def test_whole_vectors_name_their_failing_row(name, a, b, kind):
+    dtype = pa.decimal128(9, 0) if name == "multiply" else CENTS
+    columns = [from_unscaled([1] * 2000 + [value] + [1] * 47, dtype) for value in (a, b)]
+    with pytest.raises(kind) as caught:
+        getattr(decilane, name)(*columns, fixed_point=True)
+    assert caught.value.row == 2000
+
+
 def test_a_long_fixed_point_sum_overflows():
     large = from_unscaled([1] * 63 + [5 * 10**8], CENTS)
     with pytest.raises(OverflowError) as caught:

@@ -17,7 +17,7 @@ mod long;
 mod rule;
 mod short;
 mod small;
-mod word;
+pub(crate) mod word;
 
 use decilane_dtype::{CompareOp, Rounding, i256};
 

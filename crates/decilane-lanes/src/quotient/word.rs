@@ -5,6 +5,7 @@
 //! remainder is below `n * 2^-50 + d`, so wrapping arithmetic gives it exactly although `n` does
 //! not fit, and its own quotient is small. Only AVX-512 converts and multiplies such lanes quickly.
 
+use decilane_dtype::Rounding;
 use fearless_simd::Simd;
 
 use super::float::{PIVOT, Peak, power_of_two, unpivot};
@@ -16,7 +17,7 @@ use crate::vector::{Rows, Splat, has_avx512};
 use crate::{LaneVec, Output, RowMask};
 
 /// The most significant bits of an operand. Twice a remainder must fit a lane.
-pub(super) const MAX_BITS: u32 = 61;
+pub(crate) const MAX_BITS: u32 = 61;
 
 /// The most significant bits of a quotient by each method: one estimate, two, and two in `i128`.
 const QUOTIENT_BITS: [u32; 3] = [49, 62, 98];
@@ -44,24 +45,66 @@ pub(super) fn divide<S: Simd>(
         return None;
     }
     let is_wide = method == 2 || out.is_column_of(i128::TYPE);
-    let job = Job { simd, len: a.len(), a: a.to_vectors::<i64>(a_scratch), rule };
+    let (job, a) = (Job { simd, len: a.len(), rule }, a.to_vectors::<i64>(a_scratch));
     macro_rules! run {
-        ($factor:expr, $divisor:expr) => {
+        ($factor:expr, $divisor:expr) => {{
+            let operands = words_of(simd, a, $factor, $divisor);
             match_shape!(rule, is_wide, |O, SHAPE| {
                 const TRUNCATES: bool = SHAPE == super::rule::TRUNCATES;
                 match method {
-                    0 => job.run::<O, 0, TRUNCATES>($factor, $divisor, rows, out),
-                    1 => job.run::<O, 1, TRUNCATES>($factor, $divisor, rows, out),
-                    _ => job.run::<i128, 2, TRUNCATES>($factor, $divisor, rows, out),
+                    0 => job.run::<O, 0, TRUNCATES>(operands, rows, out),
+                    1 => job.run::<O, 1, TRUNCATES>(operands, rows, out),
+                    _ => job.run::<i128, 2, TRUNCATES>(operands, rows, out),
                 }
             })
-        };
+        }};
     }
     let bits = match (Splat::<i64>::of(factor), Splat::<i64>::of(divisor)) {
         (Some(factor), None) => run!(factor, divisor.to_vectors::<i64>(scratch)),
         (_, divisor) => run!(factor.to_vectors::<i64>(scratch), divisor.expect("a constant")),
     };
     Some(if bits <= QUOTIENT_BITS[method] { Attempt::Wrote(bits) } else { Attempt::Needs(bits) })
+}
+
+/// The dividend, the factor and the divisor of the bundle at a row.
+pub(crate) trait Operands<S: Simd>: FnMut(usize) -> [Ints<S>; 3] {}
+impl<S: Simd, F: FnMut(usize) -> [Ints<S>; 3]> Operands<S> for F {}
+
+#[inline(always)]
+fn words_of<S: Simd>(
+    simd: S,
+    a: &[i64],
+    factor: impl Rows,
+    divisor: impl Rows,
+) -> impl Operands<S> {
+    #[inline(always)]
+    move |row| {
+        [
+            Ints::load(simd, a, row)[0],
+            Ints::load(simd, factor, row)[0],
+            Ints::load(simd, divisor, row)[0],
+        ]
+    }
+}
+
+/// Divides into `i128` lanes by one estimate, before the operands' bounds are known. Gives the
+/// quotients' bound if that is enough. They are right only if the operands are within [`MAX_BITS`].
+pub(crate) fn divide_unbounded<S: Simd>(
+    simd: S,
+    (len, rows): (usize, &RowMask),
+    operands: impl Operands<S>,
+    rounding: Rounding,
+    out: &mut Output,
+) -> Option<u32> {
+    if const { !has_avx512::<S>() } {
+        return None;
+    }
+    let job = Job { simd, len, rule: Rule::of(rounding) };
+    let bits = match job.rule.shape {
+        super::rule::TRUNCATES => job.run::<i128, 0, true>(operands, rows, out),
+        _ => job.run::<i128, 0, false>(operands, rows, out),
+    };
+    (bits <= QUOTIENT_BITS[0]).then_some(bits)
 }
 
 /// An integer near an estimate, as `upper * 2^62` and a rest within 2^61.
@@ -92,23 +135,21 @@ impl<S: Simd> Whole<S> {
 }
 
 #[derive(Clone, Copy)]
-struct Job<'a, S> {
+struct Job<S> {
     simd: S,
     len: usize,
-    a: &'a [i64],
     rule: Rule,
 }
 
-impl<S: Simd> Job<'_, S> {
+impl<S: Simd> Job<S> {
     /// Returns the bound of the quotients in `rows`, which are right only if that is low enough.
     fn run<O: Word, const METHOD: usize, const TRUNCATES: bool>(
         self,
-        factor: impl Rows,
-        divisor: impl Rows,
+        mut operands: impl Operands<S>,
         rows: &RowMask,
         out: &mut Output,
     ) -> u32 {
-        let Self { simd, len, a, rule } = self;
+        let Self { simd, len, rule } = self;
         let target = out.appender::<O>(len);
         simd.vectorize(
             #[inline(always)]
@@ -117,9 +158,7 @@ impl<S: Simd> Job<'_, S> {
                 target.bundles(
                     #[inline(always)]
                     |row| {
-                        let (a, factor) =
-                            (Ints::load(simd, a, row)[0], Ints::load(simd, factor, row)[0]);
-                        let divisor = Ints::load(simd, divisor, row)[0];
+                        let [a, factor, divisor] = operands(row);
                         let inverse = divisor.to_floats().inverse(1.0);
                         let estimate = a.to_floats() * factor.to_floats() * inverse;
                         peak.see(simd, estimate, rows, row);

@@ -9,6 +9,7 @@ use crate::add::add_limbs;
 use crate::bundle::{Ints, bundle_len};
 use crate::lane::{LaneType, Lanes};
 use crate::lane_vec::Appender;
+use crate::multiply::{MAX_WORD_BITS, product_bits, words};
 use crate::quotient::word;
 use crate::row_mask::valid_rows;
 use crate::simd::{with_fma, with_simd};
@@ -95,36 +96,17 @@ impl Admission {
         })
     }
 
-    /// As [`add`](Self::add), for `a * b`. It is also `None` without AVX-512, and for operands over
-    /// 62 bits.
-    #[allow(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
-    pub fn multiply(&self, _operands: [&[i128]; 2]) -> Option<(LaneVec, u32)> {
-        #[cfg(target_arch = "x86_64")]
-        if let crate::simd::Token::Avx512(simd) = crate::simd::token() {
-            use crate::multiply_wide::{MAX_WORD_BITS, words};
-            return in_pieces(_operands, 4 * BLOCK_LEN, |operands, _, out| {
-                let (dtype, target) = (self.dtype, out.appender(operands[0].len()));
-                let bits = simd.vectorize(
-                    #[inline(always)]
-                    move || {
-                        zip(
-                            simd,
-                            operands,
-                            dtype,
-                            target,
-                            #[inline(always)]
-                            |simd, a, b| words(simd, a, b),
-                        )
-                    },
-                )?;
-                (bits <= MAX_WORD_BITS).then(|| crate::multiply::product_bits(bits, bits))
-            });
-        }
-        None
+    /// As [`add`](Self::add), for `a * b`. It is also `None` without FMA, where vectors are too
+    /// narrow to gain, and for operands over 62 bits.
+    pub fn multiply(&self, operands: [&[i128]; 2]) -> Option<(LaneVec, u32)> {
+        in_pieces(operands, 4 * BLOCK_LEN, |operands, _, out| {
+            let target = out.appender(operands[0].len());
+            with_fma!(|simd| multiply(simd, operands, self.dtype, target))?
+        })
     }
 
-    /// As [`add`](Self::add), for `a * factor / b`. It is also `None` without AVX-512, for operands
-    /// over 61 bits, and if a valid row has a zero divisor or a quotient over 49 bits.
+    /// As [`add`](Self::add), for `a * factor / b`. It is also `None` without FMA, for operands over
+    /// 50 bits (61 with AVX-512), and if a valid row has a zero divisor or a quotient over 49 bits.
     pub fn divide(
         &self,
         [a, b]: [&[i128]; 2],
@@ -230,6 +212,30 @@ fn zip<S: Simd>(
 }
 
 #[inline(always)]
+#[allow(clippy::redundant_closure, reason = "only a closure is sure to be inlined")]
+fn multiply<S: Simd>(
+    simd: S,
+    operands: [&[i128]; 2],
+    dtype: DecimalDType,
+    target: Appender<'_, i128>,
+) -> Option<u32> {
+    let bits = simd.vectorize(
+        #[inline(always)]
+        move || {
+            zip(
+                simd,
+                operands,
+                dtype,
+                target,
+                #[inline(always)]
+                |simd, a, b| words(simd, a, b),
+            )
+        },
+    )?;
+    (bits <= MAX_WORD_BITS).then(|| product_bits(bits, bits))
+}
+
+#[inline(always)]
 fn divide<S: Simd>(
     simd: S,
     [a, b]: [&[i128]; 2],
@@ -257,13 +263,16 @@ fn divide<S: Simd>(
                 out,
             )?;
             let widest = peak.bits_within(dtype)?.max(i256::from(factor).significant_bits());
-            (widest <= word::MAX_BITS).then_some(bits)
+            (widest <= word::max_bits::<S>()).then_some(bits)
         },
     )
 }
 
 #[cfg(test)]
 mod tests {
+    use num_bigint::BigInt;
+    use rand::prelude::*;
+
     use super::*;
     use crate::SimdLevel;
 
@@ -314,13 +323,21 @@ mod tests {
         }
     }
 
+    /// The most bits of an operand of one pass, for a product and for a quotient.
+    fn limits(level: SimdLevel) -> Option<[u32; 2]> {
+        match level {
+            SimdLevel::Avx512 => Some([62, 61]),
+            SimdLevel::Scalar if !cfg!(target_arch = "aarch64") => None,
+            _ => Some([62, 50]),
+        }
+    }
+
     #[test]
     fn one_pass_takes_just_the_operands_that_it_computes_exactly() {
         let admission = Admission::new(DecimalDType::try_new(38, 0).unwrap());
-        let edges = [0, 7, 1 << 31, 1 << 40, 1 << 50, 1 << 61, 1 << 62, 1 << 63, 1 << 64];
+        let edges = [0, 7, 1 << 31, 1 << 42, 1 << 43, 1 << 50, 1 << 61, 1 << 62, 1 << 63, 1 << 64];
         let values = edges.into_iter().flat_map(|edge: i128| [edge - 1, edge, -edge, -edge - 1]);
         let values = Vec::from_iter(values);
-        let is_avx512 = SimdLevel::current() == SimdLevel::Avx512;
         let pairs = values.iter().flat_map(|&x| values.iter().map(move |&y| (x, y)));
         for (row, (x, y)) in pairs.enumerate() {
             let (mut a, mut b) = (vec![1; 2048], vec![1; 2048]);
@@ -331,21 +348,85 @@ mod tests {
                 assert!(results.lanes().get(row).significant_bits() <= bound);
                 results.lanes().get(row)
             };
-
-            let product = (is_avx512 && within(62)).then(|| (x * y).into());
-            assert_eq!(admission.multiply([&a, &b]).map(at_row), product, "{x} * {y}");
-
             let divide =
                 |valid: &dyn Fn(_) -> _| admission.divide([&a, &b], (100, Rounding::Down), valid);
-            let quotient = (x * 100).checked_div(y);
-            let quotient =
-                quotient.filter(|exact| is_avx512 && within(61) && exact.abs() < 1 << 49);
-            assert_eq!(divide(&|_| None).map(at_row), quotient.map(Into::into), "{x} / {y}");
+            for level in SimdLevel::available() {
+                let [multiplies, divides] =
+                    limits(level).map_or([false; 2], |bits| bits.map(within));
+                level.scope(|| {
+                    let product = multiplies.then(|| (x * y).into());
+                    assert_eq!(admission.multiply([&a, &b]).map(at_row), product, "{x} * {y}");
 
-            let masked =
-                divide(&|rows| Some(RowMask::from_fn(rows.len(), |at| rows.start + at != row)));
-            let neighbour = masked.map(|(results, _)| results.lanes().get(row ^ 1));
-            assert_eq!(neighbour, (is_avx512 && within(61)).then(|| 100.into()), "{x} / {y}");
+                    let quotient = (x * 100).checked_div(y);
+                    let quotient = quotient.filter(|exact| divides && exact.abs() < 1 << 49);
+                    assert_eq!(
+                        divide(&|_| None).map(at_row),
+                        quotient.map(Into::into),
+                        "{x} / {y}"
+                    );
+
+                    let masked = divide(&|rows| {
+                        Some(RowMask::from_fn(rows.len(), |at| rows.start + at != row))
+                    });
+                    let neighbour = masked.map(|(results, _)| results.lanes().get(row ^ 1));
+                    assert_eq!(neighbour, divides.then(|| 100.into()), "{x} / {y}");
+                });
+            }
+        }
+    }
+
+    /// Operands of up to 50 bits, with `a * 10^shift` on an integer or a tie times `b`, or one unit off.
+    fn beside_a_boundary(rng: &mut SmallRng, shift: u32) -> (i128, i128) {
+        let factor = 10i128.pow(shift);
+        loop {
+            let [a, b] =
+                [(); 2].map(|()| rng.random_range(1..1i128 << 50) >> rng.random_range(0..30));
+            let (a, b) = match BigInt::from(factor).modinv(&b.into()) {
+                Some(inverse) => {
+                    let remainder = [0, 1, b - 1, b / 2, b / 2 + 1][rng.random_range(0..5)];
+                    (a - a % b + remainder * i128::try_from(inverse).unwrap() % b, b)
+                }
+                None => {
+                    let unit = b >> (shift + 1) | 1;
+                    (((a / unit) | 1) * unit, unit << (shift + 1))
+                }
+            };
+            if a.max(b) < 1 << 50 && a * factor / b < (1 << 49) - (1 << 30) {
+                return (if rng.random() { a } else { -a }, if rng.random() { b } else { -b });
+            }
+        }
+    }
+
+    #[test]
+    fn one_pass_settles_the_least_remainders() {
+        let admission = Admission::new(DecimalDType::try_new(38, 0).unwrap());
+        let rng = &mut SmallRng::seed_from_u64(50);
+        for (shift, &rounding) in
+            (0..=15).flat_map(|shift| Rounding::ALL.iter().map(move |mode| (shift, mode)))
+        {
+            let (a, b): (Vec<_>, Vec<_>) =
+                (0..BLOCK_LEN).map(|_| beside_a_boundary(rng, shift)).unzip();
+            let factor = 10i64.pow(shift);
+            let expected = Vec::from_iter(a.iter().zip(&b).map(|(&a, &b)| {
+                let dividend = a * i128::from(factor);
+                let (whole, rest, sign) = (dividend / b, dividend % b, a.signum() * b.signum());
+                let dropped = (2 * rest.abs()).cmp(&b.abs());
+                let steps = rest != 0 && rounding.rounds_away(sign < 0, whole % 2 != 0, dropped);
+                i256::from(whole + sign * i128::from(steps))
+            }));
+            for level in SimdLevel::available().filter(|&level| limits(level).is_some()) {
+                let divide = || admission.divide([&a, &b], (factor, rounding), &|_| None);
+                let (results, _) = level.scope(divide).unwrap();
+                for (row, &expected) in expected.iter().enumerate() {
+                    assert_eq!(
+                        results.lanes().get(row),
+                        expected,
+                        "{}e{shift} / {}, {rounding}",
+                        a[row],
+                        b[row]
+                    );
+                }
+            }
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Exact products, in the narrowest lanes that hold them.
 
 use decilane_dtype::i256;
+use fearless_simd::Simd;
 
 use crate::add::{Conversions, zip_blocks};
 use crate::block::common_lanes;
 use crate::lane::{LaneType, Word};
 use crate::simd::stay_scalar;
+use crate::vector::{Limbs, mul_halves, sign_of};
 use crate::{Block, Output, limbs};
 
 /// One more than the sum, for `-2^a * -2^b`.
@@ -33,7 +35,7 @@ pub(crate) fn multiply(
     let stored = common_lanes(operands);
     #[cfg(target_arch = "x86_64")]
     if let crate::simd::Token::Avx512(simd) = crate::simd::token() {
-        use crate::multiply_wide::{MAX_WORD_BITS, double_words, words, zip_vectors};
+        use crate::multiply_wide::{double_words, zip_vectors};
         macro_rules! run {
             ($I:ty, $O:ty, $product:ident) => {
                 return zip_vectors::<$I, $O>(
@@ -75,6 +77,21 @@ pub(crate) fn multiply(
         (..128, _) => zip_blocks(operands, scratch, out, mul_128_by_128::<i128>),
         _ => zip_blocks(operands, scratch, out, <i256 as Word>::mul),
     }
+}
+
+/// The most significant bits of an operand of [`words`].
+pub(crate) const MAX_WORD_BITS: u32 = 62;
+
+/// Multiplies the low limbs in halves of 31 bits, whose products can be added without a carry.
+#[inline(always)]
+pub(crate) fn words<S: Simd>(simd: S, [a, ..]: Limbs<S>, [b, ..]: Limbs<S>) -> Limbs<S> {
+    const LOW: i64 = (1 << 31) - 1;
+    let ((a_high, a_low), (b_high, b_low)) = ((a >> 31, a & LOW), (b >> 31, b & LOW));
+    let middle = mul_halves(simd, a_high, b_low) + mul_halves(simd, a_low, b_high);
+    let (low, high) = (mul_halves(simd, a_low, b_low), mul_halves(simd, a_high, b_high));
+    let upper = (high + ((middle + (low >> 31)) >> 31)) >> 2;
+    let sign = sign_of::<S>(upper);
+    [low + (middle << 31) + (high << 62), upper, sign, sign]
 }
 
 #[inline(always)]

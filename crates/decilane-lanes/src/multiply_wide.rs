@@ -7,11 +7,8 @@ use fearless_simd::{Avx512, i64x8, u64x8};
 
 use crate::add::{Conversions, add_limbs};
 use crate::lane::Word;
-use crate::vector::{Limbs, Rows, Splat, mul_halves, sign_of};
+use crate::vector::{Limbs, Rows, Splat, sign_of};
 use crate::{Block, Output};
-
-/// The most significant bits of an operand of [`words`].
-pub(crate) const MAX_WORD_BITS: u32 = 62;
 
 /// Applies `product` to every pair of vectors, brought to lanes of `I`.
 #[inline(always)]
@@ -43,18 +40,6 @@ pub(crate) fn zip_vectors<I: Word, O: Word>(
         Some(b) => run!(b),
         None => run!(b.to_vectors::<I>(b_scratch)),
     }
-}
-
-/// Multiplies the low limbs in halves of 31 bits, whose products can be added without a carry.
-#[inline(always)]
-pub(crate) fn words(simd: Avx512, [a, ..]: Limbs<Avx512>, [b, ..]: Limbs<Avx512>) -> Limbs<Avx512> {
-    const LOW: i64 = (1 << 31) - 1;
-    let ((a_high, a_low), (b_high, b_low)) = ((a >> 31, a & LOW), (b >> 31, b & LOW));
-    let middle = mul_halves(simd, a_high, b_low) + mul_halves(simd, a_low, b_high);
-    let (low, high) = (mul_halves(simd, a_low, b_low), mul_halves(simd, a_high, b_high));
-    let upper = (high + ((middle + (low >> 31)) >> 31)) >> 2;
-    let sign = sign_of::<Avx512>(upper);
-    [low + (middle << 31) + (high << 62), upper, sign, sign]
 }
 
 fearless_simd::kernel!(

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | [`small`] | A product and a divisor of up to 50 bits |
 //! | [`short`] | Factors of up to 63 bits, a product of up to 100, and a constant divisor of up to 48 |
-//! | [`word`] | Operands of up to 61 bits and quotients of up to 98, with AVX-512 |
+//! | [`word`] | Operands of up to 61 bits and quotients of up to 98; without AVX-512, 50 and 49 |
 //! | [`long`] | Anything but two factors beyond 192 bits |
 //! | [`by_row`] | A product of up to 254 bits and a divisor of up to 127, on a CPU without FMA |
 

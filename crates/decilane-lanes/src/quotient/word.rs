@@ -4,11 +4,15 @@
 //! That finds the boundary of a quotient below 2^49. For a larger one, the first estimate's
 //! remainder is below `n * 2^-50 + d`, so wrapping arithmetic gives it exactly although `n` does
 //! not fit, and its own quotient is small. Only AVX-512 converts and multiplies such lanes quickly.
+//!
+//! Other levels take one estimate, of operands that floats hold. FMA splits `n` into the nearest
+//! float and a rest below `d / 8`. At the boundary, that float's remainder is then a multiple of
+//! one half below `2 * d`, so it is exact, and so is its sum with the rest.
 
 use decilane_dtype::Rounding;
 use fearless_simd::Simd;
 
-use super::float::{PIVOT, Peak, power_of_two, unpivot};
+use super::float::{PIVOT, Peak, power_of_two, small_to_floats, unpivot};
 use super::rule::{Rule, match_shape};
 use super::{Attempt, Fraction};
 use crate::bundle::{Floats, Ints};
@@ -17,7 +21,12 @@ use crate::vector::{Rows, Splat, has_avx512};
 use crate::{LaneVec, Output, RowMask};
 
 /// The most significant bits of an operand. Twice a remainder must fit a lane.
-pub(crate) const MAX_BITS: u32 = 61;
+pub(super) const MAX_BITS: u32 = 61;
+
+/// The most significant bits of an operand at a level.
+pub(crate) const fn max_bits<S: Simd>() -> u32 {
+    if has_avx512::<S>() { MAX_BITS } else { super::small::MAX_BITS }
+}
 
 /// The most significant bits of a quotient by each method: one estimate, two, and two in `i128`.
 const QUOTIENT_BITS: [u32; 3] = [49, 62, 98];
@@ -38,9 +47,8 @@ pub(super) fn divide<S: Simd>(
     let Fraction { a, factor, divisor } = fraction;
     let method = QUOTIENT_BITS.iter().position(|&most| expected <= most)?;
     let (twice, widest) = (method > 0, a.bits().max(factor.bits()).max(divisor.bits()));
-    if const { !has_avx512::<S>() }
-        || widest > MAX_BITS
-        || twice && fraction.product_bits() > MAX_PRODUCT_BITS
+    if widest > max_bits::<S>()
+        || twice && (!has_avx512::<S>() || fraction.product_bits() > MAX_PRODUCT_BITS)
     {
         return None;
     }
@@ -51,10 +59,12 @@ pub(super) fn divide<S: Simd>(
             let operands = words_of(simd, a, $factor, $divisor);
             match_shape!(rule, is_wide, |O, SHAPE| {
                 const TRUNCATES: bool = SHAPE == super::rule::TRUNCATES;
-                match method {
-                    0 => job.run::<O, 0, TRUNCATES>(operands, rows, out),
-                    1 => job.run::<O, 1, TRUNCATES>(operands, rows, out),
-                    _ => job.run::<i128, 2, TRUNCATES>(operands, rows, out),
+                if const { !has_avx512::<S>() } || method == 0 {
+                    job.run::<O, 0, TRUNCATES>(operands, rows, out)
+                } else if method == 1 {
+                    job.run::<O, 1, TRUNCATES>(operands, rows, out)
+                } else {
+                    job.run::<i128, 2, TRUNCATES>(operands, rows, out)
                 }
             })
         }};
@@ -88,7 +98,7 @@ fn words_of<S: Simd>(
 }
 
 /// Divides into `i128` lanes by one estimate, before the operands' bounds are known. Gives the
-/// quotients' bound if that is enough. They are right only if the operands are within [`MAX_BITS`].
+/// quotients' bound if that is enough. They are right only if the operands are within [`max_bits`].
 pub(crate) fn divide_unbounded<S: Simd>(
     simd: S,
     (len, rows): (usize, &RowMask),
@@ -96,9 +106,6 @@ pub(crate) fn divide_unbounded<S: Simd>(
     rounding: Rounding,
     out: &mut Output,
 ) -> Option<u32> {
-    if const { !has_avx512::<S>() } {
-        return None;
-    }
     let job = Job { simd, len, rule: Rule::of(rounding) };
     let bits = match job.rule.shape {
         super::rule::TRUNCATES => job.run::<i128, 0, true>(operands, rows, out),
@@ -134,6 +141,30 @@ impl<S: Simd> Whole<S> {
     }
 }
 
+/// The estimates and the quotients, with no product of integers.
+#[inline(always)]
+fn in_floats<S: Simd, const TRUNCATES: bool>(
+    [a, factor, divisor]: [Ints<S>; 3],
+    rule: Rule,
+) -> (Floats<S>, Ints<S>) {
+    let (a, factor, divisor) =
+        (small_to_floats(a), small_to_floats(factor), small_to_floats(divisor));
+    let (product, inverse) = (a * factor, divisor.inverse(1.0));
+    let (rest, estimate) = (a.mul_add(factor, -product), product * inverse);
+    let signed = estimate.bits();
+    let word = if TRUNCATES {
+        let pivoted = estimate + PIVOT;
+        let remainder = (-(pivoted - PIVOT)).mul_add(divisor, product) + rest;
+        Rule::truncate(signed, unpivot(pivoted), [remainder, inverse])
+    } else {
+        let offset = rule.offset(signed);
+        let pivoted = estimate - offset + PIVOT;
+        let remainder = (-(pivoted - PIVOT + offset)).mul_add(divisor, product) + rest;
+        rule.settle(signed, unpivot(pivoted), [remainder, inverse])
+    };
+    (estimate, word)
+}
+
 #[derive(Clone, Copy)]
 struct Job<S> {
     simd: S,
@@ -159,6 +190,12 @@ impl<S: Simd> Job<S> {
                     #[inline(always)]
                     |row| {
                         let [a, factor, divisor] = operands(row);
+                        if const { !has_avx512::<S>() } {
+                            let (estimate, word) =
+                                in_floats::<S, TRUNCATES>([a, factor, divisor], rule);
+                            peak.see(simd, estimate, rows, row);
+                            return word.extended();
+                        }
                         let inverse = divisor.to_floats().inverse(1.0);
                         let estimate = a.to_floats() * factor.to_floats() * inverse;
                         peak.see(simd, estimate, rows, row);

@@ -1,7 +1,7 @@
 //! Asking for memory ahead of a loop.
 //!
 //! Intel's own prefetcher stops at the end of each page and pauses between blocks, so loops gain by
-//! asking. AMD's, as measured on Zen 4, is faster alone.
+//! asking. They gain on AMD's Zen 3 too, but the prefetcher of Zen 4 is faster alone.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
@@ -16,17 +16,18 @@ const BEHIND: isize = -256;
 /// Whether loops leave prefetching to the processor.
 pub(crate) fn is_left_to_processor() -> bool {
     #[cfg(target_arch = "x86_64")]
-    fn is_amd() -> bool {
+    fn is_zen4_or_later() -> bool {
         let vendor = std::arch::x86_64::__cpuid(0);
         [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes).as_flattened() == b"AuthenticAMD"
+            && is_x86_feature_detected!("avx512f")
     }
     #[cfg(not(target_arch = "x86_64"))]
-    fn is_amd() -> bool {
+    fn is_zen4_or_later() -> bool {
         false
     }
     // A virtual machine traps `cpuid`.
-    static IS_AMD: LazyLock<bool> = LazyLock::new(is_amd);
-    *IS_AMD
+    static IS_ZEN4_OR_LATER: LazyLock<bool> = LazyLock::new(is_zen4_or_later);
+    *IS_ZEN4_OR_LATER
 }
 
 /// Sets the distances for this processor.

@@ -13,7 +13,7 @@ use crate::multiply::{MAX_WORD_BITS, product_bits, words};
 use crate::quotient::word;
 use crate::row_mask::valid_rows;
 use crate::simd::{with_fma, with_simd};
-use crate::vector::{Limbs, PADDING, Rows, sign_of};
+use crate::vector::{Limbs, PADDING, Rows, sign_of, twisted_limbs};
 use crate::{BLOCK_LEN, Block, LaneVec, Output, RowMask, check_precision, prefetch, ranges_of};
 
 /// Checks blocks against a precision as they are read.
@@ -164,7 +164,7 @@ impl<S: Simd> Peak<S> {
         prefetch::read_ahead(values.window(row, bundle_len::<S>()));
         let [low, high, ..] = Ints::load(simd, values, row);
         for (low, high) in low.0.into_iter().zip(high.0) {
-            self.see([low, high, high, high]);
+            self.see(twisted_limbs::<S>([low, high, high, high]));
         }
         low
     }
@@ -206,7 +206,11 @@ fn zip<S: Simd>(
     target.vectors(
         simd,
         #[inline(always)]
-        |row| operator(simd, peak.see(a.stream(simd, row)), peak.see(b.stream(simd, row))),
+        |row| {
+            let a = peak.see(twisted_limbs::<S>(a.stream(simd, row)));
+            let b = peak.see(twisted_limbs::<S>(b.stream(simd, row)));
+            twisted_limbs::<S>(operator(simd, a, b))
+        },
     );
     peak.bits_within(dtype)
 }

@@ -7,7 +7,8 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Neg, Shl, Shr, Sub};
 
 use fearless_simd::prelude::*;
 
-use crate::vector::{Limbs, Rows, has_avx512, lanes};
+use crate::lane::Word;
+use crate::vector::{Limbs, Rows, has_avx512, lanes, twisted};
 
 const WAYS: usize = 4;
 
@@ -136,6 +137,12 @@ impl<S: Simd> Ints<S> {
     pub(crate) fn extended(self) -> [Self; 4] {
         let sign = Self(each_way!(|way| self.0[way].simd_lt(0).to_vector()));
         [self, sign, sign, sign]
+    }
+
+    /// As [`twisted`], if results are stored in lanes for which that saves work.
+    #[inline(always)]
+    pub(crate) fn twisted_for<O: Word>(self) -> Self {
+        if O::LIMBS == 2 { Self(each_way!(|way| twisted::<S>(self.0[way]))) } else { self }
     }
 
     /// Shifts zeros in.

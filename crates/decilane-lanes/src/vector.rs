@@ -177,6 +177,39 @@ pub(crate) fn interleaved<S: Simd, W: Word>([a, b, c, d]: Limbs<S>) -> Limbs<S> 
     }
 }
 
+/// Swaps the middle rows of an AVX2 vector, and leaves those of other levels alone.
+///
+/// Loading `i128` rows ends with this swap, and storing them starts with it. It crosses the vector's
+/// halves, which is slow. Around work that treats all rows alike, a second swap cancels each.
+#[inline(always)]
+pub(crate) fn twisted<S: Simd>(values: S::i64s) -> S::i64s {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::_mm256_permute4x64_epi64;
+
+        use fearless_simd::{Avx2, i64x4};
+
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn four(simd: Avx2, values: &[i64]) -> i64x4<Avx2> {
+                let values = i64x4::from_slice(simd, values).into();
+                _mm256_permute4x64_epi64::<0b11_01_10_00>(values).simd_into(simd)
+            }
+        );
+        let simd = values.token();
+        if let Some(avx2) = simd.level().as_avx2().filter(|_| lanes::<S>() == 4) {
+            return S::i64s::from_slice(simd, four(avx2, values.as_slice()).as_slice());
+        }
+    }
+    values
+}
+
+/// As [`twisted`], for each limb.
+#[inline(always)]
+pub(crate) fn twisted_limbs<S: Simd>([a, b, c, d]: Limbs<S>) -> Limbs<S> {
+    [twisted::<S>(a), twisted::<S>(b), twisted::<S>(c), twisted::<S>(d)]
+}
+
 /// The products of the signed low halves of each lane.
 #[inline(always)]
 pub(crate) fn mul_halves<S: Simd>(simd: S, a: S::i64s, b: S::i64s) -> S::i64s {

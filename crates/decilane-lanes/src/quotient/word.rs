@@ -141,14 +141,15 @@ impl<S: Simd> Whole<S> {
     }
 }
 
-/// The estimates and the quotients, with no product of integers.
+/// The estimates and the quotients' limbs, with no product of integers.
 #[inline(always)]
-fn in_floats<S: Simd, const TRUNCATES: bool>(
+fn in_floats<S: Simd, O: Word, const TRUNCATES: bool>(
     [a, factor, divisor]: [Ints<S>; 3],
     rule: Rule,
-) -> (Floats<S>, Ints<S>) {
-    let (a, factor, divisor) =
-        (small_to_floats(a), small_to_floats(factor), small_to_floats(divisor));
+) -> (Floats<S>, [Ints<S>; 4]) {
+    let a = small_to_floats(a.twisted_for::<O>());
+    let factor = small_to_floats(factor.twisted_for::<O>());
+    let divisor = small_to_floats(divisor.twisted_for::<O>());
     let (product, inverse) = (a * factor, divisor.inverse(1.0));
     let (rest, estimate) = (a.mul_add(factor, -product), product * inverse);
     let signed = estimate.bits();
@@ -162,7 +163,8 @@ fn in_floats<S: Simd, const TRUNCATES: bool>(
         let remainder = (-(pivoted - PIVOT + offset)).mul_add(divisor, product) + rest;
         rule.settle(signed, unpivot(pivoted), [remainder, inverse])
     };
-    (estimate, word)
+    let (low, sign) = (word.twisted_for::<O>(), word.extended()[1].twisted_for::<O>());
+    (signed.twisted_for::<O>().as_floats(), [low, sign, sign, sign])
 }
 
 #[derive(Clone, Copy)]
@@ -191,10 +193,10 @@ impl<S: Simd> Job<S> {
                     |row| {
                         let [a, factor, divisor] = operands(row);
                         if const { !has_avx512::<S>() } {
-                            let (estimate, word) =
-                                in_floats::<S, TRUNCATES>([a, factor, divisor], rule);
+                            let (estimate, limbs) =
+                                in_floats::<S, O, TRUNCATES>([a, factor, divisor], rule);
                             peak.see(simd, estimate, rows, row);
-                            return word.extended();
+                            return limbs;
                         }
                         let inverse = divisor.to_floats().inverse(1.0);
                         let estimate = a.to_floats() * factor.to_floats() * inverse;

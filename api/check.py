@@ -31,7 +31,7 @@ def output_of(*command: str | Path, **environment: str) -> str:
 def rust_listings() -> Iterator[tuple[str, list[str]]]:
     workspace = json.loads(output_of("cargo", "metadata", "--no-deps", "--format-version=1"))
     output_of(
-        *"cargo doc --quiet --workspace --all-features --no-deps --locked".split(),
+        *["cargo", "doc", "--quiet", "--workspace", "--all-features", "--no-deps", "--locked"],
         RUSTDOC=str(HERE / "rustdoc"),
         RUSTDOCFLAGS="-Zunstable-options --output-format json",
     )

@@ -1,5 +1,5 @@
 //! Compiles `kernels/kernels.cu` to the PTX that the crate embeds. With `--check`, it fails instead
-//! if that is out of date. NVRTC 13.0.88 must be on the library path: see `docs/gpu.md`.
+//! if that is out of date. NVRTC 12.0.140 must be on the library path: see `docs/gpu.md`.
 
 use std::error::Error;
 use std::fs;

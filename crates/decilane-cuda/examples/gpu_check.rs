@@ -7,10 +7,9 @@
 mod checks;
 
 use std::error::Error;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaContext;
-use cudarc::driver::sys::CUevent_flags;
 use decilane_array::{Array, ArrayRef, DecimalArray, PrimitiveArray, Validity, add, sum};
 use decilane_byte_parts::DecimalByteParts;
 use decilane_cuda::{DeviceDecimalArray, Gpu};
@@ -22,6 +21,7 @@ use rand::{Rng, SeedableRng};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const RUNS: usize = 5;
+const COPIES: u32 = 8;
 
 struct Bench {
     gpu: Gpu,
@@ -31,17 +31,21 @@ struct Bench {
     copy_rate: f64,
 }
 
+/// cudarc's events may need a newer driver than the crate does, so the clock times a run of copies.
 fn copy_rate(bytes: usize) -> Result<f64> {
     let stream = CudaContext::new(0)?.default_stream();
     let (source, mut target) = (stream.alloc_zeros::<u8>(bytes)?, stream.alloc_zeros::<u8>(bytes)?);
-    let mut best = f32::MAX;
+    let mut best = Duration::MAX;
     for _ in 0..RUNS {
-        let start = stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT))?;
-        stream.memcpy_dtod(&source, &mut target)?;
-        best = best
-            .min(start.elapsed_ms(&stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT))?)?);
+        stream.synchronize()?;
+        let start = Instant::now();
+        for _ in 0..COPIES {
+            stream.memcpy_dtod(&source, &mut target)?;
+        }
+        stream.synchronize()?;
+        best = best.min(start.elapsed() / COPIES);
     }
-    Ok(2e3 * bytes as f64 / f64::from(best))
+    Ok(2.0 * bytes as f64 / best.as_secs_f64())
 }
 
 fn check_same(name: &str, on_gpu: &DeviceDecimalArray, on_cpu: &ArrayRef) -> Result<()> {
@@ -71,20 +75,27 @@ impl Bench {
         Ok(DecimalByteParts::try_new_with_lower_parts(msp, lower, dtype)?.into_array())
     }
 
-    /// Prints the best run of work that reads and writes `bytes` for each row.
+    /// Prints the best run of work that reads and writes `bytes` for each row. Its wall time has
+    /// the allocations and the copies too.
     fn time<T>(
         &self,
         name: &str,
         bytes: f64,
         work: impl Fn() -> decilane_dtype::Result<T>,
     ) -> Result<T> {
-        let mut best = Duration::MAX;
+        let (mut best, mut best_wall) = (Duration::MAX, Duration::MAX);
         for _ in 0..RUNS {
             best = best.min(self.gpu.time_kernels(&work)?.1);
+            self.gpu.synchronize()?;
+            let start = Instant::now();
+            let _result = work()?;
+            self.gpu.synchronize()?;
+            best_wall = best_wall.min(start.elapsed());
         }
         let (seconds, bytes) = (best.as_secs_f64(), bytes * self.rows as f64);
         let (rate, share) = (bytes / seconds, 100.0 * bytes / seconds / self.copy_rate);
-        println!("| {name} | {:.3} | {:.0} | {share:.0}% |", seconds * 1e3, rate / 1e9);
+        let (millis, wall_millis) = (seconds * 1e3, best_wall.as_secs_f64() * 1e3);
+        println!("| {name} | {millis:.3} | {wall_millis:.3} | {:.0} | {share:.0}% |", rate / 1e9);
         Ok(work()?)
     }
 
@@ -156,10 +167,11 @@ fn run() -> Result<()> {
     }
     checks::with_every_check!(run_checks);
 
+    gpu.release_memory()?;
     let copy_rate = copy_rate(32 * rows)?;
-    println!("\n| Kernel | ms | GB/s | Of a copy |\n|---|--:|--:|--:|");
+    println!("\n| Work | Kernels, ms | Wall, ms | GB/s | Of a copy |\n|---|--:|--:|--:|--:|");
     println!(
-        "| copy, 32 bytes a row | {:.3} | {:.0} | 100% |",
+        "| copy, 32 bytes a row | | {:.3} | {:.0} | 100% |",
         64e3 * rows as f64 / copy_rate,
         copy_rate / 1e9
     );

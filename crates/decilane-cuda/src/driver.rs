@@ -1,101 +1,86 @@
-//! All calls to the CUDA driver: opening a device, memory, copies and launches.
+//! A stream on a device: its buffers, copies and launches.
 
 use std::collections::HashMap;
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
+use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use cudarc::driver::sys::{self, CUevent_flags, CUresult};
-use cudarc::driver::{
-    CudaContext, CudaEvent, CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError, result,
-};
-use decilane_dtype::{Error, Result, bail, error};
+use cudarc::driver::sys::{self, CUresult};
+use cudarc::driver::{DriverError, result};
+use decilane_dtype::{Result, error};
 
+use crate::context::{Context, Entered, failed};
 use crate::launch::{KERNELS, Launch, THREADS};
+use crate::memory::Memory;
+use crate::timing::Event;
 
-const PTX: &str = include_str!("../kernels/kernels.ptx");
-
-/// The PTX is of ISA 9.0, for `compute_75`.
-const OLDEST_DRIVER: i32 = 13_000;
-const OLDEST_DEVICE: (i32, i32) = (7, 5);
-
+const PTX: &str = concat!(include_str!("../kernels/kernels.ptx"), "\0");
 /// Kernels read whole aligned units, so every buffer is padded to them.
 const UNIT: usize = 16;
 
-/// One stream on one device, with the kernels loaded.
+/// One stream on one device, with the kernels loaded. Its handles are null only while it is opened.
 pub(crate) struct Device {
-    stream: Arc<CudaStream>,
-    name: String,
-    kernels: HashMap<&'static str, CudaFunction>,
+    stream: sys::CUstream,
+    module: sys::CUmodule,
+    kernels: HashMap<&'static str, sys::CUfunction>,
+    memory: Memory,
     bytes_uploaded: AtomicU64,
     /// The events around each launch, while kernels are being timed.
-    launches: Mutex<Option<Vec<[CudaEvent; 2]>>>,
+    launches: Mutex<Option<Vec<[Event; 2]>>>,
+    context: Context,
 }
 
-fn failed(action: &str) -> impl Fn(DriverError) -> Error {
-    move |cause| {
-        let text =
-            cause.error_string().map_or("unknown error".into(), |text| text.to_string_lossy());
-        error!(Device, "cannot {action}: {text} ({:?})", cause.0)
-    }
-}
-
-/// cudarc panics at the first call if there is no library, or at one that the library lacks.
-fn check_driver() -> Result<()> {
-    // SAFETY: this only loads the system's driver library.
-    if !unsafe { sys::is_culib_present() } {
-        bail!(Device, "no CUDA driver was found; install NVIDIA's driver 580 or later");
-    }
-    let mut version = 0;
-    // SAFETY: the pointer is to a live integer, and the call needs no initialisation.
-    unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(failed("start CUDA"))?;
-    if version < OLDEST_DRIVER {
-        let (major, minor) = (version / 1000, version % 1000 / 10);
-        bail!(
-            Device,
-            "the driver is for CUDA {major}.{minor}; install NVIDIA's driver 580 or later"
-        );
-    }
-    Ok(())
-}
+// SAFETY: the driver's handles may be used from any thread, and from several at once.
+unsafe impl Send for Device {}
+// SAFETY: as above.
+unsafe impl Sync for Device {}
 
 impl Device {
     pub(crate) fn open(ordinal: usize) -> Result<Self> {
-        check_driver()?;
-        let count = match CudaContext::device_count() {
-            Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => 0,
-            count => count.map_err(failed("start CUDA"))? as usize,
-        };
-        if ordinal >= count {
-            bail!(Device, "there is no CUDA device {ordinal}; the driver sees {count}");
-        }
-        let failed_to_open = failed("open the GPU");
-        let context = CudaContext::new(ordinal).map_err(&failed_to_open)?;
-        let name = context.name().map_err(&failed_to_open)?;
-        let (major, minor) = context.compute_capability().map_err(&failed_to_open)?;
-        if (major, minor) < OLDEST_DEVICE {
-            bail!(Device, "{name} has compute capability {major}.{minor}; 7.5 or later is needed");
-        }
-        // SAFETY: each buffer is used on the one stream that allocated it, which orders its uses.
-        unsafe { context.disable_event_tracking() };
-        let module = context.load_module(PTX.into()).map_err(failed("load the kernels"))?;
-        let kernels = KERNELS.iter().map(|&name| Ok((name, module.load_function(name)?)));
-        Ok(Self {
-            kernels: kernels.collect::<Result<_, _>>().map_err(failed("load the kernels"))?,
-            stream: context.new_stream().map_err(&failed_to_open)?,
-            name,
+        let mut device = Self {
+            stream: null_mut(),
+            module: null_mut(),
+            kernels: HashMap::new(),
+            memory: Memory::Plain,
             bytes_uploaded: AtomicU64::new(0),
             launches: Mutex::new(None),
-        })
+            context: Context::open(ordinal)?,
+        };
+        let _entered = device.enter()?;
+        device.load_kernels().map_err(failed("load the kernels"))?;
+        let failed_to_open = failed("open the GPU");
+        let stream = result::stream::create(result::stream::StreamKind::NonBlocking);
+        device.stream = stream.map_err(&failed_to_open)?;
+        if device.context.has_memory_pools {
+            device.memory = Memory::pool_on(device.context.ordinal).map_err(&failed_to_open)?;
+        }
+        Ok(device)
+    }
+
+    fn load_kernels(&mut self) -> Result<(), DriverError> {
+        // SAFETY: the text ends in a zero.
+        self.module = unsafe { result::module::load_data(PTX.as_ptr().cast()) }?;
+        for &name in KERNELS.iter() {
+            let symbol = CString::new(name).expect("a kernel's name has no zero");
+            // SAFETY: the module has just been loaded.
+            self.kernels
+                .insert(name, unsafe { result::module::get_function(self.module, symbol) }?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn enter(&self) -> Result<Entered> {
+        self.context.enter()
     }
 
     pub(crate) fn name(&self) -> &str {
-        &self.name
+        &self.context.name
     }
 
     pub(crate) fn raw_stream(&self) -> *mut c_void {
-        self.stream.cu_stream().cast()
+        self.stream.cast()
     }
 
     pub(crate) fn bytes_uploaded(&self) -> u64 {
@@ -103,37 +88,51 @@ impl Device {
     }
 
     pub(crate) fn synchronize(&self) -> Result<()> {
-        self.stream.synchronize().map_err(failed("finish the work on the GPU"))
+        let _entered = self.enter()?;
+        // SAFETY: the stream lives as long as `self`.
+        unsafe { result::stream::synchronize(self.stream) }
+            .map_err(failed("finish the work on the GPU"))
+    }
+
+    pub(crate) fn release_memory(&self) -> Result<()> {
+        let _entered = self.enter()?;
+        // The pool knows memory to be free only once the stream is seen to have passed the free.
+        self.synchronize()?;
+        self.memory.trim().map_err(failed("release GPU memory"))
     }
 
     /// Memory with arbitrary contents.
     pub(crate) fn allocate(self: &Arc<Self>, len: usize) -> Result<DeviceBuffer> {
-        // SAFETY: any contents are valid bytes.
-        let memory = unsafe { self.stream.alloc::<u8>(len.max(1).next_multiple_of(UNIT)) };
-        let memory = memory.map_err(|cause| match cause.0 {
+        let _entered = self.enter()?;
+        // SAFETY: the stream lives as long as `self`.
+        let address = unsafe { self.memory.allocate(padded(len), self.stream) };
+        let address = address.map_err(|cause| match cause.0 {
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => error!(
                 Device,
-                "{} is out of memory for {len} more bytes; work on fewer rows at a time", self.name
+                "{} is out of memory for {len} more bytes; work on fewer rows at a time",
+                self.name()
             ),
             _ => failed("allocate GPU memory")(cause),
         })?;
-        let address = memory.device_ptr(&self.stream).0;
-        Ok(DeviceBuffer { memory, address, len, device: self.clone() })
+        Ok(DeviceBuffer { address, len, device: self.clone() })
     }
 
     pub(crate) fn zeroed(self: &Arc<Self>, len: usize) -> Result<DeviceBuffer> {
-        let mut buffer = self.allocate(len)?;
-        self.stream.memset_zeros(&mut buffer.memory).map_err(failed("clear GPU memory"))?;
+        let _entered = self.enter()?;
+        let buffer = self.allocate(len)?;
+        // SAFETY: the buffer has that many bytes.
+        unsafe { result::memset_d8_async(buffer.address, 0, padded(len), self.stream) }
+            .map_err(failed("clear GPU memory"))?;
         Ok(buffer)
     }
 
     pub(crate) fn upload(self: &Arc<Self>, bytes: &[u8]) -> Result<DeviceBuffer> {
-        let mut buffer = self.allocate(bytes.len())?;
+        let _entered = self.enter()?;
+        let buffer = self.allocate(bytes.len())?;
         if !bytes.is_empty() {
-            self.stream
-                .memcpy_htod(bytes, &mut buffer.memory)
+            // SAFETY: the buffer has room, and the source is borrowed until the copy has ended.
+            unsafe { result::memcpy_htod_async(buffer.address, bytes, self.stream) }
                 .map_err(failed("copy to the GPU"))?;
-            // The driver may read the source until the stream has passed the copy.
             self.synchronize()?;
             self.bytes_uploaded.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         }
@@ -151,26 +150,25 @@ impl Device {
         if blocks == 0 {
             return Ok(());
         }
+        let _entered = self.enter()?;
         let failed_to_launch = failed("run a kernel");
-        self.stream.context().bind_to_thread().map_err(&failed_to_launch)?;
         let mut launches = self.launches();
-        let now = || self.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        // SAFETY: the stream lives as long as `self`.
+        let now = || unsafe { Event::record(self.stream) };
         let start = launches.is_some().then(now).transpose().map_err(&failed_to_launch)?;
-        let kernel = self.kernels[arguments.kernel()].cu_function();
+        let kernel = self.kernels[arguments.kernel()];
         let (grid, block) = ((blocks, 1, 1), (THREADS as u32, 1, 1));
         let parameters = &mut [(&raw mut arguments).cast()];
         // SAFETY: the kernel takes this one struct, and the caller vouches for its addresses.
-        unsafe {
-            result::launch_kernel(kernel, grid, block, 0, self.stream.cu_stream(), parameters)
-        }
-        .map_err(&failed_to_launch)?;
+        unsafe { result::launch_kernel(kernel, grid, block, 0, self.stream, parameters) }
+            .map_err(&failed_to_launch)?;
         if let (Some(launches), Some(start)) = (launches.as_mut(), start) {
             launches.push([start, now().map_err(&failed_to_launch)?]);
         }
         Ok(())
     }
 
-    fn launches(&self) -> MutexGuard<'_, Option<Vec<[CudaEvent; 2]>>> {
+    fn launches(&self) -> MutexGuard<'_, Option<Vec<[Event; 2]>>> {
         self.launches.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -178,18 +176,40 @@ impl Device {
         &self,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<(T, Duration)> {
+        let _entered = self.enter()?;
         *self.launches() = Some(Vec::new());
         let outcome = work();
         let launches = self.launches().take().unwrap_or_default();
-        let times = launches.iter().map(|[start, end]| start.elapsed_ms(end));
+        let times = launches.iter().map(|[start, end]| start.millis_until(end));
         let millis: f32 = times.sum::<Result<_, _>>().map_err(failed("time the kernels"))?;
         Ok((outcome?, Duration::from_secs_f32(millis / 1e3)))
     }
 }
 
+impl Drop for Device {
+    fn drop(&mut self) {
+        let _entered = self.enter();
+        // SAFETY: every buffer holds the device, so none is left, and the kernels have ended before
+        // they are unloaded.
+        unsafe {
+            if !self.stream.is_null() {
+                let _ = result::stream::synchronize(self.stream);
+                let _ = result::stream::destroy(self.stream);
+            }
+            if !self.module.is_null() {
+                let _ = result::module::unload(self.module);
+            }
+        }
+        self.memory = Memory::Plain;
+    }
+}
+
+fn padded(len: usize) -> usize {
+    len.max(1).next_multiple_of(UNIT)
+}
+
 /// Bytes on the device.
 pub(crate) struct DeviceBuffer {
-    memory: CudaSlice<u8>,
     address: u64,
     len: usize,
     device: Arc<Device>,
@@ -210,9 +230,13 @@ impl DeviceBuffer {
 
     /// Fills `target` with the bytes from `start` on, once earlier work has finished.
     pub(crate) fn download(&self, start: usize, target: &mut [u8]) -> Result<()> {
+        assert!(start + target.len() <= padded(self.len), "the bytes lie within the buffer");
+        let _entered = self.device.enter()?;
         if !target.is_empty() {
-            let source = self.memory.slice(start..start + target.len());
-            self.device.stream.memcpy_dtoh(&source, target).map_err(failed("copy from the GPU"))?;
+            let source = self.address + start as u64;
+            // SAFETY: the buffer has those bytes, and the target is borrowed until they have come.
+            unsafe { result::memcpy_dtoh_async(target, source, self.device.stream) }
+                .map_err(failed("copy from the GPU"))?;
         }
         self.device.synchronize()
     }
@@ -220,8 +244,8 @@ impl DeviceBuffer {
 
 impl Drop for DeviceBuffer {
     fn drop(&mut self) {
-        // cudarc frees in whatever context is current, and this thread may never have had one.
-        let context = self.device.stream.context();
-        context.record_err(context.bind_to_thread());
+        let _entered = self.device.enter();
+        // SAFETY: the buffer was allocated on this stream, which orders all its uses before this.
+        let _ = unsafe { self.device.memory.free(self.address, self.device.stream) };
     }
 }

@@ -22,6 +22,8 @@ pub struct Gpu {
 impl Gpu {
     /// Makes a stream in the primary context of a device, which the CUDA runtime uses too. Devices
     /// count from 0. It is an error if the driver or the device is missing or too old.
+    ///
+    /// Every call leaves the thread's current context as it found it.
     pub fn open(ordinal: usize) -> Result<Self> {
         let zero = Arc::new(Device::open(ordinal)?).zeroed(8)?;
         Ok(Self { zero: Arc::new(zero), decoders: DecoderRegistry::built_in() })
@@ -46,7 +48,13 @@ impl Gpu {
         self.device().synchronize()
     }
 
-    /// The decoders, to register one of your own.
+    /// Waits for all queued work, and returns to the driver the memory of the arrays that have been
+    /// dropped. Otherwise it is kept for new ones, until the `Gpu` and all its arrays are gone.
+    pub fn release_memory(&self) -> Result<()> {
+        self.device().release_memory()
+    }
+
+    /// The decoders, to register one of your own. They run with the device's context current.
     pub fn decoders(&mut self) -> &mut DecoderRegistry {
         &mut self.decoders
     }
@@ -54,12 +62,14 @@ impl Gpu {
     /// Brings decimals in any encoding to the device. Byte parts cross the bus compressed, and are
     /// decoded and reassembled there, in the storage that they would have on the CPU.
     pub fn upload(&self, decimals: &ArrayRef) -> Result<DeviceDecimalArray> {
+        let _entered = self.device().enter()?;
         reassembly::upload(decimals, self)
     }
 
     /// Brings integers to the device, without their validity. They are decoded there if their
     /// encoding has a decoder, and otherwise on the host.
     pub fn upload_integers(&self, integers: &ArrayRef) -> Result<DeviceIntegers> {
+        let _entered = self.device().enter()?;
         decoders::decode(integers, self)?.into_plain()
     }
 

@@ -1,7 +1,7 @@
 //! Wide decimals on NVIDIA GPUs: decoding, reassembly, checked addition and exact sums.
 //!
 //! The kernels are embedded as PTX and the driver is loaded at run time, so a build needs no CUDA
-//! toolkit. Running needs a driver for CUDA 13.0 or later, and compute capability 7.5 or later.
+//! toolkit. Running needs a driver for CUDA 12.0 or later, and compute capability 7.5 or later.
 //!
 //! ```no_run
 //! use decilane_array::{Array, DecimalArray};
@@ -17,13 +17,16 @@
 //! ```
 
 mod arithmetic;
+mod context;
 mod decimal;
 mod decoders;
 mod driver;
 mod gpu;
 mod integers;
 mod launch;
+mod memory;
 mod reassembly;
+mod timing;
 
 pub use decimal::DeviceDecimalArray;
 pub use decoders::DecoderRegistry;

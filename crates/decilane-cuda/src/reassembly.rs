@@ -110,7 +110,7 @@ pub(crate) fn upload(array: &ArrayRef, gpu: &Gpu) -> Result<DeviceDecimalArray> 
 
 fn upload_pieces(array: &ArrayRef, gpu: &Gpu, pieces: &mut Vec<Piece>) -> Result<()> {
     if let Some(chunked) = array.downcast::<ChunkedArray>() {
-        return chunked.chunks().iter().try_for_each(|chunk| upload_pieces(chunk, gpu, pieces));
+        return chunked.each_chunk(|chunk, _| upload_pieces(chunk, gpu, pieces)).map(drop);
     }
     if let Some(masked) = array.downcast::<MaskedArray>() {
         return upload_pieces(masked.child(), gpu, pieces);

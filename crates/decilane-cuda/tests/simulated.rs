@@ -89,8 +89,8 @@ fn doubled_sum(gpu: &Gpu) -> decilane_dtype::Result<String> {
 #[test]
 fn what_is_missing_or_too_old_is_named() {
     for (version, has_devices, ordinal, cause) in [
-        (12_040, true, USUAL, "the driver is for CUDA 12.4"),
-        (13_000, false, USUAL, "there is no CUDA device 0; the driver sees 0"),
+        (11_080, true, USUAL, "the driver is for CUDA 11.8"),
+        (12_000, false, USUAL, "there is no CUDA device 0; the driver sees 0"),
         (13_000, true, usize::MAX, "the driver sees 4"),
         (13_010, true, TOO_OLD, "compute capability 7.0"),
     ] {
@@ -104,6 +104,40 @@ fn what_is_missing_or_too_old_is_named() {
 #[test]
 fn a_device_without_memory_pools_works() {
     assert_eq!(doubled_sum(&open(WITHOUT_POOLS)).unwrap(), DOUBLED_SUM.to_string());
+}
+
+#[test]
+fn the_callers_context_is_left_as_it_was() {
+    use cudarc::driver::{CudaContext, result};
+
+    let current = || result::ctx::get_current().unwrap();
+    drop(open(USUAL));
+    assert_eq!(current(), None);
+
+    let own = CudaContext::new(VAST).unwrap();
+    let mut gpu = open(USUAL);
+    let callers = own.cu_ctx().addr();
+    gpu.decoders().register("vortex.zigzag", move |array, gpu| {
+        assert!(current().is_some_and(|context| context.addr() != callers));
+        gpu.upload_integers(&array.execute::<PrimitiveArray>()?.into_array())
+    });
+    assert_eq!(doubled_sum(&gpu).unwrap(), DOUBLED_SUM.to_string());
+    assert_eq!(current(), Some(own.cu_ctx()));
+    simulate_memory_for(2);
+    assert!(doubled_sum(&gpu).is_err());
+    drop(gpu);
+    assert_eq!(current(), Some(own.cu_ctx()));
+}
+
+#[test]
+fn freed_memory_is_kept_until_it_is_released() {
+    let gpu = open(USUAL);
+    // SAFETY: that is the function's signature.
+    let trims = unsafe { DRIVER.get::<extern "C" fn() -> i32>("simulated_trims") }.unwrap();
+    doubled_sum(&gpu).unwrap();
+    assert_eq!(trims(), 0);
+    gpu.release_memory().unwrap();
+    assert_eq!(trims(), 1);
 }
 
 #[test]

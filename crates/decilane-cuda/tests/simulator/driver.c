@@ -1,6 +1,6 @@
 // A stand-in for the CUDA driver, which runs the kernels' own source on the host, one thread after
 // another. It is stricter than a device: fresh memory holds junk, a buffer ends at a page that
-// faults, and blocks run from last to first.
+// faults, and blocks run from last to first. It has only functions that CUDA 12.0 has.
 
 #define _GNU_SOURCE
 #include <stdio.h>
@@ -37,7 +37,7 @@ static __thread int *current;
 #define DEVICE_IN_USE (current - contexts)
 
 // The tests' controls. Each affects only the calling thread.
-static __thread int driver_version = 13000, has_devices = 1, allocations_left = -1;
+static __thread int driver_version = 12000, has_devices = 1, allocations_left = -1;
 void simulate_machine(int version, int devices) { driver_version = version, has_devices = devices; }
 void simulate_memory_for(int allocations) { allocations_left = allocations; }
 
@@ -72,7 +72,7 @@ int cuStreamSynchronize(long *stream) { NEED_CONTEXT; return OK; }
 int cuEventCreate(double **event, unsigned flags) { NEED_CONTEXT; return *event = malloc(sizeof(double)), OK; }
 int cuEventDestroy_v2(double *event) { return free(event), OK; }
 int cuEventSynchronize(double *event) { return OK; }
-int cuEventElapsedTime_v2(float *millis, double *start, double *end) { return *millis = *end - *start, OK; }
+int cuEventElapsedTime(float *millis, double *start, double *end) { return *millis = *end - *start, OK; }
 int cuEventRecord(double *event, long *stream) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -105,6 +105,34 @@ int cuMemAllocAsync(u64 *address, size_t len, long *stream) {
     int error = current == contexts + WITHOUT_POOLS ? INVALID_VALUE : cuMemAlloc_v2(address, len);
     if (!error && stream) __atomic_add_fetch(stream, 1, __ATOMIC_SEQ_CST);
     return error;
+}
+
+// A pool counts the calls that have emptied it. It must be told to keep memory before it is used.
+typedef struct { int device, trims; u64 threshold; } Pool;
+typedef struct { int allocation_type, handle_types, location_type, location_id; } PoolProperties;
+enum { PINNED = 1, ON_DEVICE = 1, RELEASE_THRESHOLD = 4 };
+static __thread Pool *latest_pool;
+int simulated_trims(void) { return latest_pool->trims; }
+
+int cuMemPoolCreate(Pool **pool, const PoolProperties *properties) {
+    int device = properties->location_id;
+    if (properties->allocation_type != PINNED || properties->location_type != ON_DEVICE) return INVALID_VALUE;
+    if (properties->handle_types != 0 || device == WITHOUT_POOLS) return INVALID_VALUE;
+    *pool = latest_pool = calloc(1, sizeof(Pool));
+    return (*pool)->device = device, OK;
+}
+
+int cuMemPoolSetAttribute(Pool *pool, int attribute, u64 *value) {
+    return attribute == RELEASE_THRESHOLD ? (pool->threshold = *value, OK) : INVALID_VALUE;
+}
+
+int cuMemPoolTrimTo(Pool *pool, size_t kept) { return pool->trims += kept == 0, OK; }
+int cuMemPoolDestroy(Pool *pool) { return free(pool), OK; }
+
+int cuMemAllocFromPoolAsync(u64 *address, size_t len, Pool *pool, long *stream) {
+    NEED_CONTEXT;
+    if (pool->device != DEVICE_IN_USE || pool->threshold != ~0ull) return INVALID_VALUE;
+    return cuMemAllocAsync(address, len, stream);
 }
 
 int cuMemFreeAsync(u64 address, long *stream) {

@@ -151,7 +151,7 @@ def write_with_vortex(table, path, mode):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("mode", ["compact", EDITIONS[0], "core2026.08.3", EDITIONS[-1]])
 def test_we_read_random_tables(decilane, tmp_path, mode, seed):
-    table = random_table(f"{mode}{seed}", [1, 1500, 9000, 20_000][seed]).drop(["f32", "f64"])
+    table = random_table(f"{mode}{seed}", [1, 1500, 9000, 20_000][seed])
     write_with_vortex(table, tmp_path / "theirs.vortex", mode)
     decilane("convert", tmp_path / "theirs.vortex", tmp_path / "out.arrow")
     assert_equal(feather.read_table(tmp_path / "out.arrow"), table)
@@ -171,3 +171,36 @@ def test_vortex_reads_the_golden_files_as_we_do(decilane, tmp_path, path):
     decilane("convert", path, tmp_path / "ours.arrow")
     theirs = vortex.open(str(path)).to_arrow().read_all()
     assert theirs.to_pydict() == feather.read_table(tmp_path / "ours.arrow").to_pydict()
+
+
+def floats(rng, shape, rows):
+    """Prices suit ALP and measurements its other form. The odd values become patches in both."""
+    odd = [float("nan"), float("inf"), -float("inf"), -0.0, 5e-324, 1e30, 1 / 3]
+    usual = {
+        "prices": lambda: rng.randrange(-(10**6), 10**6) / 100,
+        "measurements": lambda: rng.gauss(50, 10),
+        "few": lambda: rng.choice([0.25, 19.99, 1 / 7]),
+    }[shape]
+    values = (rng.choice(odd) if rng.random() < 0.01 else usual() for _ in range(rows))
+    return [None if rng.random() < 0.05 else value for value in values]
+
+
+@pytest.mark.parametrize("dtype", [pa.float32(), pa.float64()], ids=str)
+@pytest.mark.parametrize(
+    ("mode", "shape", "encoding"),
+    [
+        ("core2026.08.3", "prices", "alp"),
+        ("core2026.08.3", "measurements", "alprd"),
+        ("core2026.08.3", "few", "dict"),
+        (EDITIONS[0], "prices", "alp"),
+        (EDITIONS[0], "measurements", "alprd"),
+        ("compact", "prices", "pco"),
+        ("compact", "measurements", "pco"),
+    ],
+)
+def test_we_read_every_bit_of_compressed_floats(decilane, tmp_path, mode, shape, encoding, dtype):
+    table = pa.table({"x": pa.array(floats(random.Random(shape), shape, 150_000), dtype)})
+    write_with_vortex(table, tmp_path / "theirs.vortex", mode)
+    assert encoding in decilane("inspect", tmp_path / "theirs.vortex")
+    decilane("convert", tmp_path / "theirs.vortex", tmp_path / "out.arrow")
+    assert repr(feather.read_table(tmp_path / "out.arrow")["x"].to_pylist()) == repr(table["x"].to_pylist())

@@ -83,7 +83,7 @@ impl Accumulator {
     pub fn update(&mut self, array: &ArrayRef) -> Result<()> {
         self.check_input(array.dtype())?;
         if let Some(chunked) = array.downcast::<ChunkedArray>() {
-            return chunked.chunks().iter().try_for_each(|chunk| self.update(chunk));
+            return chunked.each_chunk(|chunk, _| self.update(chunk)).map(drop);
         }
         let validity = array.validity()?;
         let count = validity.valid_count(array.len()) as u64;

@@ -9,6 +9,7 @@ use decilane_dtype::{CompareOp, DType, Result, i256};
 use decilane_lanes::ExactSum;
 
 use crate::blocks::take_ascending;
+use crate::checked_reader::CheckedReader;
 
 use crate::{ArrayRef, Bitmap, BlockReader, Canonical, Indices, Validity};
 
@@ -61,6 +62,13 @@ pub trait Array: Any + Debug + Send + Sync {
         0
     }
 
+    /// The bytes of each row, if the encoding stores text once for many rows, so that it can decode
+    /// to far more than its buffers hold.
+    #[doc(hidden)]
+    fn repeated_text_lengths(&self) -> Option<ArrayRef> {
+        None
+    }
+
     /// A decoder of single blocks, for a type that is [integer-backed](DType::is_integer_backed).
     /// With one, kernels never decode the whole array.
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
@@ -68,7 +76,8 @@ pub trait Array: Any + Debug + Send + Sync {
     }
 
     /// What the structure proves, without decoding: no valid row has more
-    /// [significant bits](i256::significant_bits). A false bound gives wrong results.
+    /// [significant bits](i256::significant_bits). A false bound gives wrong results; see the
+    /// contract of a [`BlockReader`].
     fn magnitude_bits(&self) -> u32 {
         u32::MAX
     }
@@ -85,6 +94,7 @@ pub trait Array: Any + Debug + Send + Sync {
             && let Some(reader) = self.block_reader()?
         {
             let validity = self.validity()?.take(indices);
+            let reader = CheckedReader::new(self, reader);
             return take_ascending(reader, self.dtype(), self.magnitude_bits(), indices, validity);
         }
         self.to_canonical()?.as_array().take_rows(indices)

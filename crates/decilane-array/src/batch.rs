@@ -1,7 +1,8 @@
 //! Named columns.
 
+use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use decilane_dtype::{DType, Result, bail, error};
 
@@ -36,24 +37,57 @@ impl Field {
 }
 
 /// The columns of a table.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Schema(Arc<[Field]>);
+#[derive(Clone, Default)]
+pub struct Schema(Arc<Columns>);
+
+#[derive(Default)]
+struct Columns {
+    fields: Vec<Field>,
+    /// By the exact name, and `None` if it is repeated. A search for each of many columns would
+    /// be quadratic.
+    positions: OnceLock<HashMap<String, Option<usize>>>,
+}
 
 impl Schema {
     /// The columns, in order.
     pub fn fields(&self) -> &[Field] {
-        &self.0
+        &self.0.fields
     }
 
     /// The position of a column, by [`find_column`].
     pub fn index_of(&self, name: &str) -> Result<usize> {
-        find_column(&Vec::from_iter(self.0.iter().map(Field::name)), name)
+        let positions = self.0.positions.get_or_init(|| {
+            let mut positions = HashMap::new();
+            for (position, field) in self.fields().iter().enumerate() {
+                let entry = positions.entry(field.name.clone());
+                entry.and_modify(|earlier| *earlier = None).or_insert(Some(position));
+            }
+            positions
+        });
+        match positions.get(name) {
+            Some(&Some(position)) => Ok(position),
+            _ => find_column(&Vec::from_iter(self.fields().iter().map(Field::name)), name),
+        }
     }
 }
 
 impl FromIterator<Field> for Schema {
     fn from_iter<I: IntoIterator<Item = Field>>(fields: I) -> Self {
-        Self(fields.into_iter().collect())
+        Self(Arc::new(Columns { fields: Vec::from_iter(fields), positions: OnceLock::new() }))
+    }
+}
+
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.fields() == other.fields()
+    }
+}
+
+impl Eq for Schema {}
+
+impl std::fmt::Debug for Schema {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Schema").field(&self.fields()).finish()
     }
 }
 

@@ -8,9 +8,19 @@ use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, Output, gather};
 
 use crate::buffer::LaneBuffer;
 use crate::canonical::default_lane_type;
+use crate::checked_reader::CheckedReader;
 use crate::{Array, ArrayRef, Canonical, DecimalArray, Indices, PrimitiveArray, Validity};
 
 /// An encoding's decoder of the integers underneath an array.
+///
+/// # Contract
+///
+/// - A block has as many rows as were asked for. Those that are null may hold anything.
+/// - Every valid row fits the array's type: a decimal's precision, or an integer's range. A block
+///   whose bound does not prove that is checked, and a row beyond the type is an overflow.
+/// - No valid row exceeds the block's [bound](Block::bounded), or the array's
+///   [`magnitude_bits`](Array::magnitude_bits). Only debug builds check those claims. In others, a
+///   false one gives wrong results.
 pub trait BlockReader {
     /// Decodes some rows, which are in bounds, and between 1 and [`BLOCK_LEN`] in number. The block
     /// may borrow from the array, or be written to `scratch`. For integers, its lanes are no wider
@@ -22,6 +32,12 @@ pub trait BlockReader {
     fn block_len(&self) -> usize {
         BLOCK_LEN
     }
+
+    /// Whether the values have been checked against their type already.
+    #[doc(hidden)]
+    fn is_checked(&self) -> bool {
+        false
+    }
 }
 
 /// Values that are decoded already, with their bound.
@@ -30,6 +46,10 @@ pub(crate) struct PlainReader<B>(pub(crate) B, pub(crate) u32);
 impl<B: std::borrow::Borrow<LaneBuffer>> BlockReader for PlainReader<B> {
     fn read<'a>(&'a mut self, rows: Range<usize>, _scratch: &'a mut LaneVec) -> Result<Block<'a>> {
         Ok(Block::new(self.0.borrow().lanes().slice(rows)).bounded(self.1))
+    }
+
+    fn is_checked(&self) -> bool {
+        true
     }
 }
 
@@ -42,7 +62,7 @@ pub struct Blocks<'a> {
 enum Source<'a> {
     /// A call through a reader would take as long as a simple kernel on a few hundred rows.
     Plain(Lanes<'a>, u32),
-    Decoded(Box<dyn BlockReader + 'a>, LaneVec),
+    Decoded(CheckedReader<'a>),
 }
 
 impl<'a> Blocks<'a> {
@@ -56,9 +76,9 @@ impl<'a> Blocks<'a> {
         } else if let Some(integers) = any.downcast_ref::<PrimitiveArray>() {
             Source::Plain(integers.values().lanes(), u32::MAX)
         } else if let Some(reader) = array.block_reader()? {
-            Source::Decoded(reader, LaneVec::default())
+            Source::Decoded(CheckedReader::new(array, reader))
         } else {
-            Source::Decoded(Box::new(decoded(array.to_canonical()?)?), LaneVec::default())
+            Source::Decoded(CheckedReader::new(array, Box::new(decoded(array.to_canonical()?)?)))
         };
         Ok(Self { source, len: array.len() })
     }
@@ -68,7 +88,7 @@ impl<'a> Blocks<'a> {
     pub(crate) fn block_len(&self) -> usize {
         match &self.source {
             Source::Plain(..) => BLOCK_LEN,
-            Source::Decoded(reader, _) => reader.block_len(),
+            Source::Decoded(reader) => reader.block_len(),
         }
     }
 
@@ -83,14 +103,14 @@ impl<'a> Blocks<'a> {
         }
         match &mut self.source {
             Source::Plain(lanes, bits) => Ok(Block::new(lanes.slice(rows)).bounded(*bits)),
-            Source::Decoded(reader, scratch) => reader.read(rows, scratch),
+            Source::Decoded(reader) => reader.read(rows),
         }
     }
 }
 
 /// Takes rows in ascending order, decoding only the blocks in which they lie.
 pub(crate) fn take_ascending(
-    mut reader: Box<dyn BlockReader + '_>,
+    mut reader: CheckedReader<'_>,
     dtype: &DType,
     bits: u32,
     indices: &Indices,
@@ -104,13 +124,13 @@ pub(crate) fn take_ascending(
         }
         None => Output::fixed(default_lane_type(dtype), rest.len())?,
     };
-    let (mut scratch, mut taken, mut places) = (LaneVec::default(), LaneVec::default(), Vec::new());
+    let (mut taken, mut places) = (LaneVec::default(), Vec::new());
     let end = rest.last().map_or(0, |&last| last as usize + 1);
     while let Some(&first) = rest.first() {
         let start = first as usize / BLOCK_LEN * BLOCK_LEN;
         let rows = start..end.min(start.saturating_add(BLOCK_LEN));
         let count = rest[..rest.len().min(BLOCK_LEN)].partition_point(|&row| row < rows.end as u64);
-        let block = reader.read(rows, &mut scratch)?;
+        let block = reader.read(rows)?;
         let picked = match block.as_lanes() {
             Some(lanes) => {
                 places.clear();

@@ -34,9 +34,13 @@ pub struct ValueRange {
 }
 
 impl ValueRange {
-    /// No value is below `least` or above `greatest`. A null bounds nothing.
+    /// No value is below `least` or above `greatest`. A null bounds nothing, and neither do
+    /// bounds that are out of order.
     pub fn bounds(self, least: Option<Scalar>, greatest: Option<Scalar>) -> Self {
-        Self { least, greatest, ..self }
+        match least.as_ref().zip(greatest.as_ref()).and_then(|(low, high)| order(low, high)) {
+            Some(Ordering::Greater) => Self { least: None, greatest: None, ..self },
+            _ => Self { least, greatest, ..self },
+        }
     }
 
     /// Exactly `null_count` of the `row_count` rows are null.

@@ -27,10 +27,12 @@ mod blocks;
 mod buffer;
 mod canonical;
 mod cast;
+mod checked_reader;
 mod compare;
 mod condition;
 mod indices;
 mod numeric;
+mod unfolded;
 mod validity;
 
 pub use aggregate::{Accumulator, Aggregate, avg, count, max, min, sum};
@@ -55,4 +57,6 @@ pub use condition::ValueRange;
 pub use decilane_dtype as dtype;
 pub use indices::Indices;
 pub use numeric::{abs, add, binary_numeric, div, mul, negate, rem, round, sub};
+#[doc(hidden)]
+pub use unfolded::{TEXT_LENGTH, text_lengths};
 pub use validity::Validity;

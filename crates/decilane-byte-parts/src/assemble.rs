@@ -104,6 +104,10 @@ impl BlockReader for PartsReader<'_> {
         words.trim(self.validity.block(rows).as_ref(), &mut self.conversions);
         Ok(words.into_block(&mut self.conversions, scratch).bounded(self.bits))
     }
+
+    fn is_checked(&self) -> bool {
+        true
+    }
 }
 
 /// Checks that every valid row fits the precision, and returns a bound on their bits.

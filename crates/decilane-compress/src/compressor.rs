@@ -46,6 +46,11 @@ impl Compressor {
 
     /// The same rows in small encodings, whatever ones they had. A long array comes back in chunks.
     pub fn compress(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        // Sizes are estimated in floats, and a file's bytes must not depend on the thread.
+        decilane_lanes::with_default_floats(|| self.compress_in_chunks(array))
+    }
+
+    fn compress_in_chunks(&self, array: &ArrayRef) -> Result<ArrayRef> {
         let cascade = Cascade { compressor: self, depth: 0, above: 0, is_opaque: false };
         if array.len() <= CHUNK_ROWS || array.as_constant().is_some() {
             return cascade.compress(array);

@@ -110,9 +110,11 @@ pub(crate) fn check_text_and_floats(column: &Column) {
         .execute::<PrimitiveArray>()
         .and_then(|floats| floats.buffer::<f64>());
     for (float, text) in floats.expect("floats").iter().zip(&expected) {
-        // The standard library's parser rounds correctly.
+        // The standard library's parser rounds correctly, if the thread's mode is to the nearest.
         assert!(
-            text.as_ref().is_none_or(|text| text.parse() == Ok(*float)),
+            text.as_ref().is_none_or(
+                |text| decilane_lanes::with_default_floats(|| text.parse()) == Ok(*float)
+            ),
             "{text:?} is not nearest to {float:e}"
         );
     }

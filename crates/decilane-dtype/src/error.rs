@@ -36,6 +36,9 @@ pub enum ErrorKind {
     /// A GPU or its driver is missing, too old, out of memory, or has failed.
     #[error("GPU error")]
     Device,
+    /// What the job must hold at once, such as its groups, does not fit in memory.
+    #[error("out of memory")]
+    OutOfMemory,
 }
 
 /// What went wrong and, where it is known, in which column and row.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use decilane_array::{ArrayRef, Blocks, Buffer};
-use decilane_dtype::{Result, bail};
+use decilane_dtype::{Error, Result, bail};
 use decilane_lanes::{Block, Lane, LaneVec};
 
 use crate::integers::{ascending_places, narrowest};
@@ -70,6 +70,19 @@ impl Patches {
         self.places.iter().map(|place| (place - self.offset) as usize)
     }
 
+    /// Moves an error in a patch's value to the row that it replaces.
+    fn at_patched_row(&self, error: Error) -> Error {
+        match error.row().and_then(|patch| self.rows().nth(patch as usize)) {
+            Some(row) => error.at_row(row),
+            None => error,
+        }
+    }
+
+    /// The same rows with other values.
+    pub(crate) fn with_values(&self, values: ArrayRef) -> Self {
+        Self { values, ..self.clone() }
+    }
+
     fn within(&self, rows: &Range<usize>) -> Range<usize> {
         let before = |row| self.places.partition_point(|&place| place < self.offset + row as u64);
         before(rows.start)..before(rows.end)
@@ -111,10 +124,12 @@ impl PatchReader<'_> {
         if found.is_empty() {
             return Ok(None);
         }
+        let values =
+            self.values.read(found.clone()).map_err(|error| self.patches.at_patched_row(error))?;
         Ok(Some(BlockPatches {
-            places: &self.patches.places[found.clone()],
+            places: &self.patches.places[found],
             first: self.patches.offset + rows.start as u64,
-            values: self.values.read(found)?.measured(None),
+            values: values.measured(None),
             scratch: &mut self.scratch,
         }))
     }

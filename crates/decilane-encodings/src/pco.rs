@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytemuck::{Pod, cast_slice_mut};
 use bytes::Bytes;
 use decilane_array::{Array, ArrayRef, BlockReader, Canonical, PrimitiveArray, Validity};
 use decilane_dtype::{DType, Error, PType, Result, bail, error};
-use decilane_lanes::{BLOCK_LEN, Block, Lane, LaneVec, block_ranges};
+use decilane_lanes::{BLOCK_LEN, Block, Lane, LaneVec, block_ranges, with_default_floats};
 use pco::data_types::Number;
 use pco::errors::PcoError;
 use pco::wrapped::{FileCompressor, FileDecompressor};
@@ -38,6 +39,8 @@ macro_rules! match_number {
 pub struct PcoArray {
     dtype: DType,
     ptype: PType,
+    /// The type in the pages. If that is a float, the array has its bits.
+    stored_type: PType,
     whole: Arc<Whole>,
     rows: Range<usize>,
 }
@@ -94,14 +97,14 @@ fn compress<T: Number + Lane>(values: &Bytes) -> Result<Stream, PcoError> {
     Ok(stream)
 }
 
-fn decompress<T: Number + Lane>(
+fn decompress<T: Number + Pod>(
     stream: &Stream,
     page: &Page,
-    target: &mut LaneVec,
+    target: &mut [u8],
 ) -> Result<(), PcoError> {
     let (file, _) = FileDecompressor::new(&stream.header[..])?;
     let (mut chunk, _) = file.chunk_decompressor::<T, _>(&stream.chunks[page.chunk][..])?;
-    chunk.page_decompressor(&page.bytes[..], page.len)?.read(target.overwrite(page.len)).map(drop)
+    chunk.page_decompressor(&page.bytes[..], page.len)?.read(cast_slice_mut(target)).map(drop)
 }
 
 impl PcoArray {
@@ -134,7 +137,13 @@ impl PcoArray {
             bail!(InvalidData, "Pco's pages hold {held} values for {valid} valid rows");
         }
         let whole = Arc::new(Whole { stream, validity, len, block_starts, page_starts });
-        Ok(Self { ptype: number_type(dtype)?, dtype: dtype.clone(), whole, rows: 0..len })
+        let ptype = number_type(dtype)?;
+        Ok(Self { ptype, stored_type: ptype, dtype: dtype.clone(), whole, rows: 0..len })
+    }
+
+    /// Reads the pages as floats of the array's size, and gives their bits.
+    pub(crate) fn of_floats(self, stored_type: PType) -> Self {
+        Self { stored_type, ..self }
     }
 
     /// `None` for a slice, which the pages alone do not describe.
@@ -165,7 +174,7 @@ struct Reader<'a> {
 
 impl BlockReader for Reader<'_> {
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>> {
-        let PcoArray { ptype, ref whole, rows: Range { start, .. }, .. } = *self.array;
+        let PcoArray { ptype, stored_type, ref whole, rows: Range { start, .. }, .. } = *self.array;
         let rows = start + rows.start..start + rows.end;
         let mut wanted = whole.values_before(rows.start)..whole.values_before(rows.end);
         self.dense.reset(lanes_of(ptype));
@@ -174,8 +183,18 @@ impl BlockReader for Reader<'_> {
                 let index = whole.page_starts.partition_point(|&start| start <= wanted.start) - 1;
                 let page = &whole.stream.pages[index];
                 self.held = 0..0;
-                match_number!(ptype, decompress(&whole.stream, page, &mut self.page))
-                    .map_err(failure)?;
+                self.page.reset(lanes_of(ptype));
+                let target = match_size!(ptype, |U| cast_slice_mut(self.page.grow::<U>(page.len)));
+                let decoded = match stored_type {
+                    PType::F32 => {
+                        with_default_floats(|| decompress::<f32>(&whole.stream, page, target))
+                    }
+                    PType::F64 => {
+                        with_default_floats(|| decompress::<f64>(&whole.stream, page, target))
+                    }
+                    _ => match_number!(ptype, decompress(&whole.stream, page, target)),
+                };
+                decoded.map_err(failure)?;
                 self.held = whole.page_starts[index]..whole.page_starts[index + 1];
             }
             let end = wanted.end.min(self.held.end);

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, Blocks, BoolArray, Buffer, Canonical,
-    Indices, MapValues, PrimitiveArray, Validity,
+    Indices, MapValues, PrimitiveArray, Validity, text_lengths,
 };
-use decilane_dtype::{DType, Result, bail};
+use decilane_dtype::{DType, Error, Result, bail};
 use decilane_lanes::{Block, LaneVec, match_lanes};
 
 use crate::integers::{ascending_places, decode, integer_type, narrowest};
@@ -72,6 +72,15 @@ impl RunEndArray {
         self.places.partition_point(|&end| end <= self.offset + row)
     }
 
+    /// Moves an error in a run's value to the first row of that run.
+    fn at_run_start(&self, error: Error) -> Error {
+        let end_before = error.row().and_then(|run| self.places.get(run.checked_sub(1)? as usize));
+        match end_before {
+            Some(end) => error.at_row((end - self.offset) as usize),
+            None => error,
+        }
+    }
+
     fn runs_of(&self, rows: &Range<usize>) -> Range<usize> {
         match rows.clone().next_back() {
             Some(last) => self.run_of(rows.start as u64)..self.run_of(last as u64) + 1,
@@ -105,7 +114,8 @@ struct Reader<'a> {
 impl BlockReader for Reader<'_> {
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>> {
         let runs = self.array.runs_of(&rows);
-        let block = self.values.read(runs.clone())?;
+        let block =
+            self.values.read(runs.clone()).map_err(|error| self.array.at_run_start(error))?;
         let Some(lanes) = block.as_lanes().filter(|lanes| lanes.len() > 1) else {
             return Ok(Block::constant(block.get(0), rows.len()));
         };
@@ -117,6 +127,10 @@ impl BlockReader for Reader<'_> {
             }
         });
         Ok(Block::new(scratch.lanes()).bounded(block.bits()))
+    }
+
+    fn is_checked(&self) -> bool {
+        true
     }
 }
 
@@ -144,7 +158,12 @@ impl Array for RunEndArray {
                 let lengths = self.run_lengths(0..self.places.len(), 0..self.len);
                 let runs =
                     (0u64..).zip(lengths).flat_map(|(run, len)| std::iter::repeat_n(run, len));
-                self.values.take(&PrimitiveArray::from(Vec::from_iter(runs)).into())?.execute()
+                let values =
+                    self.values.execute::<Canonical>().map_err(|error| self.at_run_start(error))?;
+                values
+                    .into_array()
+                    .take(&PrimitiveArray::from(Vec::from_iter(runs)).into())?
+                    .execute()
             }
         }
     }
@@ -158,6 +177,10 @@ impl Array for RunEndArray {
 
     fn children(&self) -> Vec<ArrayRef> {
         vec![self.ends.clone(), self.values.clone()]
+    }
+
+    fn repeated_text_lengths(&self) -> Option<ArrayRef> {
+        Some(Self { values: text_lengths(&self.values)?, ..self.clone() }.into_array())
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, BoolArray, Canonical, ChunkedArray,
-    ConstantArray, PrimitiveArray, Validity,
+    ConstantArray, PrimitiveArray, Validity, text_lengths,
 };
 use decilane_dtype::{DType, DecimalType, Result, Scalar, bail, i256};
 use decilane_lanes::{Block, Lane, LaneType, LaneVec};
@@ -96,6 +96,10 @@ impl BlockReader for Reader<'_> {
         }
         Ok(Block::new(scratch.lanes()).bounded(bits))
     }
+
+    fn is_checked(&self) -> bool {
+        true
+    }
 }
 
 impl Array for SparseArray {
@@ -140,6 +144,12 @@ impl Array for SparseArray {
 
     fn children(&self) -> Vec<ArrayRef> {
         vec![self.patches.indices().clone(), self.patches.values().clone()]
+    }
+
+    fn repeated_text_lengths(&self) -> Option<ArrayRef> {
+        let fill = text_lengths(&ConstantArray::new(self.fill.clone(), 1).into_array())?;
+        let patches = self.patches.with_values(text_lengths(self.patches.values())?);
+        Some(Self { fill: fill.scalar_at(0).ok()?, patches, len: self.len }.into_array())
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {

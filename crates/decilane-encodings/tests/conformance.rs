@@ -229,6 +229,15 @@ fn text() {
 }
 
 #[test]
+fn the_slices_of_zstd_text_share_one_decompression() {
+    let plain = Utf8Array::from_strs(["rye"; 3000], Validity::NonNullable).unwrap();
+    let encoded = ZstdArray::encode(&plain).unwrap().into_array();
+    let [first, second] = [0..1024, 1024..2048]
+        .map(|rows| encoded.slice(rows).unwrap().execute::<Utf8Array>().unwrap());
+    assert_eq!(first.text().as_ptr(), second.text().as_ptr());
+}
+
+#[test]
 fn inconsistent_children_are_refused() {
     let (two, small) = (places(&[1, 2]), DType::Primitive(PType::U8, Nullability::NonNullable));
     let patches = || Patches::try_new(two.clone(), two.clone(), 0).unwrap();

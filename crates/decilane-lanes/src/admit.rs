@@ -14,7 +14,10 @@ use crate::quotient::word;
 use crate::row_mask::valid_rows;
 use crate::simd::{with_fma, with_simd};
 use crate::vector::{Limbs, PADDING, Rows, sign_of, twisted_limbs};
-use crate::{BLOCK_LEN, Block, LaneVec, Output, RowMask, check_precision, prefetch, ranges_of};
+use crate::{
+    BLOCK_LEN, Block, LaneVec, Output, RowMask, check_precision, prefetch, ranges_of,
+    with_default_floats,
+};
 
 /// Checks blocks against a precision as they are read.
 ///
@@ -115,7 +118,9 @@ impl Admission {
     ) -> Option<(LaneVec, u32)> {
         in_pieces([a, b], BLOCK_LEN, |operands, rows, out| {
             let rows = valid_rows(valid(rows.clone()).as_ref(), rows.len());
-            with_fma!(|simd| divide(simd, operands, (factor, rounding), self.dtype, &rows, out))?
+            with_default_floats(|| {
+                with_fma!(|simd| divide(simd, operands, (factor, rounding), self.dtype, &rows, out))
+            })?
         })
     }
 }

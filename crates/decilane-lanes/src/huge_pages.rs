@@ -1,5 +1,6 @@
 //! Asking the system for huge pages.
 
+use std::collections::TryReserveError;
 use std::mem::MaybeUninit;
 
 /// As `Vec::with_capacity`, on huge pages if it is large.
@@ -7,6 +8,15 @@ pub fn with_huge_pages<T>(capacity: usize) -> Vec<T> {
     let mut items = Vec::with_capacity(capacity);
     advise_huge_pages(items.spare_capacity_mut());
     items
+}
+
+/// As [`with_huge_pages`], but an error if the memory is refused.
+#[doc(hidden)]
+pub fn try_with_huge_pages<T>(capacity: usize) -> Result<Vec<T>, TryReserveError> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(capacity)?;
+    advise_huge_pages(items.spare_capacity_mut());
+    Ok(items)
 }
 
 /// Faulting in small pages costs several times more than the arithmetic that fills them.

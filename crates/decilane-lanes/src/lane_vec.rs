@@ -48,7 +48,7 @@ impl LaneVec {
                     .saturating_mul(lane_type.byte_width())
                     .saturating_add(ALIGN),
             )
-            .map_err(|_| error!(InvalidArgument, "{capacity} values do not fit in memory"))?;
+            .map_err(|_| error!(OutOfMemory, "{capacity} values do not fit in memory"))?;
         Ok(Self::in_memory(memory, lane_type))
     }
 

@@ -27,6 +27,7 @@ mod block;
 mod bundle;
 mod compare;
 mod extremes;
+mod float_mode;
 mod format;
 mod formula;
 mod huge_pages;
@@ -63,11 +64,13 @@ pub use compare::CompareKernel;
 #[doc(hidden)]
 pub use extremes::{check_precision, extremes};
 #[doc(hidden)]
+pub use float_mode::with_default_floats;
+#[doc(hidden)]
 pub use format::format_decimals;
 #[doc(hidden)]
 pub use formula::{Formula, FormulaKernel};
 #[doc(hidden)]
-pub use huge_pages::with_huge_pages;
+pub use huge_pages::{try_with_huge_pages, with_huge_pages};
 #[doc(hidden)]
 pub use interval::Interval;
 pub use lane::{Lane, LaneType, Lanes};

@@ -22,22 +22,19 @@ pub struct Session {
 /// Plugins by wire id and by in-memory encoding.
 #[derive(Clone)]
 pub struct ArrayRegistry {
-    by_wire_id: BTreeMap<&'static str, Arc<dyn ErasedPlugin>>,
+    by_wire_id: BTreeMap<&'static str, Arc<Reader>>,
     by_encoding: HashMap<TypeId, Arc<dyn ErasedPlugin>>,
 }
 
+type Reader = dyn Fn(&Node<'_>) -> Result<ArrayRef> + Send + Sync;
+
 trait ErasedPlugin: Send + Sync {
     fn serialize(&self, array: &ArrayRef) -> Result<Serialized>;
-    fn deserialize(&self, node: &Node<'_>) -> Result<ArrayRef>;
 }
 
 impl<P: ArrayPlugin> ErasedPlugin for P {
     fn serialize(&self, array: &ArrayRef) -> Result<Serialized> {
         ArrayPlugin::serialize(self, array.downcast().expect("found by the array's type"))
-    }
-
-    fn deserialize(&self, node: &Node<'_>) -> Result<ArrayRef> {
-        ArrayPlugin::deserialize(self, node)
     }
 }
 
@@ -46,9 +43,21 @@ impl ArrayRegistry {
     pub fn register<P: ArrayPlugin>(&mut self, plugin: P) -> &mut Self {
         let plugin = Arc::new(plugin);
         for &id in plugin.wire_ids() {
-            self.by_wire_id.insert(id, plugin.clone());
+            let plugin = plugin.clone();
+            self.register_reader(id, move |node| plugin.deserialize(node));
         }
         self.by_encoding.insert(TypeId::of::<P::Array>(), plugin);
+        self
+    }
+
+    /// Adds the reader of a wire id that no encoding is written as.
+    #[doc(hidden)]
+    pub fn register_reader(
+        &mut self,
+        id: &'static str,
+        read: impl Fn(&Node<'_>) -> Result<ArrayRef> + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.by_wire_id.insert(id, Arc::new(read));
         self
     }
 }
@@ -132,11 +141,11 @@ impl Session {
         allowance: &Cell<usize>,
     ) -> Result<ArrayRef> {
         let id = &*stored.id;
-        let Some(plugin) = self.arrays.by_wire_id.get(id) else {
+        let Some(read) = self.arrays.by_wire_id.get(id) else {
             bail!(Unsupported, "the encoding `{id}` is not supported; other columns can be read");
         };
         let node = Node { session: self, stored, dtype, len, allowance };
-        let array = plugin.deserialize(&node).map_err(|cause| match cause.kind() {
+        let array = read(&node).map_err(|cause| match cause.kind() {
             ErrorKind::InvalidType | ErrorKind::InvalidArgument => {
                 error!(InvalidData, "a `{id}` array is malformed: {}", cause.message())
             }

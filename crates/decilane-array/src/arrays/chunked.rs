@@ -7,8 +7,8 @@ use decilane_lanes::{Block, LaneVec};
 
 use crate::canonical::default_lane_type;
 use crate::{
-    Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, Blocks, BoolArray, Canonical, Indices,
-    MapValues, Validity, compare,
+    Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, Blocks, BoolArray, Canonical,
+    ConstantArray, Indices, MapValues, Validity, compare,
 };
 
 /// Arrays of one type, each in its own encoding, read as one.
@@ -65,8 +65,22 @@ impl ChunkedArray {
         })
     }
 
-    fn spans(&self) -> impl Iterator<Item = (&ArrayRef, Range<usize>)> {
-        self.chunks.iter().zip(self.starts.windows(2).map(|ends| ends[0]..ends[1]))
+    /// Counts the row of a chunk's error from the start of the whole array.
+    fn in_chunk<T>(&self, chunk: usize, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| error.offset_row(self.starts[chunk] as u64))
+    }
+
+    /// Does some work on each chunk, given its rows. The row in an error counts from the start of
+    /// the whole array.
+    #[doc(hidden)]
+    pub fn each_chunk<T>(
+        &self,
+        mut work: impl FnMut(&ArrayRef, Range<usize>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let outcomes = self.chunks.iter().enumerate().map(|(index, chunk)| {
+            self.in_chunk(index, work(chunk, self.starts[index]..self.starts[index + 1]))
+        });
+        outcomes.collect()
     }
 }
 
@@ -81,12 +95,13 @@ struct ChunkedReader<'a> {
 }
 
 impl<'a> ChunkedReader<'a> {
-    fn chunk(&mut self, chunk: usize) -> Result<&mut Blocks<'a>> {
+    fn read_chunk(&mut self, chunk: usize, rows: Range<usize>) -> Result<Block<'_>> {
+        let array = self.array;
         let blocks = match self.open.take() {
             Some((open, blocks)) if open == chunk => blocks,
-            _ => self.array.chunks[chunk].blocks()?,
+            _ => array.in_chunk(chunk, array.chunks[chunk].blocks())?,
         };
-        Ok(&mut self.open.insert((chunk, blocks)).1)
+        array.in_chunk(chunk, self.open.insert((chunk, blocks)).1.read(rows))
     }
 }
 
@@ -97,13 +112,17 @@ impl BlockReader for ChunkedReader<'_> {
         scratch.reset(default_lane_type(&array.dtype));
         for (chunk, piece) in array.pieces(rows.clone()) {
             if piece.len() == rows.len() {
-                return self.chunk(chunk)?.read(piece);
+                return self.read_chunk(chunk, piece);
             }
-            let block = self.chunk(chunk)?.read(piece)?;
+            let block = self.read_chunk(chunk, piece)?;
             bits = bits.max(block.bits());
             block.append_to(scratch);
         }
         Ok(Block::new(scratch.lanes()).bounded(bits))
+    }
+
+    fn is_checked(&self) -> bool {
+        true
     }
 }
 
@@ -123,17 +142,32 @@ impl Array for ChunkedArray {
     fn to_canonical(&self) -> Result<Canonical> {
         match &self.chunks[..] {
             [only] if *only.dtype() == self.dtype => only.execute(),
-            chunks => Canonical::concat(&self.dtype, chunks),
+            _ => {
+                let decoded =
+                    self.each_chunk(|chunk, _| chunk.execute().map(Canonical::into_array))?;
+                Canonical::concat(&self.dtype, &decoded)
+            }
         }
     }
 
     fn validity(&self) -> Result<Validity> {
-        let parts = self.chunks.iter().map(|chunk| Ok((chunk.validity()?, chunk.len())));
-        Ok(Validity::concat(&parts.collect::<Result<Vec<_>>>()?, self.dtype.nullability()))
+        let parts = self.each_chunk(|chunk, rows| Ok((chunk.validity()?, rows.len())))?;
+        Ok(Validity::concat(&parts, self.dtype.nullability()))
     }
 
     fn children(&self) -> Vec<ArrayRef> {
         self.chunks.clone()
+    }
+
+    fn repeated_text_lengths(&self) -> Option<ArrayRef> {
+        let lengths = Vec::from_iter(
+            self.chunks.iter().map(|chunk| chunk.encoding().repeated_text_lengths()),
+        );
+        let dtype = lengths.iter().flatten().next()?.dtype().as_nullable();
+        let chunks = lengths.into_iter().zip(&self.chunks).map(|(lengths, chunk)| {
+            lengths.unwrap_or_else(|| ConstantArray::null(&dtype, chunk.len()).into_array())
+        });
+        Self::try_new(dtype.clone(), chunks).ok().map(Self::into_array)
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
@@ -145,7 +179,9 @@ impl Array for ChunkedArray {
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
-        let pieces = self.pieces(rows).map(|(chunk, piece)| self.chunks[chunk].slice(piece));
+        let pieces = self
+            .pieces(rows)
+            .map(|(chunk, piece)| self.in_chunk(chunk, self.chunks[chunk].slice(piece)));
         let pieces = pieces.collect::<Result<Vec<_>>>()?;
         match &pieces[..] {
             [only] if *only.dtype() == self.dtype => Ok(only.clone()),
@@ -163,11 +199,12 @@ impl Array for ChunkedArray {
             by_chunk[chunk].push(row - self.starts[chunk] as u64);
         }
         let (mut pieces, mut piece_starts, mut taken) = (Vec::new(), Vec::new(), 0);
-        for (chunk, rows) in self.chunks.iter().zip(by_chunk) {
+        for (chunk, rows) in by_chunk.into_iter().enumerate() {
             piece_starts.push(taken);
             taken += rows.len();
             if !rows.is_empty() {
-                pieces.push(chunk.take_checked(&Indices::trusted(rows, Validity::NonNullable))?);
+                let indices = Indices::trusted(rows, Validity::NonNullable);
+                pieces.push(self.in_chunk(chunk, self.chunks[chunk].take_checked(&indices))?);
             }
         }
         let grouped = Self::try_new(self.dtype.clone(), pieces)?;
@@ -183,9 +220,8 @@ impl Array for ChunkedArray {
     }
 
     fn mask_rows(&self, keep: &Bitmap) -> Result<ArrayRef> {
-        let chunks = self.spans().map(|(chunk, rows)| chunk.mask(&keep.slice(rows)));
-        Self::try_new(self.dtype.as_nullable(), chunks.collect::<Result<Vec<_>>>()?)
-            .map(Self::into_array)
+        let chunks = self.each_chunk(|chunk, rows| chunk.mask(&keep.slice(rows)))?;
+        Self::try_new(self.dtype.as_nullable(), chunks).map(Self::into_array)
     }
 
     fn map_distinct(&self, map: &mut MapValues<'_>) -> Option<ArrayRef> {
@@ -200,9 +236,10 @@ impl Array for ChunkedArray {
             return Ok(None);
         }
         let mut bits = BitmapBuilder::with_capacity(self.len());
-        for (chunk, rows) in self.spans() {
+        self.each_chunk(|chunk, rows| {
             bits.extend(compare(chunk, &rhs.slice(rows)?, op)?.execute::<BoolArray>()?.bits());
-        }
+            Ok(())
+        })?;
         Ok(Some(bits.finish()))
     }
 }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use decilane_dtype::{DType, DecimalType, Nullability, Result, Scalar, i256};
 use decilane_lanes::{Block, LaneVec};
 
-use crate::{Array, ArrayRef, Bitmap, BlockReader, Canonical, Indices, MaskedArray, Validity};
+use crate::{
+    Array, ArrayRef, Bitmap, BlockReader, Canonical, Indices, MaskedArray, TEXT_LENGTH, Validity,
+};
 
 /// One value, or a null, in every row. It is how a scalar is passed to a kernel.
 #[derive(Clone, Debug)]
@@ -55,6 +57,10 @@ impl BlockReader for ConstantReader {
     fn read<'a>(&'a mut self, rows: Range<usize>, _scratch: &'a mut LaneVec) -> Result<Block<'a>> {
         Ok(Block::constant(self.0, rows.len()))
     }
+
+    fn is_checked(&self) -> bool {
+        true
+    }
 }
 
 impl Array for ConstantArray {
@@ -99,6 +105,12 @@ impl Array for ConstantArray {
             Some(integer) => DecimalType::for_bits(integer.significant_bits()).byte_width(),
             None => self.scalar.as_str().map_or(usize::from(!self.scalar.is_null()), str::len),
         }
+    }
+
+    fn repeated_text_lengths(&self) -> Option<ArrayRef> {
+        let length = i256::from(self.scalar.as_str()?.len() as u64);
+        let length = Scalar::try_new(TEXT_LENGTH.clone(), Some(length.into())).ok()?;
+        Some(Self::new(length, self.len).into_array())
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {

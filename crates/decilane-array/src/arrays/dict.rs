@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use decilane_dtype::{CompareOp, DType, PType, Result, i256};
+use decilane_dtype::{CompareOp, DType, Error, PType, Result, i256};
 use decilane_lanes::{Block, Interval, LaneType, LaneVec, Lanes, block_ranges, look_up};
 
 use crate::blocks::{PlainReader, decoded};
@@ -11,7 +11,7 @@ use crate::buffer::LaneBuffer;
 use crate::indices::{check_bounds, check_integers};
 use crate::{
     Array, ArrayRef, Bitmap, BlockReader, Blocks, BoolArray, Canonical, Indices, MapValues,
-    Validity,
+    Validity, text_lengths,
 };
 
 /// Row `i` is `values[codes[i]]`, and is null if the code or the value is.
@@ -20,8 +20,14 @@ pub struct DictArray {
     dtype: DType,
     codes: ArrayRef,
     values: ArrayRef,
-    /// Shared by slices, so that a large dictionary is decoded once and not for each.
-    decoded_values: Arc<OnceLock<Canonical>>,
+    decoded: Arc<Decoded>,
+}
+
+/// Shared by slices, so that a large dictionary is decoded once and not for each.
+#[derive(Debug, Default)]
+struct Decoded {
+    values: OnceLock<Canonical>,
+    text_lengths: OnceLock<Option<ArrayRef>>,
 }
 
 impl DictArray {
@@ -35,18 +41,14 @@ impl DictArray {
     #[doc(hidden)]
     pub fn with_other_codes(&self, codes: ArrayRef) -> Result<Self> {
         check_codes(&codes, self.values.len())?;
-        Ok(Self::trusted(codes, self.values.clone(), self.decoded_values.clone()))
+        Ok(Self::trusted(codes, self.values.clone(), self.decoded.clone()))
     }
 
-    fn trusted(
-        codes: ArrayRef,
-        values: ArrayRef,
-        decoded_values: Arc<OnceLock<Canonical>>,
-    ) -> Self {
+    fn trusted(codes: ArrayRef, values: ArrayRef, decoded: Arc<Decoded>) -> Self {
         let dtype = values
             .dtype()
             .with_nullability(codes.dtype().nullability() | values.dtype().nullability());
-        Self { dtype, codes, values, decoded_values }
+        Self { dtype, codes, values, decoded }
     }
 
     /// The codes.
@@ -60,15 +62,16 @@ impl DictArray {
     }
 
     fn with_codes(&self, codes: ArrayRef) -> ArrayRef {
-        Self::trusted(codes, self.values.clone(), self.decoded_values.clone()).into_array()
+        Self::trusted(codes, self.values.clone(), self.decoded.clone()).into_array()
     }
 
     fn decoded_values(&self) -> Result<Canonical> {
-        if let Some(values) = self.decoded_values.get() {
+        if let Some(values) = self.decoded.values.get() {
             return Ok(values.clone());
         }
-        let values = self.values.execute()?;
-        Ok(self.decoded_values.get_or_init(|| values).clone())
+        // A value's place in the dictionary is no row of this array.
+        let values = self.values.execute().map_err(Error::without_row)?;
+        Ok(self.decoded.values.get_or_init(|| values).clone())
     }
 
     /// Spreads one bit for each value over the rows.
@@ -121,6 +124,10 @@ impl BlockReader for DictReader<'_> {
         look_up(values.lanes(), self.codes.read(rows)?, &mut self.wide_codes, scratch);
         Ok(Block::new(scratch.lanes()).bounded(*bits))
     }
+
+    fn is_checked(&self) -> bool {
+        true
+    }
 }
 
 impl Array for DictArray {
@@ -156,6 +163,12 @@ impl Array for DictArray {
 
     fn children(&self) -> Vec<ArrayRef> {
         vec![self.codes.clone(), self.values.clone()]
+    }
+
+    fn repeated_text_lengths(&self) -> Option<ArrayRef> {
+        let measure = || text_lengths(&self.decoded_values().ok()?.into_array());
+        let lengths = self.decoded.text_lengths.get_or_init(measure).clone()?;
+        Some(Self::trusted(self.codes.clone(), lengths, Arc::default()).into_array())
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {

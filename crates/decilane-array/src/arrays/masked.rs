@@ -60,6 +60,10 @@ impl Array for MaskedArray {
         self.validity.nbytes()
     }
 
+    fn repeated_text_lengths(&self) -> Option<ArrayRef> {
+        self.child.encoding().repeated_text_lengths()
+    }
+
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
         self.child.encoding().block_reader()
     }

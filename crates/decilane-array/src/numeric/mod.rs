@@ -12,7 +12,7 @@ use decilane_dtype::{
     DType, DecimalDType, DecimalPlan, Nullability, NumericOp, NumericOptions, RescalePlan, Result,
     ResultStorage, Rounding, Scalar, bail, error,
 };
-use decilane_lanes::SignKernel;
+use decilane_lanes::{SignKernel, with_default_floats};
 
 pub(crate) use self::decimal::{decimal_output, rescale};
 use crate::array_ref::check_same_len;
@@ -144,6 +144,8 @@ pub(crate) fn elementwise<const N: usize>(
     result: &DType,
     kernel: impl FnOnce([&ArrayRef; N], Validity) -> Result<ArrayRef>,
 ) -> Result<ArrayRef> {
+    let kernel =
+        |operands: [&ArrayRef; N], validity| with_default_floats(|| kernel(operands, validity));
     let len = operands[0].len();
     let mut validity = Validity::NonNullable;
     for operand in operands {

@@ -11,6 +11,7 @@ use decilane_serde::{
 };
 use prost::Message;
 
+use super::floats::{bits_type, reinterpreted};
 use super::patches::PatchesMetadata;
 use super::{code_of, count, metadata, non_nullable, with_children};
 use crate::date_time_parts::DateTimePartsArray;
@@ -262,12 +263,20 @@ fn read_rle(node: &Node<'_>) -> Result<ArrayRef> {
     node.expect_children(3)?;
     let indices =
         DType::Primitive(ptype_from_code(stored.index_ptype)?, node.dtype().nullability());
-    let children = [
-        node.child(0, &node.dtype().with_nullability(NonNullable), count(stored.value_count))?,
-        node.child(1, &indices, count(stored.index_count))?,
-        node.table_child(2, &non_nullable(stored.start_ptype)?, count(stored.block_count))?,
-    ];
-    RleArray::try_new(children, rows_from(stored.offset, node)?).map(Into::into)
+    let values_type = node.dtype().with_nullability(NonNullable);
+    let indices = node.child(1, &indices, count(stored.index_count))?;
+    let starts =
+        node.table_child(2, &non_nullable(stored.start_ptype)?, count(stored.block_count))?;
+    let rows = rows_from(stored.offset, node)?;
+    let with_values = |values| RleArray::try_new([values, indices, starts], rows).map(Into::into);
+    match values_type {
+        DType::Primitive(ptype, _) if ptype.is_float() => {
+            node.reserve(node.row_count().saturating_mul(ptype.byte_width()))?;
+            let floats = node.table_child(0, &values_type, count(stored.value_count))?;
+            reinterpreted(&with_values(reinterpreted(&floats, bits_type(&values_type)?)?)?, ptype)
+        }
+        _ => with_values(node.child(0, &values_type, count(stored.value_count))?),
+    }
 }
 
 /// The machine type of each part.
@@ -333,9 +342,6 @@ fn write_pco(array: &PcoArray) -> Result<Serialized> {
 }
 
 fn read_pco(node: &Node<'_>) -> Result<ArrayRef> {
-    if node.dtype().is_float() {
-        bail!(Unsupported, "floats in `{PCO}` are not supported; other columns can be read");
-    }
     let PcoMetadata { header, chunks } = metadata(node)?;
     let mut buffers = node.all_buffers();
     if buffers.len() != chunks.iter().map(|chunk| 1 + chunk.pages.len()).sum() {
@@ -348,5 +354,14 @@ fn read_pco(node: &Node<'_>) -> Result<ArrayRef> {
     let pages = Vec::from_iter(pages.map(|((chunk, len), bytes)| Page { chunk, len, bytes }));
     node.reserve(pages.iter().map(|page| page.len).max().unwrap_or(0).saturating_mul(8))?;
     let stream = Stream { header: header.into(), chunks: buffers, pages };
-    PcoArray::from_stream(stream, node.dtype(), node.row_count(), node.validity(0)?).map(Into::into)
+    let (len, validity) = (node.row_count(), node.validity(0)?);
+    match *node.dtype() {
+        DType::Primitive(ptype, nullability) if ptype.is_float() => {
+            node.reserve(len.saturating_mul(ptype.byte_width()))?;
+            let dtype = DType::Primitive(bits_type(node.dtype())?, nullability);
+            let bits = PcoArray::from_stream(stream, &dtype, len, validity)?.of_floats(ptype);
+            reinterpreted(&bits.into_array(), ptype)
+        }
+        _ => PcoArray::from_stream(stream, node.dtype(), len, validity).map(Into::into),
+    }
 }

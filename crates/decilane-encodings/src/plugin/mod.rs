@@ -1,5 +1,6 @@
 //! The wire forms of this crate's encodings.
 
+mod floats;
 mod integers;
 mod patches;
 mod text;
@@ -10,8 +11,10 @@ use decilane_serde::{Node, Serialized, Session, ptype_code, ptype_from_code};
 use prost::Message;
 
 /// Registers a plugin for every encoding in this crate, and for those that it only reads:
-/// `fastlanes.rle`, `vortex.datetimeparts`, `vortex.onpair` and `vortex.varbinview`.
+/// `fastlanes.rle`, `vortex.alp`, `vortex.alprd`, `vortex.datetimeparts`, `vortex.onpair` and
+/// `vortex.varbinview`.
 pub fn initialize(session: &mut Session) {
+    floats::register(session.arrays());
     integers::register(session.arrays());
     text::register(session.arrays());
 }

@@ -1,6 +1,6 @@
-//! Patches as part of another array: a message in its metadata, and its first two children.
+//! Patches as part of another array: a message in its metadata, and two of its children.
 
-use decilane_dtype::Result;
+use decilane_dtype::{DType, Result};
 use decilane_serde::Node;
 
 use super::{code_of, count, non_nullable};
@@ -35,8 +35,19 @@ impl PatchesMetadata {
     }
 
     pub(super) fn read(&self, node: &Node<'_>) -> Result<Patches> {
-        let indices = node.table_child(0, &non_nullable(self.index_ptype)?, count(self.count))?;
-        let values = node.table_child(1, node.dtype(), indices.len())?;
+        self.read_from(node, 0, node.dtype())
+    }
+
+    /// Reads patches of another type than the node's, whose indices are the child at `first`.
+    pub(super) fn read_from(
+        &self,
+        node: &Node<'_>,
+        first: usize,
+        dtype: &DType,
+    ) -> Result<Patches> {
+        let indices =
+            node.table_child(first, &non_nullable(self.index_ptype)?, count(self.count))?;
+        let values = node.table_child(first + 1, dtype, indices.len())?;
         Patches::try_new(indices, values, self.offset)
     }
 }

@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use decilane_array::{Array, ArrayRef, Buffer, Canonical, Utf8Array, Validity};
+use decilane_array::{
+    Array, ArrayRef, Buffer, Canonical, CastOptions, PrimitiveArray, TEXT_LENGTH, Utf8Array,
+    Validity, cast,
+};
 use decilane_dtype::{DType, Result, error};
 
 const MAX_INLINE_LEN: usize = 12;
@@ -53,6 +56,14 @@ impl Array for ViewArray {
     fn buffer_bytes(&self) -> usize {
         let text = self.buffers.iter().map(Bytes::len).sum::<usize>();
         text + self.views.bytes().len() + self.validity.nbytes()
+    }
+
+    /// Any number of views may point to the same text.
+    fn repeated_text_lengths(&self) -> Option<ArrayRef> {
+        let lengths = self.views.iter().map(|[len, ..]| u32::from_le_bytes(*len));
+        let lengths =
+            PrimitiveArray::try_new(Vec::from_iter(lengths), self.validity.clone()).ok()?;
+        cast(&lengths.into_array(), &TEXT_LENGTH, CastOptions::new()).ok()
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {

@@ -1,10 +1,11 @@
 //! Text in Zstandard frames: the smallest, and the slowest to read.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use decilane_array::{Array, ArrayRef, Canonical, Utf8Array, Validity};
-use decilane_dtype::{DType, Result, bail, error};
+use decilane_dtype::{DType, Error, Result, bail, error};
 
 const LEVEL: i32 = 6;
 
@@ -17,6 +18,8 @@ pub struct ZstdArray {
     /// The nulls and the length before any slice.
     whole: (Validity, usize),
     rows: Range<usize>,
+    /// Every row before any slice. Slices share it, since a frame is only decompressed whole.
+    decoded: Arc<OnceLock<Utf8Array>>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,7 +52,14 @@ impl ZstdArray {
         validity: Validity,
     ) -> Self {
         let dtype = DType::Utf8(validity.nullability());
-        Self { dtype, dictionary, frames, whole: (validity, len), rows: 0..len }
+        Self {
+            dtype,
+            dictionary,
+            frames,
+            whole: (validity, len),
+            rows: 0..len,
+            decoded: Arc::default(),
+        }
     }
 
     pub(crate) fn is_sliced(&self) -> bool {
@@ -65,9 +75,29 @@ impl ZstdArray {
         }
         Ok(plain)
     }
+
+    fn decode_whole(&self) -> Result<Utf8Array> {
+        let (validity, len) = &self.whole;
+        let plain = self.decompress()?;
+        let mut rest = &plain[..];
+        let rows = (0..*len)
+            .map(|row| if validity.is_valid(row) { next_row(&mut rest) } else { Some(&[][..]) });
+        let Some(rows) = rows.collect::<Option<Vec<_>>>() else {
+            bail!(InvalidData, "the Zstandard frames end before the rows do");
+        };
+        Utf8Array::from_row_bytes(*len, validity.clone(), |row| Ok(rows[row]))
+    }
+
+    /// Counts the row of an error from the start of this slice, if it lies in it.
+    fn in_slice(&self, error: Error) -> Error {
+        match error.row().map(|row| row as usize).filter(|row| self.rows.contains(row)) {
+            Some(row) => error.at_row(row - self.rows.start),
+            None => error.without_row(),
+        }
+    }
 }
 
-fn failure(cause: std::io::Error) -> decilane_dtype::Error {
+fn failure(cause: std::io::Error) -> Error {
     error!(InvalidData, "Zstandard: {cause}")
 }
 
@@ -90,20 +120,14 @@ impl Array for ZstdArray {
     }
 
     fn to_canonical(&self) -> Result<Canonical> {
-        let plain = self.decompress()?;
-        let (mut rest, mut rows) = (&plain[..], Vec::new());
-        for row in 0..self.rows.end {
-            let bytes =
-                if self.whole.0.is_valid(row) { next_row(&mut rest) } else { Some(&[][..]) };
-            let Some(bytes) = bytes else {
-                bail!(InvalidData, "the Zstandard frames end before the rows do");
-            };
-            if row >= self.rows.start {
-                rows.push(bytes);
+        let whole = match self.decoded.get() {
+            Some(whole) => whole,
+            None => {
+                let whole = self.decode_whole().map_err(|error| self.in_slice(error))?;
+                self.decoded.get_or_init(|| whole)
             }
-        }
-        Utf8Array::from_row_bytes(rows.len(), self.validity()?, |row| Ok(rows[row]))
-            .map(Canonical::Utf8)
+        };
+        whole.slice_rows(self.rows.clone())?.execute()
     }
 
     fn validity(&self) -> Result<Validity> {

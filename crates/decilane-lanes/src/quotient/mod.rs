@@ -29,7 +29,7 @@ use crate::compare::compare_aligned;
 use crate::multiply::multiply;
 use crate::row_mask::valid_rows;
 use crate::simd::with_fma;
-use crate::{Block, LaneVec, Output, RowMask};
+use crate::{Block, LaneVec, Output, RowMask, with_default_floats};
 
 /// The operands. Of the factor and the divisor, at least one is a constant.
 #[derive(Clone, Copy)]
@@ -83,7 +83,9 @@ impl Divider {
     ) -> Step {
         let step = match fraction.divisor.as_constant() {
             Some(i256::ZERO) => None,
-            _ => with_fma!(|simd| self.on_vectors(simd, fraction, Rule::of(rounding), valid, out)),
+            _ => with_default_floats(|| {
+                with_fma!(|simd| self.on_vectors(simd, fraction, Rule::of(rounding), valid, out))
+            }),
         };
         step.unwrap_or_else(|| self.by_row(fraction, rounding, valid, out))
     }

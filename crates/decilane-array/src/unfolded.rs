@@ -1,0 +1,100 @@
+//! How large a batch becomes when it is decoded, and cutting it by that.
+//!
+//! A few bytes of a dictionary, a run or a constant can stand for any amount of text, so neither a
+//! batch's rows nor its buffers tell how much memory its reader will need.
+
+use std::sync::LazyLock;
+
+use decilane_dtype::{DType, DecimalDType, Nullability, Result};
+use decilane_lanes::{BLOCK_LEN, LaneVec, block_ranges};
+
+use crate::{Array, ArrayRef, Batch, DecimalArray, Utf8Array, Validity, sum};
+
+/// What is allowed for each value, beside its text.
+const BYTES_PER_VALUE: usize = 8;
+/// Text whose length has at most this many bits is not worth adding up.
+const SHORT_TEXT_BITS: u32 = 4;
+
+/// The type of the lengths of text. Unlike integers, decimals know how large they are.
+pub static TEXT_LENGTH: LazyLock<DType> = LazyLock::new(|| {
+    DType::Decimal(DecimalDType::try_new(18, 0).expect("a possible type"), Nullability::Nullable)
+});
+
+/// The bytes of each row, unless the array is no text or cannot be decoded.
+pub fn text_lengths(array: &ArrayRef) -> Option<ArrayRef> {
+    let text = array.execute::<Utf8Array>().ok()?;
+    let lengths = Vec::from_iter(text.offsets().windows(2).map(|ends| ends[1] - ends[0]));
+    let lengths = DecimalArray::try_new(lengths, TEXT_LENGTH.as_decimal()?, Validity::AllValid);
+    lengths.ok().map(Array::into_array)
+}
+
+impl Batch {
+    fn repeated_text_lengths(&self) -> impl Iterator<Item = ArrayRef> {
+        let texts = self.columns().iter().filter(|column| matches!(column.dtype(), DType::Utf8(_)));
+        texts.filter_map(|column| column.encoding().repeated_text_lengths())
+    }
+
+    fn repeated_text_bytes(&self) -> usize {
+        let total = |lengths: ArrayRef| match lengths.magnitude_bits() {
+            bits @ ..=SHORT_TEXT_BITS => Some(lengths.len() << bits),
+            _ => usize::try_from(sum(&lengths).ok()?.as_integer()?.to_i128()?).ok(),
+        };
+        self.repeated_text_lengths().filter_map(total).fold(0, usize::saturating_add)
+    }
+
+    /// The size of the buffers, and of the text that they repeat.
+    #[doc(hidden)]
+    pub fn unfolded_bytes(&self) -> usize {
+        self.nbytes().saturating_add(self.repeated_text_bytes())
+    }
+
+    /// Cuts the batch into pieces that each decode to about `max_bytes` more than they hold, or
+    /// have one row.
+    #[doc(hidden)]
+    pub fn cut_by_bytes(self, max_bytes: usize) -> Result<Vec<Self>> {
+        // However wide the table is, a piece of short values has at least one block.
+        let width = (BYTES_PER_VALUE * self.columns().len()).min(max_bytes / BLOCK_LEN / 2);
+        if (width * self.len()).saturating_add(self.repeated_text_bytes()) <= max_bytes {
+            return Ok(vec![self]);
+        }
+        let mut row_bytes = vec![width; self.len()];
+        for lengths in self.repeated_text_lengths() {
+            add_lengths(&lengths, &mut row_bytes)?;
+        }
+        let mut pieces = Vec::new();
+        let mut start = 0;
+        while start < self.len() {
+            let end = start + piece_len(&row_bytes[start..], max_bytes);
+            pieces.push(self.slice(start..end)?);
+            start = end;
+        }
+        Ok(pieces)
+    }
+}
+
+fn add_lengths(lengths: &ArrayRef, row_bytes: &mut [usize]) -> Result<()> {
+    let validity = lengths.validity()?;
+    let mut blocks = lengths.blocks()?;
+    let mut scratch = LaneVec::default();
+    for rows in block_ranges(lengths.len()) {
+        let block = blocks.read(rows.clone())?.to_slice::<i64>(&mut scratch);
+        for (row, &length) in rows.zip(block).filter(|&(row, _)| validity.is_valid(row)) {
+            row_bytes[row] += length as usize;
+        }
+    }
+    Ok(())
+}
+
+/// Pieces end at whole blocks where they can, as packed values do.
+fn piece_len(row_bytes: &[usize], max_bytes: usize) -> usize {
+    let mut total = 0;
+    let fitting = row_bytes.iter().take_while(|&bytes| {
+        total += bytes;
+        total <= max_bytes
+    });
+    match fitting.count() {
+        len if len == row_bytes.len() => len,
+        len @ ..BLOCK_LEN => len.max(1),
+        len => len - len % BLOCK_LEN,
+    }
+}

@@ -32,7 +32,12 @@ impl VortexFile {
     pub fn open(path: impl AsRef<Path>, session: &Session) -> Result<Self> {
         let cannot_open =
             |cause| Error::io(format_args!("cannot open {}", path.as_ref().display()), cause);
-        Self::new(Source::of_file(File::open(&path).map_err(cannot_open)?)?, session)
+        Self::from_file(File::open(&path).map_err(cannot_open)?, session)
+    }
+
+    #[doc(hidden)]
+    pub fn from_file(file: File, session: &Session) -> Result<Self> {
+        Self::new(Source::of_file(file)?, session)
     }
 
     /// Opens a file that is in memory. Its arrays share those bytes.

@@ -58,6 +58,28 @@ impl Layout {
         }
     }
 
+    /// Checks that the parts of every layout have the rows that it claims.
+    pub(crate) fn check_row_counts(&self) -> Result<()> {
+        for layout in self.walk() {
+            let mut counts = layout.children.iter().map(|child| child.row_count);
+            let agrees = match &*layout.id {
+                CHUNKED => counts.try_fold(0, u64::checked_add) == Some(layout.row_count),
+                STRUCT => counts.all(|count| count == layout.row_count),
+                ZONED | STATS => counts.next() == Some(layout.row_count),
+                DICT => counts.nth(1) == Some(layout.row_count),
+                _ => true,
+            };
+            if !agrees {
+                bail!(
+                    InvalidData,
+                    "the count of rows is damaged: a `{}` layout and its parts differ",
+                    layout.id
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// This node and all below it.
     pub(crate) fn walk(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];

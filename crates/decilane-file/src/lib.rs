@@ -20,6 +20,7 @@
 
 #![deny(unsafe_code)]
 
+mod checksums;
 mod column;
 mod column_writer;
 mod file;

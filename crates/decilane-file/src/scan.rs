@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use decilane_array::{ArrayRef, Batch, Condition, Field, Schema, ValueRange, find_column};
-use decilane_dtype::Result;
+use decilane_dtype::{ErrorKind, Result};
 use decilane_threads::side_by_side;
 
 use crate::VortexFile;
 use crate::column::{Held, Place, Reader};
+use crate::layout::FLAT;
 use crate::zone_map::ZoneReader;
 
 /// The most rows in a batch.
@@ -40,6 +41,9 @@ impl VortexScan {
                 dtype.map_err(|error| error.in_column(names[position]))?,
             ));
             columns.push((file.path_of(position)?, Held::default()));
+        }
+        if positions.is_empty() {
+            check_row_count(&file)?;
         }
         let (schema, rows_left) = (Schema::from_iter(fields), 0..file.row_count());
         let (condition, zones) = Default::default();
@@ -104,6 +108,19 @@ impl VortexScan {
         let columns = pieces.iter().map(|piece| piece.slice(0..len)).collect::<Result<_>>()?;
         Ok(Batch::try_new(self.schema.clone(), columns, len)?.starting_at(rows.start))
     }
+}
+
+/// With no column to read, nothing else would notice a damaged count.
+fn check_row_count(file: &VortexFile) -> Result<()> {
+    file.layout().check_row_counts()?;
+    // A lone flat layout has the count nowhere else but in its array.
+    if *file.layout().id == *FLAT && file.column_type(0).is_ok() {
+        match VortexScan::try_new(file.clone(), &[0])?.next() {
+            Some(Err(error)) if error.kind() != ErrorKind::Unsupported => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 impl Iterator for VortexScan {

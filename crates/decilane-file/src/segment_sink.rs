@@ -6,6 +6,7 @@ use std::sync::Arc;
 use decilane_dtype::{Error, Result, bail};
 use decilane_serde::ArrayNode;
 
+use crate::checksums::checksum;
 use crate::layout::{FLAT, Layout};
 use crate::segments::Segment;
 
@@ -36,7 +37,7 @@ impl<W: Write> SegmentSink<W> {
         let offset = self.position.next_multiple_of(ArrayNode::BLOB_ALIGNMENT as u64);
         self.write(&[0; ArrayNode::BLOB_ALIGNMENT][..(offset - self.position) as usize])?;
         self.write(&blob)?;
-        self.segments.push(Segment { offset, len });
+        self.segments.push(Segment { offset, len, checksum: Some(checksum(&blob)) });
         Ok(Layout { segments: vec![index], ..Layout::new(FLAT, rows as u64, Vec::new()) })
     }
 }

@@ -9,10 +9,20 @@ use bytes::Bytes;
 use decilane_dtype::{Error, Result, bail};
 use positioned_io::ReadAt;
 
+use crate::checksums::checksum;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Segment {
     pub(crate) offset: u64,
     pub(crate) len: u32,
+    /// `None` in a file without checksums.
+    pub(crate) checksum: Option<u32>,
+}
+
+impl Segment {
+    pub(crate) fn unchecked(offset: u64, len: u32) -> Self {
+        Self { offset, len, checksum: None }
+    }
 }
 
 #[derive(Debug)]
@@ -57,10 +67,17 @@ impl Source {
         self.check(segment)?;
         self.bytes_read.fetch_add(segment.len.into(), Ordering::Relaxed);
         let (start, len) = (segment.offset as usize, segment.len as usize);
-        match &self.backing {
-            Backing::Memory(bytes) => Ok(bytes.slice(start..start + len)),
-            Backing::File(file) => read_at(file, segment).map_err(cannot_read),
+        let bytes = match &self.backing {
+            Backing::Memory(bytes) => bytes.slice(start..start + len),
+            Backing::File(file) => read_at(file, segment).map_err(cannot_read)?,
+        };
+        if segment.checksum.is_some_and(|recorded| recorded != checksum(&bytes)) {
+            bail!(
+                InvalidData,
+                "the file is damaged: the {len} bytes from {start} on fail their checksum"
+            );
         }
+        Ok(bytes)
     }
 }
 

@@ -7,6 +7,7 @@ use decilane_dtype::{Result, bail, error};
 use decilane_serde::{ArrayNode, WireType};
 use flatbuffers::{FlatBufferBuilder, Follow, Verifiable, VerifierOptions, WIPOffset};
 
+use crate::checksums::{self, Checksums, checksum};
 use crate::generated as wire;
 use crate::layout::Layout;
 use crate::segments::{Segment, Source};
@@ -42,23 +43,26 @@ impl Trailer {
     pub(crate) fn read(source: &Source) -> Result<Self> {
         let postscript = source.read(find_postscript(source)?)?;
         let postscript = verified::<wire::Postscript<'_>>(&postscript, "postscript")?;
-        let read = |locator: Option<wire::Locator<'_>>, what| {
+        let sums = read_checksums(source, postscript)?;
+        let read = |locator: Option<wire::Locator<'_>>, what, sum: fn(&Checksums) -> u32| {
             let locator = locator.ok_or_else(|| error!(InvalidData, "the file has no {what}"))?;
-            if locator.compression().is_some() || locator.encryption().is_some() {
-                bail!(Unsupported, "compressed or encrypted segments are not supported");
-            }
-            source.read(Segment { offset: locator.offset(), len: locator.length() })
+            source.read(segment_of(locator, sums.as_ref().map(sum))?)
         };
-        let (footer, layout) =
-            (read(postscript.footer(), "footer")?, read(postscript.layout(), "layout")?);
+        let footer = read(postscript.footer(), "footer", |sums| sums.footer)?;
+        let layout = read(postscript.layout(), "layout", |sums| sums.layout)?;
         let footer = verified::<wire::Footer<'_>>(&footer, "footer")?;
         let [array_ids, layout_ids] = [footer.array_ids(), footer.layout_ids()]
             .map(|ids| Vec::from_iter(ids.unwrap_or_default().iter().map(|id| Arc::from(id.id()))));
-        let segments = footer.segments().unwrap_or_default().iter().map(|stored| {
+        let stored_segments = footer.segments().unwrap_or_default();
+        if sums.as_ref().is_some_and(|sums| sums.segments.len() != stored_segments.len()) {
+            bail!(InvalidData, "the file does not have one checksum for each segment");
+        }
+        let segments = stored_segments.iter().enumerate().map(|(index, stored)| {
             if stored.compression() != 0 || stored.encryption() != 0 {
                 bail!(Unsupported, "compressed or encrypted segments are not supported");
             }
-            let segment = Segment { offset: stored.offset(), len: stored.length() };
+            let checksum = sums.as_ref().map(|sums| sums.segments[index]);
+            let segment = Segment { offset: stored.offset(), len: stored.length(), checksum };
             source.check(segment).map(|()| segment)
         });
         let segments = segments.collect::<Result<Vec<_>>>()?;
@@ -73,13 +77,13 @@ impl Trailer {
                 error!(InvalidData, "the layout has a missing or repeated segment")
             })?;
         }
-        let stored = WireType::from_bytes(&read(postscript.dtype(), "type")?)?;
+        let stored = WireType::from_bytes(&read(postscript.dtype(), "type", |sums| sums.dtype)?)?;
         Ok(Self { stored, layout, array_ids, segments })
     }
 
     /// The bytes that end a file of which `position` bytes are written.
     pub(crate) fn to_bytes(&self, totals: &[ColumnTotals], position: u64) -> Result<Vec<u8>> {
-        let (mut layout_ids, mut tail) = (Vec::new(), Vec::new());
+        let mut layout_ids = Vec::new();
         let layout = built(|to| write_layout(&self.layout, &mut layout_ids, to));
         let footer = built(|to| self.write_footer(&layout_ids, to));
         let parts =
@@ -87,27 +91,23 @@ impl Trailer {
         if parts.iter().any(|part| part.len() > i32::MAX as usize) {
             bail!(InvalidArgument, "the table has too many columns and chunks for one file");
         }
+        let [dtype, layout, statistics, footer] = parts.each_ref().map(|part| checksum(part));
+        let segments = self.segments.iter().filter_map(|segment| segment.checksum).collect();
+        let sums = Checksums { dtype, layout, statistics, footer, segments };
+
+        let mut tail = Tail { start: position, bytes: Vec::new() };
         let postscript = built(|to| {
-            let [dtype, layout, statistics, footer] = parts.map(|part| {
-                let offset = (position + tail.len() as u64).next_multiple_of(8);
-                tail.resize((offset - position) as usize, 0);
-                tail.extend_from_slice(&part);
-                let length = part.len() as u32;
-                let arguments = wire::LocatorArgs {
-                    offset,
-                    length,
-                    alignment_exponent: 3,
-                    ..Default::default()
-                };
-                Some(wire::Locator::create(to, &arguments))
-            });
-            wire::Postscript::create(
-                to,
-                &wire::PostscriptArgs { dtype, layout, statistics, footer },
-            )
+            let segment = Some(tail.append(&sums.to_bytes(tail.next_offset()), to));
+            let key = Some(to.create_string(checksums::KEY));
+            let entry = wire::Metadata::create(to, &wire::MetadataArgs { key, segment });
+            let metadata = Some(to.create_vector(&[entry]));
+            let [dtype, layout, statistics, footer] =
+                parts.map(|part| Some(tail.append(&part, to)));
+            let arguments = wire::PostscriptArgs { dtype, layout, statistics, footer, metadata };
+            wire::Postscript::create(to, &arguments)
         });
         let postscript_len = (postscript.len() as u16).to_le_bytes();
-        Ok([&tail[..], &postscript, &VERSION.to_le_bytes(), &postscript_len, &MAGIC].concat())
+        Ok([&tail.bytes[..], &postscript, &VERSION.to_le_bytes(), &postscript_len, &MAGIC].concat())
     }
 
     fn write_footer<'a>(
@@ -132,11 +132,54 @@ impl Trailer {
     }
 }
 
+fn segment_of(locator: wire::Locator<'_>, checksum: Option<u32>) -> Result<Segment> {
+    if locator.compression().is_some() || locator.encryption().is_some() {
+        bail!(Unsupported, "compressed or encrypted segments are not supported");
+    }
+    Ok(Segment { offset: locator.offset(), len: locator.length(), checksum })
+}
+
+fn read_checksums(source: &Source, postscript: wire::Postscript<'_>) -> Result<Option<Checksums>> {
+    let mut entries = postscript.metadata().unwrap_or_default().iter();
+    let Some(entry) = entries.find(|entry| entry.key() == checksums::KEY) else {
+        return Ok(None);
+    };
+    let segment = segment_of(entry.segment(), None)?;
+    Checksums::from_bytes(&source.read(segment)?, segment.offset)
+}
+
+/// The parts that follow a file's segments.
+struct Tail {
+    /// Where the first of them starts.
+    start: u64,
+    bytes: Vec<u8>,
+}
+
+impl Tail {
+    fn next_offset(&self) -> u64 {
+        (self.start + self.bytes.len() as u64).next_multiple_of(8)
+    }
+
+    fn append<'a>(
+        &mut self,
+        part: &[u8],
+        to: &mut FlatBufferBuilder<'a>,
+    ) -> WIPOffset<wire::Locator<'a>> {
+        let offset = self.next_offset();
+        self.bytes.resize((offset - self.start) as usize, 0);
+        self.bytes.extend_from_slice(part);
+        let length = part.len() as u32;
+        let arguments =
+            wire::LocatorArgs { offset, length, alignment_exponent: 3, ..Default::default() };
+        wire::Locator::create(to, &arguments)
+    }
+}
+
 fn find_postscript(source: &Source) -> Result<Segment> {
     let not_vortex = || error!(InvalidData, "this is not a Vortex file");
     let end = source.len().checked_sub(END_LEN.into()).ok_or_else(not_vortex)?;
-    let last = source.read(Segment { offset: end, len: END_LEN })?;
-    match (source.read(Segment { offset: 0, len: 4 })? == MAGIC[..], last[4..] == MAGIC) {
+    let last = source.read(Segment::unchecked(end, END_LEN))?;
+    match (source.read(Segment::unchecked(0, 4))? == MAGIC[..], last[4..] == MAGIC) {
         (false, _) => return Err(not_vortex()),
         (true, false) => bail!(InvalidData, "the Vortex file is cut short"),
         (true, true) => {}
@@ -145,7 +188,7 @@ fn find_postscript(source: &Source) -> Result<Segment> {
     if version != VERSION {
         bail!(Unsupported, "version {version} of the Vortex format is not supported");
     }
-    Ok(Segment { offset: end.wrapping_sub(len.into()), len: len.into() })
+    Ok(Segment::unchecked(end.wrapping_sub(len.into()), len.into()))
 }
 
 fn read_layout(stored: wire::Layout<'_>, ids: &[Arc<str>]) -> Result<Layout> {

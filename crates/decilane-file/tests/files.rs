@@ -219,6 +219,9 @@ fn a_value_beyond_the_precision_is_refused_with_its_row_in_the_file() {
     // The precision and the scale lie side by side in the stored type.
     let at = bytes.windows(2).rposition(|pair| pair == [9, 7]).unwrap();
     bytes[at..at + 2].copy_from_slice(&[3, 1]);
+    // Under another key the checksums are a stranger's metadata, and the file has none.
+    let key = bytes.windows(9).rposition(|some| some == b"checksums").unwrap();
+    bytes[key] = b'x';
     let file = VortexFile::from_bytes(bytes, &default_session()).unwrap();
     let error = file.scan(["x"]).unwrap().find_map(Result::err).unwrap();
     assert_eq!(

@@ -115,6 +115,7 @@ fn every_edition_has_a_file_and_every_file_is_read_whole() {
     }
     // Each batch is then a chunk.
     require("plain.vortex".into(), &|| file(VortexOptions::new().keep_encodings(true)));
+    require("checksums.vortex".into(), &|| file(VortexOptions::new()));
     for name in ["core2025.06.0", "core2026.08.3", "preview2026.11.0"] {
         let edition: Edition = name.parse().unwrap();
         require(format!("{name}-compact.vortex"), &|| {
@@ -142,6 +143,15 @@ fn every_edition_has_a_file_and_every_file_is_read_whole() {
             assert!(shown.eq((0..ROWS).map(cells)), "{name} in {path:?}");
         }
     }
+}
+
+#[test]
+fn the_checksums_of_an_earlier_file_are_still_verified() {
+    let mut bytes = fs::read(folder().join("0.1.0-checksums.vortex")).unwrap();
+    bytes[100] ^= 1;
+    let file = VortexFile::from_bytes(bytes, &default_session()).unwrap();
+    let error = file.scan(file.column_names()).unwrap().find_map(Result::err).unwrap();
+    assert!(error.message().contains("checksum"), "{error}");
 }
 
 #[test]

@@ -70,19 +70,33 @@ impl Expr {
         self.walk().any(|expr| matches!(expr.form, Form::Aggregate(_)))
     }
 
+    /// The expressions whose values this gives as they are: its branches, or else itself.
+    fn branches(&self) -> Vec<&Self> {
+        match &self.form {
+            Form::Coalesce => self.operands.iter().flat_map(Self::branches).collect(),
+            Form::Case { has_subject } => {
+                let pairs = self.operands[usize::from(*has_subject)..].chunks(2);
+                pairs.filter_map(<[Self]>::last).flat_map(Self::branches).collect()
+            }
+            _ => vec![self],
+        }
+    }
+
     /// The columns whose values this gives as they are.
     pub(crate) fn passed_columns(&self) -> Vec<&str> {
+        self.branches().into_iter().filter_map(Self::as_column).collect()
+    }
+
+    fn is_string(&self) -> bool {
         match &self.form {
-            Form::Coalesce | Form::Case { .. } => {
-                self.operands.iter().flat_map(Self::passed_columns).collect()
-            }
-            _ => self.as_column().into_iter().collect(),
+            Form::Literal(scalar) => scalar.as_str().is_some(),
+            Form::Cast(to) => matches!(to, DType::Utf8(_)),
+            _ => false,
         }
     }
 
     /// The columns that this very node compares or ranks, unless a string shows them to be text.
     pub(crate) fn compared_columns(&self) -> Vec<&str> {
-        let is_string = |operand: &Self| matches!(&operand.form, Form::Literal(scalar) if scalar.as_str().is_some());
         let compares = matches!(
             self.form,
             Form::Compare(_)
@@ -90,9 +104,35 @@ impl Expr {
                 | Form::In
                 | Form::Aggregate(Aggregate::Min | Aggregate::Max)
         );
-        match compares && !self.operands.iter().any(is_string) {
+        match compares && !self.operands.iter().any(Self::is_string) {
             true => self.operands.iter().flat_map(Self::passed_columns).collect(),
             false => Vec::new(),
+        }
+    }
+
+    /// The columns that this very node ranks, computes with, or compares with a number.
+    pub(crate) fn columns_used_as_numbers(&self) -> Vec<&str> {
+        let is_number = |branch: &Self| match &branch.form {
+            Form::Literal(scalar) => scalar.as_decimal().is_some(),
+            Form::Column(_) => false,
+            _ => !branch.is_string(),
+        };
+        match self.form {
+            Form::Arithmetic(..)
+            | Form::Plus
+            | Form::Negate
+            | Form::Abs
+            | Form::Round(..)
+            | Form::Aggregate(Aggregate::Sum | Aggregate::Avg) => {
+                self.operands.iter().flat_map(Self::passed_columns).collect()
+            }
+            // Two columns of text are equal as text.
+            Form::Compare(CompareOp::Eq | CompareOp::NotEq) | Form::In
+                if !self.operands.iter().flat_map(Self::branches).any(is_number) =>
+            {
+                Vec::new()
+            }
+            _ => self.compared_columns(),
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use decilane_array::{Condition, Schema, find_column};
 use decilane_dtype::{Result, bail};
+use decilane_lanes::with_default_floats;
 
 use crate::Plan;
 use crate::ast::{Expr, Form};
@@ -92,6 +93,12 @@ impl Query {
         self.nodes().flat_map(Expr::compared_columns).collect()
     }
 
+    /// The columns that should be read as numbers, if they are text that spells them.
+    #[doc(hidden)]
+    pub fn columns_used_as_numbers(&self) -> Vec<&str> {
+        self.nodes().flat_map(Expr::columns_used_as_numbers).collect()
+    }
+
     /// The columns that are cast to a type of numbers.
     #[doc(hidden)]
     pub fn columns_cast_to_numbers(&self) -> Vec<&str> {
@@ -113,6 +120,7 @@ impl Query {
 
     /// Settles every type and kernel for input of this schema.
     pub fn plan(&self, schema: &Schema) -> Result<Plan> {
-        Plan::try_new(self, schema)
+        // Literals beside floats are parsed here.
+        with_default_floats(|| Plan::try_new(self, schema))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_array::{Array, Batch, ChunkedArray, Schema};
 use decilane_dtype::{Result, bail, error};
-use decilane_threads::{in_order, side_by_side};
+use decilane_threads::{check_room, in_order, side_by_side};
 
 use crate::Plan;
 use crate::group::{Grouping, Groups};
@@ -48,7 +48,7 @@ impl Plan {
         };
         let mut groups = Groups::new(grouping);
         self.update(&mut groups, batch)?;
-        self.conclude(&groups)
+        self.conclude(groups)
     }
 
     /// Runs the query on a stream of batches, holding a few at a time. It gives at least one batch
@@ -63,7 +63,7 @@ impl Plan {
             Some(_) => (Some(batches), None),
             None => (None, Some(self.jobs(batches, Self::project))),
         };
-        let total = whole.into_iter().map(move |batches| plan.conclude(&plan.aggregate(batches)?));
+        let total = whole.into_iter().map(move |batches| plan.conclude(plan.aggregate(batches)?));
         let mut has_failed = false;
         total
             .chain(projected.into_iter().flatten())
@@ -96,7 +96,7 @@ impl Plan {
 
     /// The result of the query on all the rows behind some [partial results](Self::partial).
     pub fn finish(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
-        self.conclude(&self.merged(partials)?)
+        self.conclude(self.merged(partials)?)
     }
 
     fn totals(&self) -> Result<&(Grouping, Stage)> {
@@ -115,9 +115,11 @@ impl Plan {
         on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| groups.update(&rows))
     }
 
-    fn conclude(&self, groups: &Groups) -> Result<Batch> {
+    fn conclude(&self, groups: Groups) -> Result<Batch> {
         let (grouping, last) = self.totals()?;
         let (columns, len) = groups.finish(grouping)?;
+        drop(groups);
+        check_room(len * last.nodes().count() * BYTES_PER_VALUE, "the result of the groups")?;
         last.project(&columns, len, self.schema())
             .map_err(|error| grouping.name_group(error, &columns))
     }
@@ -139,7 +141,9 @@ impl Plan {
         while all.len() > 1 {
             let others = all.split_off(all.len().div_ceil(2));
             let merged = side_by_side(all.iter_mut().zip(others), |(groups, other)| {
-                groups.merge(grouping, &other.to_partial(grouping, false)?)
+                let partial = other.to_partial(grouping, false)?;
+                drop(other);
+                groups.merge(grouping, &partial)
             });
             merged.into_iter().collect::<Result<()>>()?;
         }
@@ -178,9 +182,9 @@ impl Plan {
         });
         in_order(sound.flatten().map(move |piece: Result<Batch>| {
             let computed = plan.0.rows.nodes().count() * usize::from(plan.0.totals.is_none());
-            let bytes = piece
-                .as_ref()
-                .map_or(0, |piece| piece.nbytes() + piece.len() * computed * BYTES_PER_VALUE);
+            let bytes = piece.as_ref().map_or(0, |piece| {
+                piece.unfolded_bytes() + piece.len() * computed * BYTES_PER_VALUE
+            });
             let (plan, work) = (plan.clone(), work.clone());
             (bytes, move || work(&plan, &piece?))
         }))

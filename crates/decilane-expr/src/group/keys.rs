@@ -7,11 +7,13 @@ use std::ops::Range;
 
 use decilane_array::{Array, ArrayRef, Blocks, CastOptions, PrimitiveArray, Validity, cast};
 use decilane_dtype::{DType, PType, Result, bail, i256};
-use decilane_lanes::{BLOCK_LEN, LaneVec, RowMask, block_ranges, vectorized, with_huge_pages};
+use decilane_lanes::{BLOCK_LEN, LaneVec, RowMask, block_ranges, vectorized};
 
+use super::BYTES_PER_VALUE;
 use super::measure::integer_array;
 use super::numbering::{Ids, Strings, Words};
 use super::sortable::{self, Sortable};
+use super::stores::{check_room, reserve};
 
 /// Numbers are 32 bits, and a block adds at most one for each row.
 const MAX_GROUPS: usize = i32::MAX as usize;
@@ -106,10 +108,10 @@ impl Column {
                 ids[..rows.len()].copy_from_slice(block.to_slice(&mut reader.scratch));
             }
             (_, Some(block), Self::Words(words)) => {
-                words.number(block.to_slice(&mut reader.scratch), &valid, 1, ids);
+                words.number(block.to_slice(&mut reader.scratch), &valid, 1, ids)?;
             }
             (Prepared::Strings(values), _, Self::Strings(strings)) => {
-                strings.number(|row| values.get(rows.start + row), &valid, 1, ids);
+                strings.number(|row| values.get(rows.start + row), &valid, 1, ids)?;
             }
             _ => unreachable!("the column prepared its own source"),
         }
@@ -118,7 +120,7 @@ impl Column {
     }
 
     /// The numbers in the order of their values, with the null last.
-    fn sorted(&self, dtype: &DType) -> Vec<u32> {
+    fn sorted(&self, dtype: &DType) -> Result<Vec<u32>> {
         let order = match self {
             Self::Words(words) => {
                 let flip = if dtype.storage_ptype() == Some(PType::U64) { i64::MIN } else { 0 };
@@ -133,7 +135,7 @@ impl Column {
                 }))
             }
         };
-        order.into_iter().map(|number| number + 1).chain([0]).collect()
+        Ok(order?.into_iter().map(|number| number + 1).chain([0]).collect())
     }
 
     fn to_array(&self, dtype: &DType, numbers: &[u32]) -> Result<ArrayRef> {
@@ -160,11 +162,15 @@ fn check_count(count: usize) -> Result<()> {
 }
 
 /// The positions of some keys, in the keys' order.
-fn sorted_by_key<K: Ord + Send>(keys: impl Iterator<Item = K>) -> Vec<u32> {
-    let mut pairs = with_huge_pages(keys.size_hint().0);
+fn sorted_by_key<K: Ord + Send>(keys: impl Iterator<Item = K>) -> Result<Vec<u32>> {
+    let len = keys.size_hint().0;
+    // The positions are copied, and ranked, while the keys are still held.
+    check_room(len, size_of::<(K, u32)>() + 3 * size_of::<u32>())?;
+    let mut pairs = Vec::new();
+    reserve(&mut pairs, len)?;
     pairs.extend(keys.zip(0..));
     decilane_threads::sort(&mut pairs);
-    pairs.into_iter().map(|(_, position)| position).collect()
+    Ok(pairs.into_iter().map(|(_, position)| position).collect())
 }
 
 fn ranks(order: &[u32]) -> Vec<u32> {
@@ -260,18 +266,18 @@ impl Keys {
                     }
                 },
             );
-            pairs.number(words, keep, 0, ids);
+            pairs.number(words, keep, 0, ids)?;
             check_count(pairs.values.len())?;
         }
         Ok(())
     }
 
     /// All groups, in the order of their keys.
-    pub(super) fn sorted(&self) -> Vec<u32> {
+    pub(super) fn sorted(&self) -> Result<Vec<u32>> {
         let mut orders = self.columns.iter().map(|(dtype, column)| column.sorted(dtype));
-        let first = orders.next().unwrap_or(vec![0]);
-        self.pairs.iter().zip(orders).fold(first, |so_far, (pairs, next)| {
-            let (so_far, next) = (ranks(&so_far), ranks(&next));
+        let first = orders.next().unwrap_or(Ok(vec![0]))?;
+        self.pairs.iter().zip(orders).try_fold(first, |so_far, (pairs, next)| {
+            let (so_far, next) = (ranks(&so_far), ranks(&next?));
             let pairs = pairs.values.iter().map(|&word| unpair(word));
             sorted_by_key(
                 pairs.map(|(a, b)| {
@@ -283,6 +289,7 @@ impl Keys {
 
     /// The keys of some groups.
     pub(super) fn to_arrays(&self, groups: &[u32]) -> Result<Vec<ArrayRef>> {
+        check_room(groups.len(), BYTES_PER_VALUE * self.columns.len())?;
         let (mut so_far, mut by_column) = (groups.to_vec(), Vec::new());
         for pairs in self.pairs.iter().rev() {
             let (earlier, own) = so_far.iter().map(|&id| unpair(pairs.values[id as usize])).unzip();

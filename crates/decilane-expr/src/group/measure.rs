@@ -10,7 +10,8 @@ use decilane_lanes::{
 };
 
 use super::sortable::{self, Sortable};
-use super::{Mask, Members, grown};
+use super::stores::grown;
+use super::{Mask, Members};
 use crate::value::{Data, Space, Value};
 
 pub(super) const COUNT: DType = DType::Primitive(PType::I64, Nullability::NonNullable);
@@ -108,7 +109,7 @@ impl Measure {
     ) -> Result<()> {
         let valid = value.valid;
         if let (Kind::Count | Kind::Total, Some(valid)) = (self.kind, valid) {
-            let nulls = grown(&mut self.nulls, groups, 0);
+            let nulls = grown(&mut self.nulls, groups, 0)?;
             match members {
                 Members::Masks(masks) => {
                     for Mask { group, rows, .. } in *masks {
@@ -122,11 +123,11 @@ impl Measure {
         }
         match (self.kind, value.data) {
             (Kind::Count, _) => {}
-            (Kind::Total, _) => self.add(value.block(), valid, members, groups),
-            (_, Data::Integers(block)) => self.offer(block, valid, members, groups),
+            (Kind::Total, _) => self.add(value.block(), valid, members, groups)?,
+            (_, Data::Integers(block)) => self.offer(block, valid, members, groups)?,
             _ => {
                 let values = Sortable::of(&value.to_array(&self.dtype, len, value.valid)?)?;
-                grown(&mut self.sortable_extremes, groups, None);
+                grown(&mut self.sortable_extremes, groups, None)?;
                 members.for_each(valid, |row, group| self.offer_sortable(group, values.get(row)));
             }
         }
@@ -139,9 +140,9 @@ impl Measure {
         valid: Option<&RowMask>,
         members: &Members<'_>,
         groups: usize,
-    ) {
+    ) -> Result<()> {
         if let Members::Masks(masks) = members {
-            let totals = grown(&mut self.wide_totals, groups, ExactSum::default());
+            let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
             // Narrow lanes are widened once, and not for each group.
             let is_narrow =
                 block.as_lanes().is_some_and(|lanes| lanes.lane_type().byte_width() < 8);
@@ -153,13 +154,14 @@ impl Measure {
             });
         } else if block.bits() < 64 {
             let values = block.to_slice::<i64>(&mut self.scratch);
-            let totals = grown(&mut self.narrow_totals, groups, 0);
+            let totals = grown(&mut self.narrow_totals, groups, 0)?;
             members.for_each(valid, |row, group| totals[group] += i128::from(values[row]));
         } else {
             let values = block.to_slice::<i256>(&mut self.scratch);
-            let totals = grown(&mut self.wide_totals, groups, ExactSum::default());
+            let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
             members.for_each(valid, |row, group| totals[group].add(values[row]));
         }
+        Ok(())
     }
 
     fn offer(
@@ -168,7 +170,7 @@ impl Measure {
         valid: Option<&RowMask>,
         members: &Members<'_>,
         groups: usize,
-    ) {
+    ) -> Result<()> {
         let is_least = self.kind == Kind::Least;
         let offer_wide = |best: &mut Option<i256>, value: i256| {
             if best.is_none_or(|best| (value < best) == is_least) {
@@ -176,7 +178,7 @@ impl Measure {
             }
         };
         if let Members::Masks(masks) = members {
-            let best = grown(&mut self.wide_extremes, groups, None);
+            let best = grown(&mut self.wide_extremes, groups, None)?;
             each_mask(masks, valid, |group, rows| {
                 if let Some((least, greatest)) = extremes(block, rows, &mut self.scratch) {
                     offer_wide(&mut best[group], if is_least { least } else { greatest });
@@ -184,13 +186,14 @@ impl Measure {
             });
         } else if block.bits() < 63 || block.measured(valid).bits() < 63 {
             let (values, flip) = (block.to_slice::<i64>(&mut self.scratch), -i64::from(is_least));
-            let best = grown(&mut self.narrow_extremes, groups, i64::MIN);
+            let best = grown(&mut self.narrow_extremes, groups, i64::MIN)?;
             members.for_each(valid, |row, group| best[group] = best[group].max(values[row] ^ flip));
         } else {
             let values = block.to_slice::<i256>(&mut self.scratch);
-            let best = grown(&mut self.wide_extremes, groups, None);
+            let best = grown(&mut self.wide_extremes, groups, None)?;
             members.for_each(valid, |row, group| offer_wide(&mut best[group], values[row]));
         }
+        Ok(())
     }
 
     #[inline]
@@ -300,7 +303,7 @@ impl Measure {
             if nulls > rows {
                 bail!(InvalidData, "a partial result has more nulls than rows");
             } else if nulls > 0 {
-                grown(&mut self.nulls, groups, 0)[group as usize] += nulls as u64;
+                grown(&mut self.nulls, groups, 0)?[group as usize] += nulls as u64;
             }
         }
         if let [_, high, low] = own {
@@ -326,13 +329,13 @@ impl Measure {
             .and_then(|high| high.checked_mul(1 << 64))
             .map(|high| high + i128::from(low));
         if let Some(total) = total.filter(|total| total.unsigned_abs() <= u128::from(rows) << 63) {
-            grown(&mut self.narrow_totals, groups, 0)[group] += total;
+            grown(&mut self.narrow_totals, groups, 0)?[group] += total;
         } else if rows > 0 && high.significant_bits() + 64 <= row_bits + 254 {
             let mut total = ExactSum::default();
             total.add(high);
             total.shift_word();
             total.add(low.into());
-            grown(&mut self.wide_totals, groups, ExactSum::default())[group].merge(&total);
+            grown(&mut self.wide_totals, groups, ExactSum::default())?[group].merge(&total);
         } else {
             bail!(InvalidData, "a partial result has a total beyond what its rows can add up to");
         }

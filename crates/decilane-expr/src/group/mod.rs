@@ -4,17 +4,19 @@ mod keys;
 mod measure;
 mod numbering;
 mod sortable;
+mod stores;
 
 use std::sync::Arc;
 
 use decilane_array::{Aggregate, Array, ArrayRef, Batch, Field, PrimitiveArray, Schema};
 use decilane_dtype::{CompareOp, DType, Error, ErrorKind, Result, bail, error};
-use decilane_lanes::{
-    BLOCK_LEN, Block, Interval, LaneVec, Lanes, RowMask, block_ranges, with_huge_pages,
-};
+use decilane_lanes::{BLOCK_LEN, Block, Interval, LaneVec, Lanes, RowMask, block_ranges};
+
+use decilane_threads::Growth;
 
 use self::keys::Keys;
 use self::measure::{COUNT, Kind, Measure, counts_of};
+use self::stores::{GROUPS, check_room, grown};
 use crate::bind::BoundAggregate;
 use crate::execute::Machine;
 use crate::program::{NodeId, Program, Source};
@@ -24,19 +26,8 @@ use crate::selective::Selection;
 /// Up to this many groups, each takes its rows through the vector kernels, under a mask.
 const FEW_GROUPS: usize = 8;
 
-/// Fills a store up to `len` items. Stores are read at random, so they want huge pages.
-#[inline]
-fn grown<T: Clone>(store: &mut Vec<T>, len: usize, empty: T) -> &mut [T] {
-    if len > store.capacity() {
-        let mut larger = with_huge_pages(len.max(2 * store.capacity()));
-        larger.append(store);
-        *store = larger;
-    }
-    if len > store.len() {
-        store.resize(len, empty);
-    }
-    store
-}
+/// What is allowed for a key or an aggregate of one group, beside its text.
+const BYTES_PER_VALUE: usize = 24;
 
 /// The rows of a block that count, by group.
 enum Members<'a> {
@@ -139,13 +130,20 @@ pub(crate) struct Groups {
     measures: Vec<Measure>,
     /// The rows in all partial results, which must fit a count for no total to wrap.
     merged_rows: i64,
+    growth: Growth,
 }
 
 impl Groups {
     pub(crate) fn new(grouping: &Grouping) -> Self {
         let keys = Keys::new(grouping.keys.iter().map(Field::dtype));
         let measures = grouping.measures.iter().map(|(kind, dtype)| Measure::new(*kind, dtype));
-        Self { rows: vec![0; keys.len()], keys, measures: measures.collect(), merged_rows: 0 }
+        Self {
+            rows: vec![0; keys.len()],
+            keys,
+            measures: measures.collect(),
+            merged_rows: 0,
+            growth: Growth::default(),
+        }
     }
 
     /// Takes in the rows that pass the stage's filter.
@@ -153,6 +151,7 @@ impl Groups {
         &mut self,
         Selection { stage, columns, len }: &Selection<'_>,
     ) -> Result<()> {
+        let earlier_groups = self.keys.len();
         let mut machine = Machine::try_new(stage, columns)?;
         let key_columns = stage.outputs.iter().filter_map(|source| match source {
             Source::Column(index) => Some(&columns[*index]),
@@ -168,7 +167,7 @@ impl Groups {
                 let keep = keep.copied().unwrap_or(RowMask::first(rows.len()));
                 self.keys.number(&mut key_readers, rows.clone(), &keep, &mut ids)?;
                 let count = self.keys.len();
-                grown(&mut self.rows, count, 0);
+                grown(&mut self.rows, count, 0)?;
                 let members = if count <= FEW_GROUPS {
                     let len = rows.len();
                     let ids = Block::new(Lanes::U32(&ids[..len]));
@@ -200,11 +199,20 @@ impl Groups {
                 Ok(())
             })?;
         }
-        Ok(())
+        let new_groups = self.keys.len() - earlier_groups;
+        if new_groups == 0 {
+            return Ok(());
+        }
+        // Stores are granted ahead of their use, and take real memory only as they fill.
+        let row_bytes =
+            columns.iter().map(ArrayRef::nbytes).sum::<usize>() / (*len).max(new_groups);
+        let group_bytes = row_bytes + BYTES_PER_VALUE * (columns.len() + self.measures.len());
+        self.growth.add(new_groups * group_bytes, GROUPS)
     }
 
     /// Takes in a batch from [`to_partial`](Self::to_partial).
     pub(crate) fn merge(&mut self, grouping: &Grouping, partial: &Batch) -> Result<()> {
+        check_room(partial.len(), BYTES_PER_VALUE * partial.columns().len())?;
         let (keys, rest) = partial.columns().split_at(grouping.keys.len());
         let key_columns = self.keys.prepare(keys)?;
         let (mut key_readers, mut ids) = (key_columns.readers()?, [0; BLOCK_LEN]);
@@ -218,7 +226,7 @@ impl Groups {
             )?;
             groups.extend_from_slice(&ids[..rows.len()]);
         }
-        grown(&mut self.rows, self.keys.len(), 0);
+        grown(&mut self.rows, self.keys.len(), 0)?;
         let counts = counts_of(&rest[0])?;
         for (&group, &count) in groups.iter().zip(counts.iter()) {
             self.merged_rows = (self.merged_rows.checked_add(count))
@@ -233,18 +241,20 @@ impl Groups {
     }
 
     /// The groups that have rows, or the one group of a query with no key.
-    fn listed(&self, is_sorted: bool) -> Vec<u32> {
+    fn listed(&self, is_sorted: bool) -> Result<Vec<u32>> {
+        check_room(self.keys.len(), size_of::<u32>())?;
         let all =
-            if is_sorted { self.keys.sorted() } else { (0..self.keys.len() as u32).collect() };
+            if is_sorted { self.keys.sorted()? } else { (0..self.keys.len() as u32).collect() };
         let is_listed = |&group: &u32| {
             self.keys.has_no_column() || self.rows.get(group as usize).is_some_and(|&rows| rows > 0)
         };
-        all.into_iter().filter(is_listed).collect()
+        Ok(all.into_iter().filter(is_listed).collect())
     }
 
     pub(crate) fn to_partial(&self, grouping: &Grouping, is_sorted: bool) -> Result<Batch> {
-        let groups = self.listed(is_sorted);
+        let groups = self.listed(is_sorted)?;
         let mut columns = self.keys.to_arrays(&groups)?;
+        check_room(groups.len(), BYTES_PER_VALUE * (1 + self.measures.len()))?;
         let rows = groups.iter().map(|&group| self.rows[group as usize] as i64);
         columns.push(PrimitiveArray::from(Vec::from_iter(rows)).into_array());
         for measure in &self.measures {
@@ -255,8 +265,9 @@ impl Groups {
 
     /// The keys and then the aggregates of each group, sorted by key, and how many there are.
     pub(crate) fn finish(&self, grouping: &Grouping) -> Result<(Vec<ArrayRef>, usize)> {
-        let groups = self.listed(true);
+        let groups = self.listed(true)?;
         let mut columns = self.keys.to_arrays(&groups)?;
+        check_room(groups.len(), BYTES_PER_VALUE * grouping.aggregates.len())?;
         let results =
             decilane_threads::side_by_side(&grouping.aggregates, |(aggregate, index, name)| {
                 let result = self.measures[*index].finish(*aggregate, &groups, &self.rows);

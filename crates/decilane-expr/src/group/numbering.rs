@@ -2,14 +2,17 @@
 
 use std::hash::BuildHasher;
 
+use decilane_dtype::Result;
 use decilane_lanes::{BLOCK_LEN, RowMask};
 use foldhash::fast::RandomState;
 
-use super::grown;
+use super::stores::{grown, reserve};
 
-/// A word from zero up to this is its own place in a table, and is not hashed. Most keys that are
-/// integers or dates are.
-const DIRECT_BITS: u32 = 23;
+/// A small word is its own place in a table, and is not hashed. Most keys that are integers or
+/// dates are. How small depends on the number of words, within these bounds.
+const DIRECT_PLACES_PER_WORD: usize = 16;
+const LEAST_DIRECT_PLACES: usize = 1 << 16;
+const MOST_DIRECT_PLACES: usize = 1 << 23;
 
 /// A table of this many slots fits the inner caches.
 const CACHED_SLOTS: usize = 1 << 15;
@@ -42,11 +45,11 @@ impl Table {
 
     /// Makes room for a block of new words, and touches the slots of some. Those loads do not wait
     /// for each other, as the searches would.
-    fn prepare(&mut self, words: &[i64], rows: &RowMask) {
+    fn prepare(&mut self, words: &[i64], rows: &RowMask) -> Result<()> {
         if 2 * (self.len + BLOCK_LEN) > self.slots.len() {
             let count = (2 * self.slots.len()).max(4 * BLOCK_LEN);
             let old = std::mem::take(&mut self.slots);
-            grown(&mut self.slots, count, Slot::default());
+            grown(&mut self.slots, count, Slot::default())?;
             self.len = 0;
             for slot in old.into_iter().filter(|slot| slot.number != 0) {
                 self.find_or_add(slot.word, |_| false, slot.number - 1);
@@ -57,6 +60,7 @@ impl Table {
             rows.for_each(|row| touched ^= self.slots[self.home(words[row])].number);
             std::hint::black_box(touched);
         }
+        Ok(())
     }
 
     /// The number beside `word` that passes a test, or else `new`, which is then entered.
@@ -86,7 +90,13 @@ pub(super) struct Words {
 
 impl Words {
     /// Sets the ids of some rows to the numbers of their words, plus `first`.
-    pub(super) fn number(&mut self, words: &[i64], rows: &RowMask, first: u32, ids: &mut Ids) {
+    pub(super) fn number(
+        &mut self,
+        words: &[i64],
+        rows: &RowMask,
+        first: u32,
+        ids: &mut Ids,
+    ) -> Result<()> {
         let (mut others, direct) = (RowMask::NONE, &self.direct[..]);
         rows.for_each(|row| {
             match usize::try_from(words[row]).ok().and_then(|place| direct.get(place)) {
@@ -95,24 +105,55 @@ impl Words {
             }
         });
         if others.is_empty() {
-            return;
+            return Ok(());
         }
-        self.hashed.prepare(words, &others);
+        let most_values = self.values.len() + BLOCK_LEN;
+        reserve(&mut self.values, most_values)?;
+        let beyond = self.extend_direct(words, &others)?;
+        self.hashed.prepare(words, &beyond)?;
         others.for_each(|row| {
             let (word, new) = (words[row], self.values.len() as u32);
-            let number = if word >> DIRECT_BITS == 0 {
-                let slot = &mut grown(&mut self.direct, word as usize + 1, 0)[word as usize];
-                *slot = if *slot == 0 { new + 1 } else { *slot };
-                *slot - 1
-            } else {
-                self.hashed.find_or_add(word, |_| true, new)
+            let number = match place_in(&mut self.direct, word) {
+                Some(slot) => {
+                    *slot = if *slot == 0 { new + 1 } else { *slot };
+                    *slot - 1
+                }
+                None => self.hashed.find_or_add(word, |_| true, new),
             };
             if number == new {
-                grown(&mut self.values, new as usize + 1, word);
+                self.values.push(word);
             }
             ids[row] = number + first;
         });
+        Ok(())
     }
+
+    /// Makes places for the words that are small enough, and returns the rows of the others.
+    fn extend_direct(&mut self, words: &[i64], rows: &RowMask) -> Result<RowMask> {
+        let allowed = (DIRECT_PLACES_PER_WORD * self.values.len())
+            .clamp(LEAST_DIRECT_PLACES, MOST_DIRECT_PLACES)
+            .next_power_of_two();
+        let (mut needed, mut beyond) = (0, RowMask::NONE);
+        rows.for_each(|row| match usize::try_from(words[row]) {
+            Ok(place) if place < allowed => needed = needed.max(place + 1),
+            _ => beyond.words_mut()[row / 64] |= 1 << (row % 64),
+        });
+        if needed > self.direct.len() {
+            grown(&mut self.direct, needed.next_power_of_two(), 0)?;
+            // Words that were hashed may have a place now.
+            for slot in self.hashed.slots.iter().filter(|slot| slot.number != 0) {
+                if let Some(place) = place_in(&mut self.direct, slot.word) {
+                    *place = slot.number;
+                }
+            }
+        }
+        Ok(beyond)
+    }
+}
+
+#[inline]
+fn place_in(direct: &mut [u32], word: i64) -> Option<&mut u32> {
+    direct.get_mut(usize::try_from(word).ok()?)
 }
 
 #[derive(Default)]
@@ -145,10 +186,16 @@ impl Strings {
         rows: &RowMask,
         first: u32,
         ids: &mut Ids,
-    ) {
+    ) -> Result<()> {
         let (Self { bytes, ends, hashed }, mut hashes) = (self, [0; BLOCK_LEN]);
-        rows.for_each(|row| hashes[row] = hashed.hasher.hash_one(strings(row)) as i64);
-        hashed.prepare(&hashes, rows);
+        let mut most_bytes = bytes.len();
+        rows.for_each(|row| {
+            hashes[row] = hashed.hasher.hash_one(strings(row)) as i64;
+            most_bytes += strings(row).len();
+        });
+        reserve(bytes, most_bytes)?;
+        reserve(ends, ends.len() + BLOCK_LEN)?;
+        hashed.prepare(&hashes, rows)?;
         rows.for_each(|row| {
             let (own, new) = (strings(row), ends.len() as u32);
             let number = hashed.find_or_add(
@@ -158,9 +205,43 @@ impl Strings {
             );
             if number == new {
                 bytes.extend_from_slice(own);
-                grown(ends, new as usize + 1, bytes.len());
+                ends.push(bytes.len());
             }
             ids[row] = number + first;
         });
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    fn number(words: &mut Words, block: &[i64]) -> Vec<u32> {
+        let mut ids = [0; BLOCK_LEN];
+        words.number(block, &RowMask::first(block.len()), 0, &mut ids).unwrap();
+        ids[..block.len()].to_vec()
+    }
+
+    #[test]
+    fn a_few_large_keys_get_no_large_table() {
+        let mut words = Words::default();
+        assert_eq!(number(&mut words, &[8_000_000, 7_999_999, 8_000_000]), [0, 1, 0]);
+        assert!(words.direct.is_empty());
+    }
+
+    #[test]
+    fn a_word_keeps_its_number_when_it_gets_a_place() {
+        let (mut words, mut expected) = (Words::default(), HashMap::new());
+        let keys = Vec::from_iter((0..200_000i64).map(|row| row % 90_001 * 7919 % 1_000_003 - 50));
+        for block in keys.chunks(BLOCK_LEN) {
+            for (key, found) in block.iter().zip(number(&mut words, block)) {
+                let next = expected.len() as u32;
+                assert_eq!(found, *expected.entry(key).or_insert(next));
+            }
+        }
+        assert!(words.direct.len() > 1_000_000);
     }
 }

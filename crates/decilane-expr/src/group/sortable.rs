@@ -8,6 +8,8 @@ use decilane_array::{
 };
 use decilane_dtype::{DType, PType, Result, bail, i256};
 
+use super::stores::check_room;
+
 /// A decoded array.
 pub(super) enum Sortable {
     Text(Utf8Array),
@@ -71,6 +73,8 @@ pub(super) fn to_array(dtype: &DType, strings: &[Option<&[u8]>]) -> Result<Array
     fn decoded<T: Default>(strings: &[Option<&[u8]>], decode: impl Fn(&[u8]) -> T) -> Vec<T> {
         strings.iter().map(|string| string.map(&decode).unwrap_or_default()).collect()
     }
+    let text_bytes: usize = strings.iter().flatten().map(|string| string.len()).sum();
+    check_room(1, text_bytes + size_of::<i64>() * strings.len())?;
     let validity: Validity = strings.iter().map(Option::is_some).collect();
     Ok(match dtype {
         DType::Utf8(_) => {

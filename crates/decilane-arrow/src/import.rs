@@ -7,10 +7,11 @@ use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
 use decilane_array::{
     Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, CastOptions, ConstantArray, DecimalArray,
-    DictArray, PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
+    PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
 };
 use decilane_dtype::{DType, Nullability, Result, error};
 
+use crate::dictionary::import_dictionary;
 use crate::types::{dtype_of, storage_of};
 use crate::{from_arrow_schema, invalid};
 
@@ -44,13 +45,8 @@ fn import(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<Ar
         }
         DataType::Utf8 | DataType::Utf8View => return recast(&DataType::LargeUtf8),
         DataType::Dictionary(_, values) => {
-            let dictionary = array.as_any_dictionary();
-            return match from_arrow(dictionary.values()) {
-                Ok(values) => DictArray::try_new(from_arrow(dictionary.keys())?, values)
-                    .map(Array::into_array),
-                // What counts is the first row that uses a bad value, if any does.
-                Err(_) => recast(values),
-            };
+            // What counts is the first row that uses a bad value, if any does.
+            return import_dictionary(array.as_any_dictionary()).or_else(|_| recast(values));
         }
         _ => {}
     }

@@ -17,6 +17,7 @@
 
 #![forbid(unsafe_code)]
 
+mod dictionary;
 mod export;
 mod import;
 mod types;

@@ -118,3 +118,14 @@ fn a_date_in_milliseconds_is_its_day_or_an_error() {
     assert_eq!(date(-1).unwrap().scalar_at(0).unwrap().to_string(), "1969-12-31");
     assert_eq!(date(86_400_000 << 32).unwrap_err().row(), Some(0));
 }
+
+#[test]
+fn a_batch_converts_only_what_it_uses_of_a_large_dictionary() {
+    let values = arrow_array::StringArray::from_iter_values((0..100_000).map(|n| n.to_string()));
+    let keys = arrow_array::Int32Array::from(vec![Some(99_999), None, Some(7), Some(99_999)]);
+    let array = arrow_array::DictionaryArray::new(keys, std::sync::Arc::new(values));
+    let imported = from_arrow(&array).unwrap();
+    let shown = Vec::from_iter(imported.to_scalars().unwrap().iter().map(ToString::to_string));
+    assert_eq!(shown, ["99999", "null", "7", "99999"]);
+    assert!(imported.nbytes() < 200, "{}", imported.nbytes());
+}

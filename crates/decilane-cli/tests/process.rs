@@ -66,3 +66,82 @@ fn a_closed_pipe_ends_the_command_quietly() {
     let done = child.wait_with_output().unwrap();
     assert_eq!((done.status.code(), done.stderr), (Some(0), Vec::new()));
 }
+
+/// Runs a line of shell in which `$0` is the command, and gives its exit status and all it printed.
+fn shell(folder: &Path, line: &str) -> (Option<i32>, String) {
+    let script = format!("exec 2>&1; {line}");
+    let mut command = Command::new("sh");
+    let done = command.args(["-c", &script, DECILANE]).current_dir(folder).output().unwrap();
+    (done.status.code(), String::from_utf8(done.stdout).unwrap())
+}
+
+#[rstest]
+fn any_format_is_read_from_a_pipe(
+    #[values("csv", "parquet", "arrows", "arrow", "vortex")] format: &str,
+) {
+    let folder = tempfile::tempdir().unwrap();
+    let line = format!(
+        "printf 'x\\n1.5\\n2\\n' | $0 convert - file.{format}; mkfifo pipe.{format};
+         cat file.{format} > pipe.{format} & $0 eval pipe.{format} 'sum(x) as x'"
+    );
+    assert_eq!(shell(folder.path(), &line), (Some(0), "x\n3.5\n".into()));
+}
+
+#[test]
+fn a_read_only_file_is_not_replaced() {
+    let folder = folder("out.csv");
+    let (status, message) = shell(folder.path(), "chmod 444 out.csv; $0 convert long.csv out.csv");
+    assert!(status == Some(1) && message.contains("out.csv: it is read-only"), "{message}");
+    assert_untouched(folder.path(), "out.csv");
+}
+
+#[test]
+fn a_link_is_followed_although_its_target_is_missing() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = "mkdir inner; ln -s inner/next.csv out.csv; ln -s ../target.csv inner/next.csv;
+        printf 'x\\n7\\n' | $0 convert - out.csv; readlink out.csv; cat target.csv";
+    assert_eq!(shell(folder.path(), line), (Some(0), "inner/next.csv\nx\n7\n".into()));
+    let line = "ln -s loop.csv loop.csv; $0 convert target.csv loop.csv";
+    assert!(shell(folder.path(), line).1.contains("circle"));
+}
+
+/// Only root can hand the earlier file to another owner. For others, this checks its mode.
+#[test]
+fn a_replaced_file_keeps_its_owner_group_and_mode() {
+    let folder = folder("out.csv");
+    let line = "chown 4321:1234 out.csv 2>/dev/null; chmod 640 out.csv; stat -c '%u %g %a' out.csv";
+    let earlier = shell(folder.path(), line);
+    let line = "$0 eval long.csv 'count(*)' -o out.csv && stat -c '%u %g %a' out.csv";
+    assert_eq!(shell(folder.path(), line), earlier);
+}
+
+/// Wherever the memory ends, in growing, merging or sorting, the outcome is a result or an error.
+#[rstest]
+fn groups_beyond_the_memory_are_an_error(#[values("number", "text")] key: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let rows = (0..1_000_000u64).map(|row| format!("{0},key {0}\n", row * 7_919_003));
+    fs::write(folder.path().join("keys.csv"), format!("number,text\n{}", String::from_iter(rows)))
+        .unwrap();
+    assert_eq!(shell(folder.path(), "$0 convert keys.csv keys.arrow").0, Some(0));
+    let statuses = [160, 220, 280, 340, 2000].map(|megabytes| {
+        let query = format!("'sum(number)' 'max(text)' --group-by {key} --threads 2 -o out.arrow");
+        let line = format!("ulimit -v {megabytes}000; $0 eval keys.arrow {query}");
+        let (status, message) = shell(folder.path(), &line);
+        let is_refused = status == Some(1) && message.starts_with("error: out of memory");
+        assert!(status == Some(0) || is_refused, "{megabytes} MB: {message}");
+        status
+    });
+    assert_eq!((statuses[0], statuses[4]), (Some(1), Some(0)));
+}
+
+#[test]
+fn very_many_columns_need_little_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    let line =
+        |prefix| Vec::from_iter((0..5000).map(|column| format!("{prefix}{column}"))).join(",");
+    let text = format!("{}\n{}\n", line("c"), line(""));
+    fs::write(folder.path().join("wide.csv"), &text).unwrap();
+    let line = "ulimit -v 500000; $0 convert wide.csv wide.parquet --threads 2 &&
+        $0 convert wide.parquet - --threads 2";
+    assert_eq!(shell(folder.path(), line), (Some(0), text));
+}

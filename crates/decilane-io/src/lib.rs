@@ -24,15 +24,19 @@
 mod arrow_files;
 mod csv;
 mod format;
+mod inference;
 mod progress;
 mod reader;
 mod scan;
+mod source;
 mod staged_file;
 mod summary;
 mod vortex;
 mod writer;
 
-pub use csv::DecimalMark;
+pub use inference::DecimalMark;
+#[doc(hidden)]
+pub use inference::Habits;
 pub use reader::{ScanOptions, TableReader};
 pub use scan::Scan;
 pub use summary::{ColumnSummary, TableSummary};
@@ -40,3 +44,5 @@ pub use writer::{TableWriter, WriteOptions, WriteReport};
 
 /// The most rows in a batch that is read.
 const BATCH_ROWS: usize = 65_536;
+/// A batch has fewer once it decodes to about this much.
+const BATCH_BYTES: usize = 16 << 20;

@@ -10,8 +10,9 @@ use decilane_dtype::Result;
 #[derive(Clone, Default)]
 pub(crate) struct Progress {
     observer: Option<Arc<dyn Fn(f64) -> Result<()> + Send + Sync>>,
-    /// The shares of the work that lie before and after this stretch.
-    margins: (f64, f64),
+    /// The share of the work at which the stretch starts.
+    start: f64,
+    share: f64,
 }
 
 /// What a share of a pass over a table is measured by.
@@ -19,21 +20,26 @@ pub(crate) enum Extent {
     Rows(u64),
     /// A handle that has the reader's position in the file.
     Bytes(File),
+    /// A stream, whose end cannot be seen.
+    Unknown,
 }
 
 impl Progress {
     pub(crate) fn new(observer: impl Fn(f64) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self { observer: Some(Arc::new(observer)), margins: (0.0, 0.0) }
+        Self { observer: Some(Arc::new(observer)), start: 0.0, share: 1.0 }
     }
 
-    /// The two halves of the work.
-    pub(crate) fn halves(&self) -> [Self; 2] {
-        [(0.0, 0.5), (0.5, 0.0)].map(|margins| Self { margins, ..self.clone() })
+    /// The first half of this stretch, which becomes the second.
+    pub(crate) fn take_half(&mut self) -> Self {
+        self.share /= 2.0;
+        let first = self.clone();
+        self.start += self.share;
+        first
     }
 
     /// A stretch of no length, where this one ends.
     pub(crate) fn at_end(&self) -> Self {
-        Self { margins: (1.0 - self.margins.1, self.margins.1), ..self.clone() }
+        Self { start: self.start + self.share, share: 0.0, ..self.clone() }
     }
 
     pub(crate) fn report(&self, extent: &Extent, rows_read: u64) -> Result<()> {
@@ -42,13 +48,13 @@ impl Progress {
         };
         let (done, whole) = match extent {
             Extent::Rows(rows) => (rows_read, *rows),
+            Extent::Unknown => (0, 1),
             Extent::Bytes(file) => (
                 (&*file).stream_position().unwrap_or(0),
                 file.metadata().map_or(0, |metadata| metadata.len()),
             ),
         };
-        let (before, after) = self.margins;
-        observer(before + (1.0 - before - after) * (done as f64 / whole as f64).min(1.0))
+        observer(self.start + self.share * (done as f64 / whole as f64).min(1.0))
     }
 }
 

@@ -1,51 +1,22 @@
 //! Reading a table in any format.
 
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
 use decilane_array::{Condition, Field, find_column};
 use decilane_dtype::{DType, Error, Result, bail};
 use decilane_expr::Query;
-use decilane_file::ColumnStorage;
 
-use crate::csv::{CsvSource, DecimalMark};
+use crate::csv::CsvSource;
 use crate::format::Format;
+use crate::inference::{DecimalMark, Evidence, Findings, Habits};
 use crate::progress::Progress;
+use crate::source::{Source, Wanted, spooled};
 use crate::{Scan, arrow_files, vortex};
-
-/// What a format gives a [`TableReader`].
-pub(crate) trait Source: Send {
-    fn column_names(&self) -> Vec<String>;
-
-    /// Reads the columns at these positions, which ascend. A type, if given, is the one wanted;
-    /// the reader casts any column that comes in another.
-    fn scan(
-        self: Box<Self>,
-        columns: &[(usize, Option<DType>)],
-        options: &ScanOptions,
-    ) -> Result<Scan>;
-
-    fn set_header_line(&mut self, _line: u64) -> Result<()> {
-        bail!(InvalidArgument, "only a CSV file has a header line")
-    }
-
-    fn set_footer_rows(&mut self, _count: u64) -> Result<()> {
-        bail!(InvalidArgument, "only a CSV file has footer rows")
-    }
-
-    /// Allows the next scan to skip rows in which this does not hold.
-    fn prune(&mut self, _condition: Condition) {}
-
-    /// The name of a column's type, if its values cannot be read.
-    fn unreadable_type(&self, _position: usize) -> Option<String> {
-        None
-    }
-
-    fn storage(&self, _position: usize) -> Result<Option<ColumnStorage>> {
-        Ok(None)
-    }
-}
 
 /// Which columns to read, and as what.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +25,10 @@ pub struct ScanOptions {
     columns: Option<Vec<String>>,
     dtypes: Vec<(String, DType)>,
     pub(crate) decimal_mark: Option<DecimalMark>,
-    pub(crate) progress: Progress,
+    progress: Progress,
+    table_habits: Option<Habits>,
+    /// Whether other files wait for what this one shows.
+    pub(crate) is_survey: bool,
 }
 
 impl ScanOptions {
@@ -68,7 +42,7 @@ impl ScanOptions {
         Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 
-    /// Sets the decimal mark of every number in a CSV file. By default each column's own cells
+    /// Sets the decimal mark of every number that is read from text. By default each column's own cells
     /// decide, and one that they leave in doubt, such as `1,234` alone, is an error.
     pub fn decimal_mark(self, mark: DecimalMark) -> Self {
         Self { decimal_mark: Some(mark), ..self }
@@ -86,13 +60,25 @@ impl ScanOptions {
     pub fn progress(self, observer: impl Fn(f64) -> Result<()> + Send + Sync + 'static) -> Self {
         Self { progress: Progress::new(observer), ..self }
     }
+
+    /// Reads the file as one of several, whose [surveys](TableReader::survey) add up to `habits`.
+    #[doc(hidden)]
+    pub fn within_table(self, habits: Habits) -> Self {
+        Self { table_habits: Some(habits), ..self }
+    }
+
+    pub(crate) fn evidence_for(&self, column: &Wanted) -> Evidence {
+        let currency = self.table_habits.as_ref().map(|habits| habits.currency_of(&column.key));
+        Evidence::new(self.decimal_mark, currency.unwrap_or_default())
+    }
 }
 
 /// An open table.
 pub struct TableReader(pub(crate) Box<dyn Source>);
 
 impl TableReader {
-    /// Opens a file, in the format that its extension names.
+    /// Opens a file, in the format that its extension names. A pipe is first copied to a temporary
+    /// file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let name = path.display().to_string();
@@ -102,21 +88,30 @@ impl TableReader {
         if metadata.is_dir() {
             return Err(cannot_open(std::io::ErrorKind::IsADirectory.into()));
         }
-        Ok(Self(match Format::of(path)? {
-            Format::Csv { delimiter } if metadata.is_file() => {
-                Box::new(CsvSource::open(file, name, delimiter)?)
-            }
-            Format::Csv { delimiter } => Box::new(CsvSource::spool(file, name, delimiter)?),
+        let format = Format::of(path)?;
+        let file = if metadata.is_file() { file } else { spooled(file, &name)? };
+        Ok(Self(match format {
+            Format::Csv { delimiter } => Box::new(CsvSource::open(file, name, delimiter)?),
             Format::Parquet => arrow_files::open_parquet(file, name)?,
             Format::ArrowFile | Format::ArrowStream => arrow_files::open_ipc(file, name)?,
-            Format::Vortex => vortex::open(path)?,
+            Format::Vortex => vortex::open(file, &name)?,
         }))
     }
 
     /// Reads CSV from a stream. Types are inferred from every row, so the stream is first copied
     /// to a temporary file.
     pub fn from_csv(stream: impl Read) -> Result<Self> {
-        Ok(Self(Box::new(CsvSource::spool(stream, "the input".to_owned(), b',')?)))
+        let name = "the input";
+        Ok(Self(Box::new(CsvSource::open(spooled(stream, name)?, name.to_owned(), b',')?)))
+    }
+
+    /// Reads Arrow batches. While text may turn out to be numbers, they are held in memory.
+    #[doc(hidden)]
+    pub fn from_arrow(
+        schema: SchemaRef,
+        batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+    ) -> Self {
+        Self(arrow_files::open_stream(schema, Box::new(batches)))
     }
 
     /// Takes a CSV file's header from this line, counted from 1, and skips those above it. By
@@ -148,12 +143,15 @@ impl TableReader {
             }
             None => Vec::from_iter(0..names.len()),
         };
-        self.scan_positions(positions, Condition::default(), options)
+        self.scan_positions(positions, options)
     }
 
     /// Starts to read what a query needs: the columns that it names, in place of those in
     /// `options`, without the stretches of rows that a file's recorded ranges rule out. Run the
     /// query on them with [`Scan::plan`].
+    ///
+    /// In any format, text that the query ranks or uses as numbers is read as numbers if it would
+    /// be in a CSV file.
     ///
     /// ```
     /// use decilane_expr::Query;
@@ -168,39 +166,108 @@ impl TableReader {
     /// # Ok::<(), decilane_dtype::Error>(())
     /// ```
     pub fn scan_for(self, query: &Query, options: &ScanOptions) -> Result<Scan> {
-        let positions = query.positions_in(&self.column_names())?;
-        self.scan_positions(positions, query.condition(), options)
+        let columns = self.wanted_by(query, options)?;
+        self.examine(columns, options)?.scan(query.condition(), options)
+    }
+
+    /// How the file writes its numbers, and what [`scan_for`](Self::scan_for) gives without the
+    /// other files of its table.
+    #[doc(hidden)]
+    pub fn survey(self, query: &Query, options: &ScanOptions) -> Result<(Habits, Result<Scan>)> {
+        let columns = self.wanted_by(query, options)?;
+        let examined =
+            self.examine(columns, &ScanOptions { is_survey: true, ..options.clone() })?;
+        let habits = examined.findings.habits(&examined.columns);
+        Ok((habits, examined.scan(query.condition(), options)))
     }
 
     pub(crate) fn scan_positions(
-        mut self,
-        mut positions: Vec<usize>,
-        condition: Condition,
+        self,
+        positions: Vec<usize>,
         options: &ScanOptions,
     ) -> Result<Scan> {
-        let names = self.column_names();
-        positions.sort_unstable();
-        positions.dedup();
-        let mut declared = vec![None; names.len()];
-        for (name, dtype) in &options.dtypes {
-            declared[find_column(&names, name)?] = Some(dtype.clone());
-        }
-        // A file's ranges are in its own types, whose order a declared type need not keep.
-        let is_retyped = |name| find_column(&names, name).is_ok_and(|at| declared[at].is_some());
-        if !condition.columns().into_iter().any(is_retyped) {
-            self.0.prune(condition);
-        }
-        let columns = Vec::from_iter(
-            positions.into_iter().map(|position| (position, declared[position].take())),
-        );
+        let columns = wanted(&self.column_names(), positions, options)?;
+        self.examine(columns, options)?.scan(Condition::default(), options)
+    }
 
-        let mut scan = self.0.scan(&columns, options)?;
-        let fields = scan.schema.fields().iter().zip(columns);
+    fn wanted_by(&self, query: &Query, options: &ScanOptions) -> Result<Vec<Wanted>> {
+        let names = self.column_names();
+        let mut columns = wanted(&names, query.positions_in(&names)?, options)?;
+        let numbers = positions_among(&names, query.columns_used_as_numbers());
+        for column in columns.iter_mut().filter(|column| numbers.contains(&column.position)) {
+            column.may_be_numbers =
+                column.declared.is_none() && self.0.stores_text(column.position);
+        }
+        Ok(columns)
+    }
+
+    fn examine(mut self, columns: Vec<Wanted>, options: &ScanOptions) -> Result<Examined> {
+        let mut progress = options.progress.clone();
+        let findings = self.0.examine(&columns, options, &mut progress)?;
+        Ok(Examined { source: self.0, columns, findings, progress })
+    }
+}
+
+fn positions_among(names: &[String], some: Vec<&str>) -> HashSet<usize> {
+    let distinct = HashSet::<&str>::from_iter(some);
+    distinct.into_iter().filter_map(|name| find_column(names, name).ok()).collect()
+}
+
+fn wanted(
+    names: &[String],
+    mut positions: Vec<usize>,
+    options: &ScanOptions,
+) -> Result<Vec<Wanted>> {
+    positions.sort_unstable();
+    positions.dedup();
+    let mut declared = vec![None; names.len()];
+    for (name, dtype) in &options.dtypes {
+        declared[find_column(names, name)?] = Some(dtype.clone());
+    }
+    let mut spellings = HashMap::<String, usize>::new();
+    let columns = positions.into_iter().map(|position| {
+        let name = names[position].clone();
+        // Names that differ only in letter case, or not at all, are told apart by their order.
+        let earlier = spellings.entry(name.to_lowercase()).and_modify(|count| *count += 1);
+        let key = format!("{} {}", earlier.or_default(), name.to_lowercase());
+        Wanted { position, name, key, declared: declared[position].take(), may_be_numbers: false }
+    });
+    Ok(columns.collect())
+}
+
+/// A table whose text has been looked at.
+struct Examined {
+    source: Box<dyn Source>,
+    columns: Vec<Wanted>,
+    findings: Findings,
+    /// What is left of the work.
+    progress: Progress,
+}
+
+impl Examined {
+    fn scan(mut self, condition: Condition, options: &ScanOptions) -> Result<Scan> {
+        let verdicts = self.findings.conclude(&self.columns, options.table_habits.as_ref())?;
+        let new_types =
+            Vec::from_iter(self.columns.iter().zip(&verdicts).map(|(column, verdict)| {
+                let inferred = verdict.as_ref().map(|verdict| &verdict.dtype);
+                column
+                    .declared
+                    .as_ref()
+                    .or(inferred.filter(|dtype| !matches!(dtype, DType::Utf8(_))))
+            }));
+
+        // A file's ranges are in its own types, whose order another type need not keep.
+        let tested = positions_among(&self.source.column_names(), condition.columns());
+        let tests_new_type = (self.columns.iter().zip(&new_types))
+            .any(|(column, dtype)| dtype.is_some() && tested.contains(&column.position));
+        let condition = if tests_new_type { Condition::default() } else { condition };
+
+        let mut scan = self.source.scan(&self.columns, condition, self.progress)?;
+        let fields = scan.schema.fields().iter().zip(new_types);
         scan.schema = fields
-            .map(|(field, (_, dtype))| {
-                dtype.map_or(field.clone(), |dtype| Field::new(field.name(), dtype))
-            })
+            .map(|(field, dtype)| Field::new(field.name(), dtype.unwrap_or(field.dtype()).clone()))
             .collect();
+        scan.verdicts = verdicts;
         Ok(scan)
     }
 }

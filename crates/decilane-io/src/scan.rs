@@ -1,11 +1,12 @@
 //! The batches of a table, in their declared types.
 
-use decilane_array::{Batch, CastOptions, Schema, cast};
+use decilane_array::{Array, Batch, CastOptions, ConstantArray, Schema, cast, count};
 use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage, error};
 use decilane_expr::{Plan, Query};
 use decilane_threads::JobQueue;
 
-use crate::csv::{DecimalMark, Verdict, to_plain_column};
+use crate::BATCH_BYTES;
+use crate::inference::{DecimalMark, Verdict, to_plain_column};
 use crate::progress::{Extent, Progress};
 
 /// The batches of a table, in order. The rows in an error count from the start of the table.
@@ -13,8 +14,10 @@ pub struct Scan {
     pub(crate) schema: Schema,
     /// Their errors count rows from the start of the batch, unless they skip rows.
     batches: Box<dyn Iterator<Item = Result<Batch>> + Send>,
-    /// One for each column of a CSV file, whose batches hold the text of cells.
-    pub(crate) verdicts: Vec<Verdict>,
+    /// What is left of the latest batch, which was too large.
+    pieces: std::vec::IntoIter<Batch>,
+    /// On each column whose type was found from its text, which is what the batches hold.
+    pub(crate) verdicts: Vec<Option<Verdict>>,
     /// `None` after an error, and at the end.
     rows_read: Option<u64>,
     /// Whether the batches and their errors tell their own place in the table.
@@ -33,6 +36,7 @@ impl Scan {
         Self {
             schema,
             batches: Box::new(batches),
+            pieces: Default::default(),
             verdicts: Vec::new(),
             rows_read: Some(0),
             skips_rows: false,
@@ -59,7 +63,7 @@ impl Scan {
                 || *own == DType::Null
                 || own.as_exact_number().and(wanted.as_exact_number()).is_some()
                 || (own.is_float() && wanted.is_float())
-                || (!self.verdicts.is_empty() && matches!(wanted, DType::Utf8(_))))
+                || (self.verdicts[position].is_some() && matches!(wanted, DType::Utf8(_))))
             {
                 return Err(
                     error!(InvalidType, "expected {wanted}, found {own}").in_column(field.name())
@@ -67,20 +71,25 @@ impl Scan {
             }
             positions.push(position);
         }
-        let verdicts = positions.iter().filter_map(|&position| self.verdicts.get(position));
         // A column that is made text was asked for as such.
-        let verdicts = verdicts
-            .map(|own| Verdict { notation: own.notation, ..Verdict::of_type(own.dtype.clone()) });
+        let plain = |own: &Verdict| Verdict {
+            notation: own.notation,
+            ..Verdict::of_type(own.dtype.clone())
+        };
+        let verdicts =
+            positions.iter().map(|&position| self.verdicts[position].as_ref().map(plain));
         self.verdicts = verdicts.collect();
+        self.pieces =
+            Vec::from_iter(self.pieces.map(|piece| piece.project(&positions))).into_iter();
         let reorder = move |batch: Batch| batch.project(&positions);
         self.batches = Box::new(self.batches.map(move |batch| batch.map(&reorder)));
         Ok(Self { schema: schema.clone(), ..self })
     }
 
-    /// Plans a query on these columns. If it uses a column of a CSV file as numbers, and that is
+    /// Plans a query on these columns. If it uses a column as numbers, and that is
     /// text because of a bad cell, the error is about that cell.
     pub fn plan(&self, query: &Query) -> Result<Plan> {
-        let verdict_on = |name: &str| self.verdicts.get(self.schema.index_of(name).ok()?);
+        let verdict_on = |name: &str| self.verdicts[self.schema.index_of(name).ok()?].as_ref();
         let copy = |cause: &Error| {
             let copy = Error::new(cause.kind(), cause.message())
                 .in_column(cause.column().unwrap_or_default());
@@ -115,16 +124,25 @@ impl Scan {
         match compared
             .find_map(|verdict| verdict.why_text.as_ref().filter(|_| verdict.has_bad_cells))
         {
-            Some(cause) => {
-                Err(copy(cause)
-                    .with_hint("to compare the cells as text, declare the column as utf8"))
-            }
+            Some(cause) => Err(copy(cause).with_hint(
+                "to compare the cells as text, declare the column as utf8, or cast it to that",
+            )),
             None => Ok(plan),
         }
     }
 
-    /// The next batch as the format gives it, with its first row.
+    /// The next rows in the format's types, with their first row.
     fn read(&mut self) -> Option<Result<Batch>> {
+        if self.pieces.as_slice().is_empty() {
+            match self.read_whole()?.and_then(|batch| batch.cut_by_bytes(BATCH_BYTES)) {
+                Ok(pieces) => self.pieces = pieces.into_iter(),
+                Err(error) => return Some(Err(error)),
+            }
+        }
+        self.pieces.next().map(Ok)
+    }
+
+    fn read_whole(&mut self) -> Option<Result<Batch>> {
         let next_row = self.rows_read.take()?;
         Some(match self.batches.next()? {
             Ok(batch) => {
@@ -151,6 +169,9 @@ fn retype(batch: &Batch, schema: &Schema, notations: &[Option<DecimalMark>]) -> 
                 Some(&Some(mark)) => &to_plain_column(column, mark)?,
                 _ => column,
             };
+            if *field.dtype() == DType::Null && count(plain)? == 0 {
+                return Ok(ConstantArray::null(&DType::Null, batch.len()).into_array());
+            }
             let options = CastOptions::new().exact().storage(ResultStorage::ByValue);
             cast(plain, field.dtype(), options)
                 .map_err(|error| error.in_column(field.name()).offset_row(start))
@@ -179,13 +200,15 @@ impl Iterator for Scan {
             {
                 return Some(batch);
             }
-            let (bytes, schema) = (batch.as_ref().map_or(0, Batch::nbytes), self.schema.clone());
-            let notations = Vec::from_iter(self.verdicts.iter().map(|verdict| verdict.notation));
+            let bytes = batch.as_ref().map_or(0, Batch::unfolded_bytes);
+            let schema = self.schema.clone();
+            let notations =
+                Vec::from_iter(self.verdicts.iter().map(|verdict| verdict.as_ref()?.notation));
             self.retyped.push(2 * bytes, move || retype(&batch?, &schema, &notations));
         }
         let batch = self.retyped.pop()?;
         if batch.is_err() {
-            (self.rows_read, self.retyped) = (None, JobQueue::default());
+            (self.rows_read, self.pieces, self.retyped) = Default::default();
         }
         Some(batch)
     }

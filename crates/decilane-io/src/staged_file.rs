@@ -1,11 +1,14 @@
 //! A file that takes its name only once it is whole.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use decilane_dtype::{Error, Result};
 use tempfile::TempPath;
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
 
 /// A temporary file beside its destination. It is deleted if it is dropped.
 pub(crate) struct StagedFile {
@@ -18,8 +21,7 @@ pub(crate) struct StagedFile {
 impl StagedFile {
     /// Also returns the handle to write through.
     pub(crate) fn create(path: &Path) -> Result<(Self, File)> {
-        // Through a link, it is the target that is replaced.
-        let destination = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let destination = link_target(path).map_err(|cause| cannot_write(path.display(), cause))?;
         let create = || {
             // The error from creating the file would name its temporary path.
             folder_of(&destination).metadata()?;
@@ -32,6 +34,9 @@ impl StagedFile {
                 if !earlier.is_file() {
                     return Err(io::Error::other("it is not a regular file"));
                 }
+                check_writable(&destination, &earlier)?;
+                #[cfg(unix)]
+                keep_owner(&file, &earlier);
                 file.set_permissions(earlier.permissions())?;
             }
             Ok((file.try_clone()?, file, name))
@@ -48,10 +53,52 @@ impl StagedFile {
                 Some(name) => name,
                 None => beside(&destination, |path| unnamed::link(&file, path))?.1,
             };
-            Ok(name.persist(&destination)?)
+            name.persist(&destination)?;
+            sync_folder(folder_of(&destination))
         };
         publish().map_err(|cause| cannot_write(destination.display(), cause))
     }
+}
+
+/// Through a link, it is the target that is written, even if that does not exist yet. The path is
+/// absolute, since the working folder may change before the file is whole.
+fn link_target(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..=MAX_LINKS {
+        match path.read_link() {
+            Ok(target) => path = folder_of(&path).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    Err(io::Error::other("its links go round in a circle"))
+}
+
+/// A rename asks only the folder for permission.
+fn check_writable(path: &Path, earlier: &Metadata) -> io::Result<()> {
+    if earlier.permissions().readonly() {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    File::options().write(true).open(path).map(drop)
+}
+
+/// Only root may give a file away, and others only to a group of their own.
+#[cfg(unix)]
+fn keep_owner(file: &File, earlier: &Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    let _ = fchown(file, None, Some(earlier.gid()));
+    let _ = fchown(file, Some(earlier.uid()), None);
+}
+
+/// Makes the new name outlast a power cut, where the system can open a folder and sync it.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    let Ok(folder) = File::open(folder) else {
+        return Ok(());
+    };
+    folder.sync_all().or_else(|cause| match cause.kind() {
+        io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported => Ok(()),
+        _ => Err(cause),
+    })
 }
 
 fn folder_of(path: &Path) -> &Path {

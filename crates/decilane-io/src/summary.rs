@@ -45,7 +45,7 @@ impl TableReader {
             });
             columns.push(ColumnSummary { name, type_name, null_count: None, range: None, storage });
         }
-        let scan = self.scan_positions(readable.clone(), Default::default(), options)?;
+        let scan = self.scan_positions(readable.clone(), options)?;
         let mut tallies = Vec::new();
         for (&position, field) in readable.iter().zip(scan.schema().fields()) {
             columns[position].type_name = field.dtype().to_string();

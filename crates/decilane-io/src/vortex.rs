@@ -2,28 +2,27 @@
 
 use std::fs::File;
 use std::io::BufWriter;
-use std::path::Path;
 
 use decilane_array::{Batch, Condition, Schema};
 use decilane_dtype::{DType, Error, ErrorKind, Result};
 use decilane_file::{ColumnStorage, VortexFile, VortexOptions, VortexWriter, default_session};
 
-use crate::progress::Extent;
-use crate::reader::Source;
+use crate::progress::{Extent, Progress};
+use crate::source::{Source, Wanted, positions_of};
 use crate::writer::Sink;
-use crate::{Scan, ScanOptions, WriteReport};
+use crate::{Scan, WriteReport};
 
 struct VortexSource {
     file: VortexFile,
-    condition: Condition,
 }
 
-pub(crate) fn open(path: &Path) -> Result<Box<dyn Source>> {
-    let file = VortexFile::open(path, &default_session()).map_err(|cause| match cause.kind() {
-        ErrorKind::Io => cause,
-        kind => Error::new(kind, format!("cannot read {}: {}", path.display(), cause.message())),
-    })?;
-    Ok(Box::new(VortexSource { file, condition: Condition::default() }))
+pub(crate) fn open(file: File, name: &str) -> Result<Box<dyn Source>> {
+    let file =
+        VortexFile::from_file(file, &default_session()).map_err(|cause| match cause.kind() {
+            ErrorKind::Io => cause,
+            kind => Error::new(kind, format!("cannot read {name}: {}", cause.message())),
+        })?;
+    Ok(Box::new(VortexSource { file }))
 }
 
 impl Source for VortexSource {
@@ -31,21 +30,21 @@ impl Source for VortexSource {
         self.file.column_names().into_iter().map(str::to_owned).collect()
     }
 
+    fn stores_text(&self, position: usize) -> bool {
+        matches!(self.file.column_type(position), Ok(DType::Utf8(_)))
+    }
+
     fn scan(
-        self: Box<Self>,
-        columns: &[(usize, Option<DType>)],
-        options: &ScanOptions,
+        &mut self,
+        columns: &[Wanted],
+        condition: Condition,
+        progress: Progress,
     ) -> Result<Scan> {
-        let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
-        let batches = self.file.scan_positions(&positions)?.prune(self.condition);
-        let progress = (options.progress.clone(), Extent::Rows(self.file.row_count()));
+        let batches = self.file.scan_positions(&positions_of(columns))?.prune(condition);
+        let progress = (progress, Extent::Rows(self.file.row_count()));
         let mut scan = Scan::new(batches.schema().clone(), batches, progress);
         scan.skips_rows = true;
         Ok(scan)
-    }
-
-    fn prune(&mut self, condition: Condition) {
-        self.condition = condition;
     }
 
     fn unreadable_type(&self, position: usize) -> Option<String> {

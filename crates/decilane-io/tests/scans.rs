@@ -42,6 +42,24 @@ fn progress_rises_to_one_and_can_stop_the_scan(
 }
 
 #[test]
+fn progress_never_runs_backwards_above_a_footer() {
+    let text = format!("x\n{}Total,\n", "123456.75\n".repeat(200_000));
+    let shares = Arc::new(Mutex::new(Vec::new()));
+    let seen = shares.clone();
+    let options = ScanOptions::new().progress(move |share| {
+        seen.lock().unwrap().push(share);
+        Ok(())
+    });
+    let reader = TableReader::from_csv(text.as_bytes()).unwrap().footer_rows(1).unwrap();
+    assert!(reader.scan(&options).unwrap().all(|batch| batch.is_ok()));
+    let shares = shares.lock().unwrap();
+    assert!(
+        shares.is_sorted() && shares[0] < 0.25 && shares[shares.len() - 1] > 0.99,
+        "{shares:?}"
+    );
+}
+
+#[test]
 fn a_scan_conforms_to_the_order_and_types_of_a_larger_table() {
     let wanted = schema(&[("B", "decimal(5,2)"), ("a", "utf8")]);
     let batch = scan("a,b\n1.50,7\n").conform(&wanted).unwrap().next().unwrap().unwrap();

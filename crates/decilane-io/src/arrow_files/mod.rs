@@ -1,7 +1,12 @@
 //! Parquet and Arrow IPC, through arrow-rs.
 
+mod ipc_frames;
+mod parquet_chunk;
+mod parquet_schema;
+mod parquet_writers;
 mod read_ipc;
 mod read_parquet;
+mod read_stream;
 mod row_groups;
 mod write_ipc;
 mod write_parquet;
@@ -9,11 +14,12 @@ mod write_parquet;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arrow_schema::Schema;
+use arrow_schema::{DataType, Schema};
 use decilane_arrow::from_arrow_schema;
 use decilane_dtype::{Error, Result, error};
 pub(crate) use read_ipc::open_ipc;
 pub(crate) use read_parquet::open_parquet;
+pub(crate) use read_stream::open_stream;
 pub(crate) use write_ipc::create_ipc;
 pub(crate) use write_parquet::create_parquet;
 
@@ -38,4 +44,11 @@ fn column_names(schema: &Schema) -> Vec<String> {
 fn unreadable_type(schema: &Schema, position: usize) -> Option<String> {
     let is_readable = from_arrow_schema(&schema.project(&[position]).ok()?).is_ok();
     (!is_readable).then(|| schema.field(position).data_type().to_string())
+}
+
+fn is_text(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => is_text(values),
+        other => other.is_string(),
+    }
 }

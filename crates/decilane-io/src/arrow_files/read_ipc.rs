@@ -1,18 +1,21 @@
 //! Reading Arrow IPC.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::io::{BufReader, Seek};
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::RecordBatchReader;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, SchemaRef};
+use decilane_array::Condition;
 use decilane_arrow::{from_arrow_schema, from_record_batch};
-use decilane_dtype::{DType, Result};
+use decilane_dtype::Result;
 
-use super::{column_names, guarded, unreadable_type};
-use crate::progress::Extent;
-use crate::reader::Source;
-use crate::{BATCH_ROWS, Scan, ScanOptions};
+use super::ipc_frames::{Framing, check_frames};
+use super::read_stream::pieces;
+use super::{column_names, guarded, is_text, unreadable_type};
+use crate::Scan;
+use crate::progress::{Extent, Progress};
+use crate::source::{Source, Wanted, positions_of};
 
 type Batches = Box<dyn RecordBatchReader + Send>;
 
@@ -21,27 +24,27 @@ struct IpcSource {
     title: String,
     schema: SchemaRef,
     file: File,
+    framing: Framing,
 }
 
-/// Both of Arrow's framings go by either extension, so the first bytes decide.
-fn reader(mut file: File, columns: Option<Vec<usize>>) -> Result<Batches, ArrowError> {
-    let len = file.seek(SeekFrom::End(0))?;
+fn reader(
+    file: &File,
+    framing: Framing,
+    columns: Option<Vec<usize>>,
+) -> Result<Batches, ArrowError> {
+    let mut file = BufReader::new(file.try_clone()?);
     file.rewind()?;
-    let mut file = BufReader::new(file);
-    Ok(match file.fill_buf()?.starts_with(b"ARROW1") {
-        true => Box::new(FileReader::try_new(file, columns)?),
-        // arrow-rs takes a part of a message's first word for the end of the stream.
-        false if len % 4 != 0 => {
-            return Err(ArrowError::IpcError("it is cut short, or is no stream".into()));
-        }
-        false => Box::new(StreamReader::try_new(file, columns)?),
+    Ok(match framing {
+        Framing::File => Box::new(FileReader::try_new(file, columns)?),
+        Framing::Stream => Box::new(StreamReader::try_new(file, columns)?),
     })
 }
 
 pub(crate) fn open_ipc(file: File, name: String) -> Result<Box<dyn Source>> {
     let title = format!("{name} as Arrow IPC");
-    let schema = guarded(&title, || reader(file.try_clone()?, None))?.schema();
-    Ok(Box::new(IpcSource { title, schema, file }))
+    let framing = guarded(&title, || check_frames(&file))?;
+    let schema = guarded(&title, || reader(&file, framing, None))?.schema();
+    Ok(Box::new(IpcSource { title, schema, file, framing }))
 }
 
 impl Source for IpcSource {
@@ -49,32 +52,24 @@ impl Source for IpcSource {
         column_names(&self.schema)
     }
 
+    fn stores_text(&self, position: usize) -> bool {
+        is_text(self.schema.field(position).data_type())
+    }
+
     fn unreadable_type(&self, position: usize) -> Option<String> {
         unreadable_type(&self.schema, position)
     }
 
-    fn scan(
-        self: Box<Self>,
-        columns: &[(usize, Option<DType>)],
-        options: &ScanOptions,
-    ) -> Result<Scan> {
-        let Self { title, schema, file } = *self;
-        let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
-        let schema = from_arrow_schema(&guarded(&title, || schema.project(&positions))?)?;
-        let mut reader = guarded(&title, || reader(file.try_clone()?, Some(positions)))?;
-        // An IPC file chooses its own batch size, and results are as long as their batch.
-        let mut rest: Option<RecordBatch> = None;
-        let batches = std::iter::from_fn(move || {
-            let next = rest
-                .take()
-                .map(Ok)
-                .or_else(|| guarded(&title, || reader.next().transpose()).transpose())?;
-            Some(next.and_then(|batch| {
-                let len = batch.num_rows().min(BATCH_ROWS);
-                rest = (len < batch.num_rows()).then(|| batch.slice(len, batch.num_rows() - len));
-                from_record_batch(&batch.slice(0, len))
-            }))
-        });
-        Ok(Scan::new(schema, batches, (options.progress.clone(), Extent::Bytes(file))))
+    fn scan(&mut self, columns: &[Wanted], _: Condition, progress: Progress) -> Result<Scan> {
+        let (title, positions) = (self.title.clone(), positions_of(columns));
+        let schema = from_arrow_schema(&guarded(&title, || self.schema.project(&positions))?)?;
+        let extent = Extent::Bytes(guarded(&title, || self.file.try_clone())?);
+        // arrow-rs searches the list of columns for each one of the file.
+        let projection = Some(positions).filter(|some| some.len() < self.schema.fields().len());
+        let mut reader = guarded(&title, || reader(&self.file, self.framing, projection))?;
+        let stored =
+            std::iter::from_fn(move || guarded(&title, || reader.next().transpose()).transpose());
+        let batches = pieces(stored).map(|piece| from_record_batch(&piece?));
+        Ok(Scan::new(schema, batches, (progress, extent)))
     }
 }

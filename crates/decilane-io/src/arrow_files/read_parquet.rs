@@ -1,168 +1,71 @@
 //! Reading Parquet: row groups side by side, and the columns of each too.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
 use std::sync::Arc;
 
-use arrow_schema::{DataType, TimeUnit};
-use bytes::Bytes;
 use decilane_array::{ArrayRef, Batch, Condition, Schema};
 use decilane_arrow::{from_arrow_schema, from_record_batch};
 use decilane_dtype::{DType, Result, bail};
 use decilane_threads::{JobQueue, side_by_side};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
-    ParquetRecordBatchReaderBuilder,
-};
-use parquet::basic::Type;
-use parquet::file::reader::{ChunkReader, Length};
-use positioned_io::ReadAt;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use super::row_groups::{RowGroup, is_all_dictionary, leaf_of, row_groups};
-use super::{column_names, guarded, unreadable_type};
-use crate::progress::Extent;
-use crate::reader::Source;
-use crate::{BATCH_ROWS, Scan, ScanOptions};
+use super::parquet_chunk::{BYTES_PER_VALUE, Chunk, Place};
+use super::parquet_schema::Columns;
+use super::row_groups::{RowGroup, row_groups};
+use super::{column_names, guarded, is_text, unreadable_type};
+use crate::progress::{Extent, Progress};
+use crate::source::{Source, Wanted, positions_of};
+use crate::{BATCH_BYTES, BATCH_ROWS, Scan};
 
 /// A job stops once it has decoded this much, and another goes on with its row group.
 const JOB_BYTES: usize = 12 << 20;
+/// However many columns there are, a batch of short values has this many rows.
+const LEAST_ROWS: usize = 1024;
 
-/// A place in a file. Unlike the clones of a `File`, those of this do not move each other's.
-#[derive(Clone)]
-struct Place {
-    file: Arc<File>,
-    len: u64,
-    position: u64,
-}
-
-impl Read for Place {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        self.file.read_at(self.position, buffer).inspect(|&count| self.position += count as u64)
-    }
-}
-
-impl Length for Place {
-    fn len(&self) -> u64 {
-        self.len
-    }
-}
-
-impl ChunkReader for Place {
-    type T = BufReader<Self>;
-
-    fn get_read(&self, position: u64) -> parquet::errors::Result<Self::T> {
-        Ok(BufReader::new(Self { position, ..self.clone() }))
-    }
-
-    fn get_bytes(&self, position: u64, len: usize) -> parquet::errors::Result<Bytes> {
-        if len as u64 > self.len.saturating_sub(position) {
-            return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
-        }
-        let mut bytes = vec![0; len];
-        self.file.read_exact_at(position, &mut bytes)?;
-        Ok(bytes.into())
-    }
-}
-
-struct ParquetSource {
+pub(super) struct ParquetFile {
     /// The file's name and format.
-    title: String,
+    pub(super) title: String,
     file: Place,
-    metadata: ArrowReaderMetadata,
-    condition: Condition,
+    pub(super) metadata: ParquetMetaData,
+    pub(super) columns: Columns,
 }
 
 pub(crate) fn open_parquet(file: File, name: String) -> Result<Box<dyn Source>> {
     let title = format!("{name} as Parquet");
-    let len = guarded(&title, || file.metadata())?.len();
-    let file = Place { file: file.into(), len, position: 0 };
-    let metadata = guarded(&title, || ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()))?;
-    let metadata =
-        retyped(&title, &metadata, |data_type, physical, _| match (data_type, physical) {
-            // The reader can rebuild few of the dictionaries that writers ask for.
-            (DataType::Dictionary(_, values), _) => (**values).clone(),
-            // In nanoseconds, a day such as 9999-12-31 would wrap.
-            (DataType::Timestamp(_, zone), Type::INT96) => {
-                DataType::Timestamp(TimeUnit::Microsecond, zone.clone())
-            }
-            (other, _) => other.clone(),
-        })?;
-    Ok(Box::new(ParquetSource { title, file, metadata, condition: Condition::default() }))
+    let file = guarded(&title, || Place::start_of(file))?;
+    let metadata = guarded(&title, || ParquetMetaDataReader::new().parse_and_finish(&file))?;
+    let columns = guarded(&title, || Columns::of(metadata.file_metadata()))?;
+    Ok(Box::new(Arc::new(ParquetFile { title, file, metadata, columns })))
 }
 
-/// Asks for the columns that are not nested in other types, chosen by their own, their stored type
-/// and their leaf.
-fn retyped(
-    title: &str,
-    metadata: &ArrowReaderMetadata,
-    choose: impl Fn(&DataType, Type, usize) -> DataType,
-) -> Result<ArrowReaderMetadata> {
-    let fields = metadata.schema().fields().iter().enumerate().map(|(position, field)| {
-        let Some(leaf) = leaf_of(metadata, position) else {
-            return field.as_ref().clone();
-        };
-        let physical = metadata.parquet_schema().column(leaf).physical_type();
-        field.as_ref().clone().with_data_type(choose(field.data_type(), physical, leaf))
-    });
-    let schema = arrow_schema::Schema::new(Vec::from_iter(fields));
-    if schema.fields() == metadata.schema().fields() {
-        return Ok(metadata.clone());
-    }
-    let options = ArrowReaderOptions::new().with_schema(schema.into());
-    guarded(title, || ArrowReaderMetadata::try_new(metadata.metadata().clone(), options))
-}
-
-impl ParquetSource {
-    /// Asks for each column in the form nearest to the stored one: 64-bit decimals as such, and text
-    /// with its dictionary.
-    fn as_stored(&self) -> Result<ArrowReaderMetadata> {
-        retyped(&self.title, &self.metadata, |data_type, physical, leaf| {
-            match (data_type, physical) {
-                (&DataType::Decimal128(precision @ ..=18, scale), Type::INT64) => {
-                    DataType::Decimal64(precision, scale)
-                }
-                (DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View, _) => {
-                    match is_all_dictionary(self.metadata.metadata(), leaf) {
-                        true => {
-                            DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into())
-                        }
-                        false => DataType::LargeUtf8,
-                    }
-                }
-                (other, _) => other.clone(),
-            }
-        })
-    }
-}
-
-impl Source for ParquetSource {
+impl Source for Arc<ParquetFile> {
     fn column_names(&self) -> Vec<String> {
-        column_names(self.metadata.schema())
+        column_names(&self.columns.schema)
+    }
+
+    fn stores_text(&self, position: usize) -> bool {
+        is_text(self.columns.schema.field(position).data_type())
     }
 
     fn unreadable_type(&self, position: usize) -> Option<String> {
-        unreadable_type(self.metadata.schema(), position)
-    }
-
-    fn prune(&mut self, condition: Condition) {
-        self.condition = condition;
+        unreadable_type(&self.columns.schema, position)
     }
 
     fn scan(
-        mut self: Box<Self>,
-        columns: &[(usize, Option<DType>)],
-        options: &ScanOptions,
+        &mut self,
+        columns: &[Wanted],
+        condition: Condition,
+        progress: Progress,
     ) -> Result<Scan> {
-        let rows = self.metadata.metadata().file_metadata().num_rows().unsigned_abs();
-        let progress = (options.progress.clone(), Extent::Rows(rows));
-        let positions = Vec::from_iter(columns.iter().map(|(position, _)| *position));
-        let schema = from_arrow_schema(&guarded(&self.title, || {
-            self.metadata.schema().project(&positions)
-        })?)?;
-        let groups = row_groups(&self.title, &self.metadata, &self.condition, &positions)?;
-        self.metadata = self.as_stored().unwrap_or(self.metadata);
-        let shared = Arc::new(Shared { source: *self, positions, schema: schema.clone() });
+        let rows = self.metadata.file_metadata().num_rows().unsigned_abs();
+        let positions = positions_of(columns);
+        let schema = guarded(&self.title, || self.columns.schema.project(&positions))?;
+        let schema = from_arrow_schema(&schema)?;
+        let groups = row_groups(self, &condition, &positions)?;
+        let shared = Arc::new(Shared { source: self.clone(), positions, schema: schema.clone() });
+
         let (mut groups, mut queue, mut ready) =
             (groups.into_iter(), JobQueue::default(), Vec::new().into_iter());
         let batches = std::iter::from_fn(move || {
@@ -173,7 +76,7 @@ impl Source for ParquetSource {
                 while !queue.is_full()
                     && let Some(group) = groups.next()
                 {
-                    let decoder = Decoder { shared: shared.clone(), group, readers: Vec::new() };
+                    let decoder = Decoder::new(shared.clone(), group);
                     queue.push(decoder.bytes(), move || decoder.decode());
                 }
                 let (batches, unfinished) = queue.pop()?;
@@ -183,27 +86,51 @@ impl Source for ParquetSource {
                 ready = batches.into_iter();
             }
         });
-        let mut scan = Scan::new(schema, batches, progress);
+        let mut scan = Scan::new(schema, batches, (progress, Extent::Rows(rows)));
         scan.skips_rows = true;
         Ok(scan)
     }
 }
 
 struct Shared {
-    source: ParquetSource,
+    source: Arc<ParquetFile>,
     positions: Vec<usize>,
     schema: Schema,
+}
+
+impl Shared {
+    fn chunk(&self, group: usize, position: usize) -> Chunk<'_> {
+        let ParquetFile { file, metadata, columns, .. } = &*self.source;
+        let leaf = columns.leaves[position].expect("a column that can be read is not nested");
+        let (group, field) = (metadata.row_group(group), columns.schema.field(position));
+        Chunk { file, metadata, group, stored: group.column(leaf), field }
+    }
+
+    fn batch_rows(&self, group: usize) -> usize {
+        let text =
+            self.positions.iter().map(|&position| self.chunk(group, position).text_per_row());
+        let values = (BYTES_PER_VALUE * self.positions.len()).min(BATCH_BYTES / LEAST_ROWS);
+        let fitting = BATCH_BYTES / text.fold(values.max(1), usize::saturating_add);
+        (1 << fitting.max(1).ilog2()).min(BATCH_ROWS)
+    }
 }
 
 /// What is left of a row group.
 struct Decoder {
     shared: Arc<Shared>,
     group: RowGroup,
-    /// One for each column, once the first job has run.
-    readers: Vec<ParquetRecordBatchReader>,
+    /// It is settled by the first job.
+    batch_rows: Option<usize>,
+    /// One for each column. It lives from the group's first batch to its last.
+    readers: Vec<Option<ParquetRecordBatchReader>>,
 }
 
 impl Decoder {
+    fn new(shared: Arc<Shared>, group: RowGroup) -> Self {
+        let readers = shared.positions.iter().map(|_| None).collect();
+        Self { shared, group, batch_rows: None, readers }
+    }
+
     /// The batches of a job, and the pages that its readers hold.
     fn bytes(&self) -> usize {
         2 * self.group.bytes.min(JOB_BYTES)
@@ -229,32 +156,35 @@ impl Decoder {
     }
 
     fn next_batch(&mut self) -> Result<Batch> {
-        let Shared { source: ParquetSource { title, file, metadata, .. }, positions, schema } =
-            &*self.shared;
-        for &position in &positions[self.readers.len()..] {
-            let builder =
-                ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone())
-                    .with_projection(ProjectionMask::roots(metadata.parquet_schema(), [position]))
-                    .with_row_groups(vec![self.group.index])
-                    .with_batch_size(BATCH_ROWS);
-            self.readers.push(guarded(title, || builder.build())?);
-        }
-        let len = (self.group.rows.end - self.group.rows.start).min(BATCH_ROWS as u64) as usize;
-        let columns =
-            side_by_side(self.readers.iter_mut().zip(schema.fields()), |(reader, field)| {
-                let read = guarded(title, || reader.next().transpose());
-                let place = format_args!("the damage is in row group {}", self.group.index + 1);
-                match read.map_err(|error| error.in_column(field.name()).with_hint(place))? {
-                    Some(batch) if batch.num_rows() == len => {
-                        with_nullability(&from_record_batch(&batch)?.columns()[0], field.dtype())
-                    }
-                    _ => bail!(
-                        InvalidData,
-                        "cannot read {title}: a column is not as long as its row group"
-                    ),
-                }
+        let (shared, group) = (&*self.shared, self.group.index);
+        let title = &shared.source.title;
+        let settle = || guarded(title, || Ok::<_, ParquetError>(shared.batch_rows(group)));
+        let batch_rows = self.batch_rows.map_or_else(settle, Ok)?;
+        self.batch_rows = Some(batch_rows);
+        let rows_left = self.group.rows.end - self.group.rows.start;
+        let len = rows_left.min(batch_rows as u64) as usize;
+
+        let columns = self.readers.iter_mut().zip(&shared.positions).zip(shared.schema.fields());
+        let columns = side_by_side(columns, |((slot, &position), field)| {
+            let read = guarded(title, || {
+                let open = || shared.chunk(group, position).reader(len);
+                let mut reader = slot.take().map_or_else(open, Ok)?;
+                let batch = reader.next().transpose()?;
+                *slot = Some(reader).filter(|_| (len as u64) < rows_left);
+                Ok::<_, ParquetError>(batch)
             });
-        Batch::try_new(schema.clone(), columns.into_iter().collect::<Result<_>>()?, len)
+            let place = format_args!("the damage is in row group {}", group + 1);
+            match read.map_err(|error| error.in_column(field.name()).with_hint(place))? {
+                Some(batch) if batch.num_rows() == len => {
+                    with_nullability(&from_record_batch(&batch)?.columns()[0], field.dtype())
+                }
+                _ => bail!(
+                    InvalidData,
+                    "cannot read {title}: a column is not as long as its row group"
+                ),
+            }
+        });
+        Batch::try_new(shared.schema.clone(), columns.into_iter().collect::<Result<_>>()?, len)
     }
 }
 

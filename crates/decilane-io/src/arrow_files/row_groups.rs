@@ -6,11 +6,12 @@ use std::ops::Range;
 use decilane_array::{Condition, ValueRange, find_column};
 use decilane_arrow::from_arrow;
 use decilane_dtype::{Result, error};
-use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-use parquet::basic::{ColumnOrder, Encoding, Type};
-use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::basic::{ColumnOrder, Type};
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
+use super::parquet_writers::{Trust, trust_in};
+use super::read_parquet::ParquetFile;
 use super::{column_names, guarded};
 
 pub(super) struct RowGroup {
@@ -23,31 +24,29 @@ pub(super) struct RowGroup {
 
 /// The row groups in which `condition` may hold.
 pub(super) fn row_groups(
-    title: &str,
-    metadata: &ArrowReaderMetadata,
+    file: &ParquetFile,
     condition: &Condition,
     positions: &[usize],
 ) -> Result<Vec<RowGroup>> {
-    let names = column_names(metadata.schema());
-    let leaves = condition.columns().into_iter().filter_map(|name| {
-        let position = find_column(&names, name).ok()?;
-        Some((name, (position, leaf_of(metadata, position)?)))
-    });
-    let leaves: HashMap<_, _> = leaves.collect();
+    let (title, names) = (&file.title, column_names(&file.columns.schema));
+    let tested = condition.columns().into_iter();
+    let tested: HashMap<_, _> =
+        tested.filter_map(|name| Some((name, find_column(&names, name).ok()?))).collect();
     let wanted =
-        Vec::from_iter(positions.iter().filter_map(|&position| leaf_of(metadata, position)));
+        Vec::from_iter(positions.iter().filter_map(|&position| file.columns.leaves[position]));
+
     let (mut groups, mut start) = (Vec::new(), 0u64);
-    for (index, group) in metadata.metadata().row_groups().iter().enumerate() {
-        let end = u64::try_from(group.num_rows()).ok().and_then(|len| start.checked_add(len));
-        let rows = start..end.ok_or_else(|| {
-            error!(InvalidData, "cannot read {title}: a row group has no possible length")
+    for (index, group) in file.metadata.row_groups().iter().enumerate() {
+        let end = row_count(group).and_then(|len| start.checked_add(len)).ok_or_else(|| {
+            error!(InvalidData, "cannot read {title}: a row group's count of rows is damaged")
         })?;
-        start = rows.end;
+        let rows = start..end;
+        start = end;
         let mut ranges = HashMap::new();
         let may_hold = condition.may_hold(&mut |name| {
             let range = || {
-                let &(position, leaf) = leaves.get(name)?;
-                guarded(title, || range_in(metadata, group, position, leaf).ok_or("")).ok()
+                let &position = tested.get(name)?;
+                guarded(title, || range_in(file, group, position).ok_or("")).ok()
             };
             ranges.entry(name.to_owned()).or_insert_with(|| range().unwrap_or_default()).clone()
         });
@@ -63,49 +62,38 @@ pub(super) fn row_groups(
     Ok(groups)
 }
 
-/// The stored column of a field that is not nested.
-pub(super) fn leaf_of(metadata: &ArrowReaderMetadata, position: usize) -> Option<usize> {
-    let stored = metadata.parquet_schema();
-    let leaf = (position..stored.num_columns())
-        .find(|&leaf| stored.get_column_root_idx(leaf) == position)?;
-    (!metadata.schema().field(position).data_type().is_nested()).then_some(leaf)
+/// `None` unless a column bears the count out. One that repeats may have more values than rows.
+fn row_count(group: &RowGroupMetaData) -> Option<u64> {
+    let rows = group.num_rows();
+    let repeats = |column: &ColumnChunkMetaData| column.column_descr().max_rep_level() > 0;
+    let all_repeat = group.columns().iter().all(repeats);
+    let agrees = |column: &ColumnChunkMetaData| {
+        column.num_values() == rows || (all_repeat && column.num_values() > rows)
+    };
+    let is_borne_out =
+        group.columns().iter().any(agrees) || (group.columns().is_empty() && rows == 0);
+    u64::try_from(rows).ok().filter(|_| is_borne_out)
 }
 
-pub(super) fn is_all_dictionary(metadata: &ParquetMetaData, leaf: usize) -> bool {
-    metadata.row_groups().iter().all(|group| {
-        group.column(leaf).page_encoding_stats_mask().is_some_and(|pages| {
-            pages.is_only(Encoding::RLE_DICTIONARY) || pages.is_only(Encoding::PLAIN_DICTIONARY)
-        })
-    })
-}
-
-fn range_in(
-    metadata: &ArrowReaderMetadata,
-    group: &RowGroupMetaData,
-    position: usize,
-    leaf: usize,
-) -> Option<ValueRange> {
+fn range_in(file: &ParquetFile, group: &RowGroupMetaData, position: usize) -> Option<ValueRange> {
+    let (footer, leaf) = (file.metadata.file_metadata(), file.columns.leaves[position]?);
     let statistics = group.column(leaf).statistics()?;
+    let trust = trust_in(footer.created_by().unwrap_or_default(), statistics.physical_type());
     let mut range = ValueRange::default();
-    if let Some(nulls) = statistics.null_count_opt() {
+    if let Some(nulls) = statistics.null_count_opt().filter(|_| trust != Trust::Nothing) {
         range = range.nulls(nulls, group.num_rows() as u64);
     }
     // Without an order by type, writers compared bytes as signed, which is wrong for decimals too.
-    let order = metadata.metadata().file_metadata().column_order(leaf);
-    // parquet-cpp did so under that order too, until pyarrow 4 gave it another name.
-    let writer = metadata.metadata().file_metadata().created_by().unwrap_or_default();
-    let is_bytes =
-        matches!(statistics.physical_type(), Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY);
-    if statistics.is_min_max_deprecated()
-        || (is_bytes && writer.starts_with("parquet-cpp version"))
-        || !matches!(order, ColumnOrder::TYPE_DEFINED_ORDER(_))
+    if trust != Trust::All
+        || statistics.is_min_max_deprecated()
+        || !matches!(footer.column_order(leaf), ColumnOrder::TYPE_DEFINED_ORDER(_))
         || statistics.physical_type() == Type::INT96
     {
         return Some(range);
     }
-    let field = metadata.schema().field(position);
+    let field = file.columns.schema.field(position);
     let converter =
-        StatisticsConverter::from_column_index(leaf, field, metadata.parquet_schema()).ok()?;
+        StatisticsConverter::from_column_index(leaf, field, footer.schema_descr()).ok()?;
     let [least, greatest] = [converter.row_group_mins([group]), converter.row_group_maxes([group])]
         .map(|bound| from_arrow(&bound.ok()?).ok()?.scalar_at(0).ok());
     Some(range.bounds(least, greatest))

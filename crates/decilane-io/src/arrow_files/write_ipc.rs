@@ -52,8 +52,10 @@ impl<W: RecordBatchWriter> IpcSink<W> {
 
 impl<W: RecordBatchWriter + Send> Sink for IpcSink<W> {
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        let (bytes, batch) =
-            (batch.nbytes() + BYTES_PER_VALUE * batch.len() * batch.columns().len(), batch.clone());
+        let (bytes, batch) = (
+            batch.unfolded_bytes() + BYTES_PER_VALUE * batch.len() * batch.columns().len(),
+            batch.clone(),
+        );
         self.pending.push(bytes, move || to_record_batch(&batch));
         while self.pending.is_full() && self.write_oldest()? {}
         Ok(())

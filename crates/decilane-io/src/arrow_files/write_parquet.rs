@@ -8,8 +8,9 @@ use decilane_arrow::{to_arrow_schema, to_record_batch};
 use decilane_dtype::{DType, DecimalDType, MAX_PRECISION, Result, TimeUnit, bail};
 use decilane_threads::{JobQueue, side_by_side};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, compute_leaves};
 use parquet::basic::Compression;
+use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
@@ -28,7 +29,7 @@ struct Encoder {
     /// The types in the file.
     schema: Schema,
     arrow_schema: arrow_schema::SchemaRef,
-    factory: ArrowRowGroupWriterFactory,
+    properties: WriterProperties,
 }
 
 struct ParquetSink {
@@ -56,12 +57,12 @@ pub(crate) fn create_parquet(file: File, name: String, schema: &Schema) -> Resul
     let properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(Default::default()))
         .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_offset_index_disabled(true);
-    let (file, factory) =
-        ArrowWriter::try_new(file, arrow_schema.clone(), Some(properties.build()))
-            .and_then(ArrowWriter::into_serialized_writer)
-            .map_err(|cause| failed(&name, cause))?;
-    let encoder = Arc::new(Encoder { name, schema, arrow_schema, factory });
+        .set_offset_index_disabled(true)
+        .build();
+    let (file, _) = ArrowWriter::try_new(file, arrow_schema.clone(), Some(properties.clone()))
+        .and_then(ArrowWriter::into_serialized_writer)
+        .map_err(|cause| failed(&name, cause))?;
+    let encoder = Arc::new(Encoder { name, schema, arrow_schema, properties });
     let (held, held_bytes, rows_written, groups_started, pending) = Default::default();
     Ok(Box::new(ParquetSink {
         encoder,
@@ -90,12 +91,18 @@ fn parquet_type(dtype: &DType) -> Result<DType> {
 }
 
 impl Encoder {
-    /// No column is nested, so each has one writer.
+    /// The table's own factory starts the writers of all columns at once, at 72 KiB each.
+    fn writer_for(&self, index: usize, group: usize) -> Result<ArrowColumnWriter, ParquetError> {
+        let column = self.arrow_schema.project(&[index])?.into();
+        let alone = ArrowWriter::try_new(std::io::sink(), column, Some(self.properties.clone()))?;
+        let (_, factory) = alone.into_serialized_writer()?;
+        Ok(factory.create_column_writers(group)?.pop().expect("a flat column has one writer"))
+    }
+
     fn encode(&self, group: usize, batches: &[Batch]) -> Result<Vec<ArrowColumnChunk>> {
         let failed = |cause| failed(&self.name, cause);
-        let writers = self.factory.create_column_writers(group).map_err(failed)?;
-        let chunks = side_by_side(writers.into_iter().enumerate(), |(index, mut writer)| {
-            let field = &self.schema.fields()[index];
+        let chunks = side_by_side(self.schema.fields().iter().enumerate(), |(index, field)| {
+            let mut writer = self.writer_for(index, group).map_err(failed)?;
             for batch in batches {
                 let column =
                     cast(&batch.columns()[index], field.dtype(), CastOptions::new().exact())

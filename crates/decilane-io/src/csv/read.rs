@@ -1,24 +1,18 @@
 //! Reading CSV: one pass to infer the types, and one for the values.
 
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::Seek;
 
-use decilane_array::{Array, Batch, BitmapBuilder, ConstantArray, Field, Schema, Utf8Array};
+use decilane_array::{Array, Batch, BitmapBuilder, Condition, Field, Schema, Utf8Array};
 use decilane_dtype::{DType, Error, Nullability, Result, bail};
 
-use super::infer::{Evidence, Habits, Verdict};
 use super::layout::Layout;
-use super::notation::DecimalMark;
-use super::reading::Place;
 use super::records::Records;
 use super::rows::{End, Rows};
+use crate::inference::{DecimalMark, Evidence, Findings, Place, is_number};
 use crate::progress::{Extent, Progress};
-use crate::reader::Source;
-use crate::scan::all_or_earliest;
-use crate::{BATCH_ROWS, Scan, ScanOptions};
-
-/// A batch ends early once it has about this much text and offsets.
-const BATCH_BYTES: usize = 16 << 20;
+use crate::source::{Source, Wanted};
+use crate::{BATCH_BYTES, BATCH_ROWS, Scan, ScanOptions};
 
 pub(crate) struct CsvSource {
     file: File,
@@ -26,23 +20,22 @@ pub(crate) struct CsvSource {
     usual_delimiter: u8,
     layout: Layout,
     footer_rows: Option<u64>,
+    /// It is known once the file has been examined.
+    end: End,
 }
 
 impl CsvSource {
     pub(crate) fn open(file: File, name: String, usual_delimiter: u8) -> Result<Self> {
         let open = |delimiter| records(&file, &name, delimiter);
         let layout = Layout::detect(usual_delimiter, None, &name, open)?;
-        Ok(Self { file, name, usual_delimiter, layout, footer_rows: None })
-    }
-
-    /// Opens a stream that cannot be read twice.
-    pub(crate) fn spool(mut stream: impl Read, name: String, usual_delimiter: u8) -> Result<Self> {
-        let copy = tempfile::tempfile()
-            .and_then(|mut file| std::io::copy(&mut stream, &mut file).map(|_| file));
-        let file = copy.map_err(|cause| {
-            Error::io(format_args!("cannot copy {name} to a temporary file"), cause)
-        })?;
-        Self::open(file, name, usual_delimiter)
+        Ok(Self {
+            file,
+            name,
+            usual_delimiter,
+            layout,
+            footer_rows: None,
+            end: End::OfFileWithoutTotals,
+        })
     }
 
     fn at_header(&self) -> Result<Records> {
@@ -52,8 +45,8 @@ impl CsvSource {
         Ok(records)
     }
 
-    fn rows(&self, end: End) -> Result<Rows> {
-        Ok(Rows::new(self.at_header()?, self.layout.names.len(), end))
+    fn rows(&self) -> Result<Rows> {
+        Ok(Rows::new(self.at_header()?, self.layout.names.len(), self.end))
     }
 
     fn count_rows_above(&self, footer_rows: u64, progress: &Progress) -> Result<u64> {
@@ -75,41 +68,48 @@ impl CsvSource {
         Ok(count - footer_rows)
     }
 
-    /// What some columns show, and whether a cell of any column holds a comma.
-    fn gather_evidence(
+    /// Shows each column's cells to its evidence, while `goes_on`. Returns the positions of all
+    /// columns whose first cell with a comma is a number with a decimal comma.
+    fn gather(
         &self,
-        positions: &[usize],
-        end: End,
-        mark: Option<DecimalMark>,
+        evidence: &mut [(usize, &mut Evidence)],
+        goes_on: impl Fn(&Evidence) -> bool,
         progress: &Progress,
-    ) -> Result<(Vec<Evidence>, bool)> {
+    ) -> Result<Vec<usize>> {
         let extent = Extent::Bytes(rewound(&self.file, &self.name)?);
-        let mut evidence = Vec::from_iter(positions.iter().map(|_| Evidence::new(mark)));
-        let (mut rows, mut row, mut has_comma) = (self.rows(end)?, 0, false);
-        while !positions.is_empty() && rows.advance().map_err(|error| error.at_row(row))? {
-            for (evidence, &position) in evidence.iter_mut().zip(positions) {
-                evidence.observe(
-                    rows.records.cell(position).trim_ascii(),
-                    Place(row, &|| rows.records.place()),
-                );
+        let (mut rows, mut row) = (self.rows()?, 0);
+        let mut has_shown_comma = vec![false; self.layout.names.len()];
+        let mut comma_columns = Vec::new();
+        while evidence.iter().any(|(_, evidence)| goes_on(evidence))
+            && rows.advance().map_err(|error| error.at_row(row))?
+        {
+            let records = &rows.records;
+            let place = Place { row, line: Some(&|| records.place()) };
+            for (position, evidence) in evidence.iter_mut() {
+                evidence.observe(records.cell(*position).trim_ascii(), place);
             }
-            has_comma = has_comma || rows.records.has_comma();
+            for position in records.cells_with_commas() {
+                if !std::mem::replace(&mut has_shown_comma[position], true)
+                    && str::from_utf8(records.cell(position))
+                        .is_ok_and(|cell| is_number(cell, DecimalMark::Comma))
+                {
+                    comma_columns.push(position);
+                }
+            }
             row += 1;
             if row % BATCH_ROWS == 0 {
                 progress.report(&extent, row as u64)?;
             }
         }
-        Ok((evidence, has_comma))
+        Ok(comma_columns)
     }
 
-    /// Whether any column plainly has them, read or not. That takes a pass of its own.
-    fn has_decimal_commas(&self, end: End, progress: &Progress) -> Result<bool> {
-        let all = Vec::from_iter(0..self.layout.names.len());
-        Ok(self
-            .gather_evidence(&all, end, None, progress)?
-            .0
-            .iter()
-            .any(Evidence::has_decimal_commas))
+    /// Whether any of some columns plainly has them. That takes a pass of its own.
+    fn has_decimal_commas(&self, positions: Vec<usize>, progress: &Progress) -> Result<bool> {
+        let mut evidence = Vec::from_iter(positions.iter().map(|_| Evidence::new(None, "")));
+        let mut placed = Vec::from_iter(positions.into_iter().zip(&mut evidence));
+        self.gather(&mut placed, |evidence| !evidence.rules_out_numbers(), progress)?;
+        Ok(evidence.iter().any(Evidence::has_decimal_commas))
     }
 }
 
@@ -138,78 +138,52 @@ impl Source for CsvSource {
         Ok(())
     }
 
-    fn scan(
-        self: Box<Self>,
-        columns: &[(usize, Option<DType>)],
+    fn stores_text(&self, _position: usize) -> bool {
+        false
+    }
+
+    fn examine(
+        &mut self,
+        columns: &[Wanted],
         options: &ScanOptions,
-    ) -> Result<Scan> {
-        let [mut inferring, reading] = options.progress.halves();
-        let end = match self.footer_rows {
+        progress: &mut Progress,
+    ) -> Result<Findings> {
+        let mut progress = progress.take_half();
+        self.end = match self.footer_rows {
             None => End::OfFileWithoutTotals,
             Some(0) => End::OfFile,
-            Some(footer_rows) => {
-                let counting;
-                [counting, inferring] = inferring.halves();
-                End::After(self.count_rows_above(footer_rows, &counting)?)
-            }
+            Some(count) => End::After(self.count_rows_above(count, &progress.take_half())?),
         };
-        let needs_evidence = |declared: &Option<DType>| {
-            declared
-                .as_ref()
-                .is_none_or(|dtype| dtype.is_float() || dtype.as_exact_number().is_some())
-        };
-        let open = columns.iter().filter(|(_, declared)| needs_evidence(declared));
-        let open = Vec::from_iter(open.map(|(position, _)| *position));
-        let (evidence, has_comma) =
-            self.gather_evidence(&open, end, options.decimal_mark, &inferring)?;
-        let has_decimal_commas = has_comma
-            && evidence.iter().any(Evidence::depends_on_other_columns)
-            && self.has_decimal_commas(end, &inferring.at_end())?;
-        let habits = Habits { delimiter: self.layout.delimiter, has_decimal_commas };
-        let mut evidence = evidence.into_iter();
-        let verdicts = all_or_earliest(columns.iter().map(|(position, declared)| {
-            let name = &self.layout.names[*position];
-            let mut verdict = match declared {
-                Some(dtype) if !needs_evidence(declared) => Verdict::of_type(dtype.clone()),
-                _ => (evidence.next().expect("one was gathered for each"))
-                    .conclude(declared.as_ref(), habits)
-                    .map_err(|error| error.in_column(name))?,
-            };
-            verdict.why_text = verdict.why_text.map(|why| why.in_column(name));
-            Ok(verdict)
-        }))?;
-        let (mut fields, mut cells) = (Vec::new(), Vec::new());
-        for ((position, declared), Verdict { dtype, .. }) in columns.iter().zip(&verdicts) {
-            let name = &self.layout.names[*position];
-            cells.push(Cells {
-                position: *position,
-                name: name.clone(),
-                keeps_spaces: matches!(declared, Some(DType::Utf8(_))),
-                is_null: *dtype == DType::Null,
-            });
-            fields.push(Field::new(name, dtype.clone()));
-        }
-        let mut rows = self.rows(end)?;
-        let mut scan = Scan::new(
-            Schema::from_iter(fields),
-            std::iter::from_fn(move || next_batch(&mut rows, &cells).transpose()),
-            (reading, Extent::Bytes(self.file)),
-        );
-        scan.verdicts = verdicts;
-        Ok(scan)
+        let is_numeric = |dtype: &DType| dtype.is_float() || dtype.as_exact_number().is_some();
+        let mut evidence = Vec::from_iter(columns.iter().map(|column| {
+            column.declared.as_ref().is_none_or(is_numeric).then(|| options.evidence_for(column))
+        }));
+        let placed = columns.iter().zip(&mut evidence);
+        let placed = placed.filter_map(|(column, slot)| Some((column.position, slot.as_mut()?)));
+        let comma_columns = self.gather(&mut Vec::from_iter(placed), |_| true, &progress)?;
+
+        let gathered = || evidence.iter().flatten();
+        let commas_matter = options.decimal_mark.is_none()
+            && (options.is_survey || gathered().any(Evidence::depends_on_other_columns));
+        let has_decimal_commas = gathered().any(Evidence::has_decimal_commas)
+            || (commas_matter && self.has_decimal_commas(comma_columns, &progress.at_end())?);
+        let comma_is_delimiter = self.layout.delimiter == b',';
+        Ok(Findings { evidence, is_csv: true, comma_is_delimiter, has_decimal_commas })
+    }
+
+    fn scan(&mut self, columns: &[Wanted], _: Condition, progress: Progress) -> Result<Scan> {
+        let text = |column: &Wanted| Field::new(&column.name, DType::Utf8(Nullability::Nullable));
+        let schema = Schema::from_iter(columns.iter().map(text));
+        let extent = Extent::Bytes(rewound(&self.file, &self.name)?);
+        let (mut rows, columns, shared) = (self.rows()?, columns.to_vec(), schema.clone());
+        let batches =
+            std::iter::from_fn(move || next_batch(&mut rows, &columns, &shared).transpose());
+        Ok(Scan::new(schema, batches, (progress, extent)))
     }
 }
 
-/// How to take one column's cells.
-struct Cells {
-    position: usize,
-    name: String,
-    keeps_spaces: bool,
-    is_null: bool,
-}
-
 /// The next rows as text, which the scan casts. An empty cell is a null.
-fn next_batch(rows: &mut Rows, columns: &[Cells]) -> Result<Option<Batch>> {
+fn next_batch(rows: &mut Rows, columns: &[Wanted], schema: &Schema) -> Result<Option<Batch>> {
     let mut built =
         Vec::from_iter(columns.iter().map(|_| (vec![0i64], Vec::new(), BitmapBuilder::default())));
     let (mut len, mut bytes) = (0, 0);
@@ -219,7 +193,8 @@ fn next_batch(rows: &mut Rows, columns: &[Cells]) -> Result<Option<Batch>> {
     {
         for (column, (offsets, text, valid)) in columns.iter().zip(&mut built) {
             let cell = rows.records.cell(column.position);
-            let cell = if column.keeps_spaces { cell } else { cell.trim_ascii() };
+            let keeps_spaces = matches!(column.declared, Some(DType::Utf8(_)));
+            let cell = if keeps_spaces { cell } else { cell.trim_ascii() };
             text.extend_from_slice(cell);
             offsets.push(text.len() as i64);
             valid.push(!cell.is_empty());
@@ -230,20 +205,10 @@ fn next_batch(rows: &mut Rows, columns: &[Cells]) -> Result<Option<Batch>> {
     if len == 0 {
         return Ok(None);
     }
-    let (mut fields, mut arrays) = (Vec::new(), Vec::new());
-    for (column, (offsets, text, valid)) in columns.iter().zip(built) {
-        let texts = Utf8Array::try_new(offsets.into(), text.into(), valid.finish().into());
-        let texts = texts
-            .map_err(|error| error.in_column(&column.name).with_hint("save the file as UTF-8"))?;
-        fields.push(Field::new(
-            &column.name,
-            if column.is_null { DType::Null } else { DType::Utf8(Nullability::Nullable) },
-        ));
-        arrays.push(if column.is_null {
-            ConstantArray::null(&DType::Null, len).into_array()
-        } else {
-            texts.into_array()
-        });
-    }
-    Batch::try_new(Schema::from_iter(fields), arrays, len).map(Some)
+    let arrays = columns.iter().zip(built).map(|(column, (offsets, text, valid))| {
+        Utf8Array::try_new(offsets.into(), text.into(), valid.finish().into())
+            .map(Array::into_array)
+            .map_err(|error| error.in_column(&column.name).with_hint("save the file as UTF-8"))
+    });
+    Batch::try_new(schema.clone(), arrays.collect::<Result<_>>()?, len).map(Some)
 }

@@ -185,9 +185,10 @@ impl Records {
         &self.text[if index == 0 { 0 } else { self.ends[index - 1] }..self.ends[index]]
     }
 
-    /// Whether a cell of the record holds a comma.
-    pub(super) fn has_comma(&self) -> bool {
-        self.text.contains(&b',')
+    /// The position of a cell of the record for each comma that it holds.
+    pub(super) fn cells_with_commas(&self) -> impl Iterator<Item = usize> {
+        let cell_at = |comma| self.ends.partition_point(|&end| end <= comma);
+        memchr::memchr_iter(b',', &self.text).map(cell_at)
     }
 
     /// The line on which the record starts, and the file's name.

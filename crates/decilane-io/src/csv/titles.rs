@@ -5,9 +5,8 @@
 
 use std::cell::LazyCell;
 
-use super::notation::DecimalMark;
-use super::reading;
 use super::records::Records;
+use crate::inference::{self, DecimalMark};
 
 /// One of a file's first records.
 pub(super) struct Record {
@@ -115,6 +114,6 @@ fn as_year(cell: &[u8]) -> Option<u16> {
 
 fn is_number(cell: &[u8]) -> bool {
     let is_number_with =
-        |mark| str::from_utf8(cell).is_ok_and(|text| reading::is_number(text, mark));
+        |mark| str::from_utf8(cell).is_ok_and(|text| inference::is_number(text, mark));
     DecimalMark::BOTH.into_iter().any(is_number_with)
 }

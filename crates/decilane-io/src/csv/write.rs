@@ -125,7 +125,8 @@ impl<W: Write + Send> Sink for CsvSink<W> {
         for start in (0..batch.len()).step_by(JOB_ROWS) {
             let (rows, style) =
                 (batch.slice(start..batch.len().min(start + JOB_ROWS))?, self.style.clone());
-            let bytes = 2 * rows.nbytes() + BYTES_PER_CELL * rows.len() * rows.columns().len();
+            let bytes =
+                2 * rows.unfolded_bytes() + BYTES_PER_CELL * rows.len() * rows.columns().len();
             self.pending.push(bytes, move || style.lines(&rows));
             while self.pending.is_full() && self.write_lines()? {}
         }

@@ -2,14 +2,14 @@
 
 use std::str::FromStr;
 
-use decilane_array::{Array, ArrayRef, Utf8Array};
+use decilane_array::{Array, ArrayRef, BitmapBuilder, Utf8Array};
 use decilane_dtype::{Error, Result, bail};
 
 const MINUS_SIGNS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
 const SPACES: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\u{2009}'];
 const APOSTROPHES: [char; 2] = ['\'', '\u{2019}'];
 
-/// What stands between a number's whole part and its fraction in a CSV file.
+/// What stands between a number's whole part and its fraction in text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DecimalMark {
@@ -20,7 +20,7 @@ pub enum DecimalMark {
 }
 
 impl DecimalMark {
-    pub(super) const BOTH: [Self; 2] = [Self::Point, Self::Comma];
+    pub(crate) const BOTH: [Self; 2] = [Self::Point, Self::Comma];
 
     pub(super) fn sign(self) -> char {
         if self == Self::Point { '.' } else { ',' }
@@ -147,17 +147,19 @@ fn separator_count(whole: &str, separator: char, mark: DecimalMark) -> Option<us
     .then(|| whole.matches(separator).count())
 }
 
-/// A column of cells in plain form. One that is no number stays as it is, for the cast to refuse.
+/// A column of cells in plain form, in which a blank one is null. One that is no number stays as it
+/// is, for the cast to refuse.
 pub(crate) fn to_plain_column(cells: &ArrayRef, mark: DecimalMark) -> Result<ArrayRef> {
     let cells = cells.execute::<Utf8Array>()?;
     let (mut offsets, mut text) = (vec![0], String::with_capacity(cells.text().len()));
+    let mut valid = BitmapBuilder::with_capacity(cells.len());
     for row in 0..cells.len() {
-        if let Some(cell) = cells.value(row)
-            && to_plain(cell, mark, &mut text).is_none()
-        {
+        let cell = cells.value(row).unwrap_or_default().trim_ascii();
+        if to_plain(cell, mark, &mut text).is_none() {
             text.push_str(cell);
         }
         offsets.push(text.len() as i64);
+        valid.push(!cell.is_empty());
     }
-    Utf8Array::try_new(offsets.into(), text.into(), cells.validity()?).map(Array::into_array)
+    Utf8Array::try_new(offsets.into(), text.into(), valid.finish().into()).map(Array::into_array)
 }

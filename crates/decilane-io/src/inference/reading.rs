@@ -6,13 +6,21 @@ use decilane_dtype::{
 
 use super::notation::{DecimalMark, Spelling, to_plain};
 
-/// A cell's row, and its place in the file for a message.
+/// Where a cell is, for a message.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a>(pub(super) usize, pub(super) &'a dyn Fn() -> String);
+pub(crate) struct Place<'a> {
+    pub(crate) row: usize,
+    /// Names its line, in a file that has lines.
+    pub(crate) line: Option<&'a dyn Fn() -> String>,
+}
 
 impl Place<'_> {
     pub(super) fn of(&self, error: Error) -> Option<Error> {
-        Some(error.with_hint(format_args!("see {}", self.1())).at_row(self.0))
+        let error = match self.line {
+            Some(line) => error.with_hint(format_args!("see {}", line())),
+            None => error,
+        };
+        Some(error.at_row(self.row))
     }
 }
 
@@ -29,7 +37,7 @@ pub(super) struct Reading {
     /// The first cell whose one separator would be a decimal mark in the other reading.
     pub(super) first_doubt: Option<Error>,
     /// Empty until a cell has one.
-    currency: String,
+    pub(super) currency: String,
     exceeds_i64: bool,
     integer_digits: u64,
     fraction_digits: u64,
@@ -41,7 +49,7 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub(super) fn new(mark: DecimalMark) -> Self {
+    pub(super) fn new(mark: DecimalMark, currency: String) -> Self {
         Self {
             mark,
             is_decorated: false,
@@ -50,7 +58,7 @@ impl Reading {
             has_marks: false,
             first_not_a_number: None,
             first_doubt: None,
-            currency: String::new(),
+            currency,
             exceeds_i64: false,
             integer_digits: 0,
             fraction_digits: 0,
@@ -190,7 +198,13 @@ impl Reading {
         (self.integer_digits + self.fraction_digits).max(1)
     }
 
-    /// Why a column of nothing but digits is still text.
+    /// Whether a column of nothing but digits is still text.
+    pub(super) fn are_codes(&self) -> bool {
+        (self.first_leading_zero.is_some() && !self.has_marks)
+            || (self.first_code.is_some() && !self.rules_out_codes)
+    }
+
+    /// Why it is.
     pub(super) fn why_codes(&mut self) -> Option<Error> {
         (self.first_leading_zero.take().filter(|_| !self.has_marks))
             .or(self.first_code.take().filter(|_| !self.rules_out_codes))
@@ -208,7 +222,7 @@ impl Reading {
     }
 }
 
-pub(super) fn is_number(cell: &str, mark: DecimalMark) -> bool {
+pub(crate) fn is_number(cell: &str, mark: DecimalMark) -> bool {
     plain_number(cell, mark).is_some()
 }
 

@@ -1,0 +1,170 @@
+//! Reading one column of one row group.
+//!
+//! The parquet crate builds a reader by a walk over the whole schema, which for each of many columns
+//! would be quadratic. So each reader gets a schema of its one column.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_schema::{DataType, Field, Fields};
+use bytes::Bytes;
+use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
+use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::basic::{Encoding, Type};
+use parquet::column::page::{PageIterator, PageReader};
+use parquet::errors::Result;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::{self, SchemaDescriptor};
+use positioned_io::ReadAt;
+
+/// What is allowed for a decoded value, beside its text.
+pub(super) const BYTES_PER_VALUE: usize = 8;
+/// The rows from which the length of text is guessed, where the footer does not tell it.
+const SAMPLED_ROWS: usize = 64;
+const DICTIONARY_ENCODINGS: [Encoding; 2] = [Encoding::RLE_DICTIONARY, Encoding::PLAIN_DICTIONARY];
+
+/// A place in a file. Unlike the clones of a `File`, those of this do not move each other's.
+#[derive(Clone)]
+pub(super) struct Place {
+    file: Arc<File>,
+    len: u64,
+    position: u64,
+}
+
+impl Place {
+    pub(super) fn start_of(file: File) -> std::io::Result<Self> {
+        Ok(Self { len: file.metadata()?.len(), file: file.into(), position: 0 })
+    }
+}
+
+impl Read for Place {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.file.read_at(self.position, buffer).inspect(|&count| self.position += count as u64)
+    }
+}
+
+impl Length for Place {
+    fn len(&self) -> u64 {
+        self.len
+    }
+}
+
+impl ChunkReader for Place {
+    type T = BufReader<Self>;
+
+    fn get_read(&self, position: u64) -> Result<Self::T> {
+        Ok(BufReader::new(Self { position, ..self.clone() }))
+    }
+
+    fn get_bytes(&self, position: u64, len: usize) -> Result<Bytes> {
+        if len as u64 > self.len.saturating_sub(position) {
+            return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
+        }
+        let mut bytes = vec![0; len];
+        self.file.read_exact_at(position, &mut bytes)?;
+        Ok(bytes.into())
+    }
+}
+
+pub(super) struct Chunk<'a> {
+    pub(super) file: &'a Place,
+    pub(super) metadata: &'a ParquetMetaData,
+    pub(super) group: &'a RowGroupMetaData,
+    pub(super) stored: &'a ColumnChunkMetaData,
+    pub(super) field: &'a Field,
+}
+
+impl Chunk<'_> {
+    /// Gives the column in the form nearest to the stored one: 64-bit decimals as such, and text
+    /// with its dictionary.
+    pub(super) fn reader(&self, batch_rows: usize) -> Result<ParquetRecordBatchReader> {
+        let data_type = match (self.field.data_type(), self.stored.column_type()) {
+            (&DataType::Decimal128(precision @ ..=18, scale), Type::INT64) => {
+                DataType::Decimal64(precision, scale)
+            }
+            _ if self.is_text_in_dictionary() => {
+                DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into())
+            }
+            (text, _) if text.is_string() => DataType::LargeUtf8,
+            (other, _) => other.clone(),
+        };
+        let hint = Fields::from(vec![self.field.clone().with_data_type(data_type)]);
+        let column = self.stored.column_descr().self_type_ptr();
+        let root = types::Type::group_type_builder("").with_fields(vec![column]).build()?;
+        let schema = SchemaDescriptor::new(root.into());
+        let levels = parquet_to_arrow_field_levels(&schema, ProjectionMask::all(), Some(&hint))?;
+        ParquetRecordBatchReader::try_new_with_row_groups(&levels, self, batch_rows, None)
+    }
+
+    fn has_dictionary(&self) -> bool {
+        self.stored.encodings().any(|encoding| DICTIONARY_ENCODINGS.contains(&encoding))
+    }
+
+    /// A writer that counts no pages does not mix their encodings. If it does, the reader still
+    /// gives the right text.
+    fn is_text_in_dictionary(&self) -> bool {
+        let pages = self.stored.page_encoding_stats_mask();
+        self.field.data_type().is_string()
+            && self.has_dictionary()
+            && pages.is_none_or(|pages| DICTIONARY_ENCODINGS.iter().any(|&one| pages.is_only(one)))
+    }
+
+    /// About how much text a row has, as the reader gives it.
+    pub(super) fn text_per_row(&self) -> usize {
+        if !self.field.data_type().is_string() {
+            return 0;
+        }
+        let per_row = |bytes: i64| bytes.max(0) as usize / self.num_rows().max(1);
+        let stored = per_row(self.stored.uncompressed_size());
+        let may_repeat = self.has_dictionary()
+            || self.stored.encodings().any(|encoding| encoding == Encoding::DELTA_BYTE_ARRAY);
+        if self.is_text_in_dictionary() || !may_repeat {
+            return stored;
+        }
+        let recorded = self.stored.unencoded_byte_array_data_bytes().map(per_row);
+        recorded.or_else(|| self.sampled_text_per_row()).unwrap_or(0).max(stored)
+    }
+
+    /// An error here is met again, and reported, when the rows are read.
+    fn sampled_text_per_row(&self) -> Option<usize> {
+        let sample = self.reader(SAMPLED_ROWS).ok()?.next()?.ok()?;
+        let text = sample.column(0).as_string_opt::<i64>()?.value_data();
+        text.len().checked_div(sample.num_rows())
+    }
+}
+
+impl RowGroups for Chunk<'_> {
+    fn num_rows(&self) -> usize {
+        self.group.num_rows() as usize
+    }
+
+    fn column_chunks(&self, _only: usize) -> Result<Box<dyn PageIterator>> {
+        let file = Arc::new(self.file.clone());
+        let pages = SerializedPageReader::new(file, self.stored, self.num_rows(), None)?;
+        Ok(Box::new(OneChunk(Some(Box::new(pages)))))
+    }
+
+    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
+        Box::new(std::iter::once(self.group))
+    }
+
+    fn metadata(&self) -> &ParquetMetaData {
+        self.metadata
+    }
+}
+
+struct OneChunk(Option<Box<dyn PageReader>>);
+
+impl Iterator for OneChunk {
+    type Item = Result<Box<dyn PageReader>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.take().map(Ok)
+    }
+}
+
+impl PageIterator for OneChunk {}

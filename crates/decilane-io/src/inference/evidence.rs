@@ -1,0 +1,242 @@
+//! Inferring a column's type and decimal mark from every one of its cells.
+
+use std::cmp::Reverse;
+
+use decilane_dtype::{DType, Error, Nullability, Result, Scalar};
+
+use super::habits::ColumnHabits;
+use super::notation::DecimalMark;
+use super::reading::{Place, Reading};
+
+const DATE: DType = DType::Date(Nullability::Nullable);
+/// The first values, by which a column with bad cells counts as meant for numbers or not.
+pub(super) const SAMPLE_LEN: u32 = 1000;
+
+/// What the cells of a column have shown so far.
+pub(crate) struct Evidence {
+    /// The cells that are not empty, up to the size of the sample.
+    sampled: u32,
+    rules_out_bools: bool,
+    rules_out_dates: bool,
+    /// One for each mark that the column may have, the point first.
+    candidates: Vec<Candidate>,
+}
+
+struct Candidate {
+    reading: Reading,
+    /// How many of the sample it takes for numbers.
+    numbers: u32,
+}
+
+/// How a column of text is read.
+pub(crate) struct Verdict {
+    pub(crate) dtype: DType,
+    /// The mark, if the cells need more than a cast.
+    pub(crate) notation: Option<DecimalMark>,
+    /// If it was inferred to be text, why it is not numbers.
+    pub(crate) why_text: Option<Error>,
+    /// Whether it is text although at least half of its cells are numbers.
+    pub(crate) has_bad_cells: bool,
+    /// Whether it is text whose numbers have decimal commas.
+    pub(crate) misleads_casts: bool,
+}
+
+impl Verdict {
+    pub(crate) fn of_type(dtype: DType) -> Self {
+        Self { dtype, notation: None, why_text: None, has_bad_cells: false, misleads_casts: false }
+    }
+}
+
+impl Candidate {
+    fn takes_all(&self) -> bool {
+        self.reading.first_not_a_number.is_none()
+    }
+}
+
+impl Evidence {
+    /// `currency` is that of the files before this one, or empty.
+    pub(crate) fn new(mark: Option<DecimalMark>, currency: &str) -> Self {
+        let marks =
+            DecimalMark::BOTH.into_iter().filter(|&each| mark.is_none_or(|mark| mark == each));
+        let candidate =
+            |mark| Candidate { reading: Reading::new(mark, currency.into()), numbers: 0 };
+        Self {
+            sampled: 0,
+            rules_out_bools: false,
+            rules_out_dates: false,
+            candidates: marks.map(candidate).collect(),
+        }
+    }
+
+    /// For text that is either numbers or stays text.
+    pub(super) fn of_numbers_only(self) -> Self {
+        Self { rules_out_bools: true, rules_out_dates: true, ..self }
+    }
+
+    /// Takes in a cell without the spaces around it.
+    #[inline]
+    pub(crate) fn observe(&mut self, cell: &[u8], place: Place<'_>) {
+        if cell.is_empty() {
+            return;
+        }
+        let is_sampled = self.sampled < SAMPLE_LEN;
+        self.sampled += u32::from(is_sampled);
+        self.rules_out_bools = self.rules_out_bools
+            || !(cell.eq_ignore_ascii_case(b"true") || cell.eq_ignore_ascii_case(b"false"));
+        self.rules_out_dates = self.rules_out_dates || !is_date(cell);
+        for candidate in &mut self.candidates {
+            if is_sampled {
+                candidate.numbers += u32::from(candidate.reading.observe(cell, place));
+            } else if candidate.takes_all() {
+                candidate.reading.observe(cell, place);
+            }
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.sampled == 0
+    }
+
+    /// Whether no further cell can make a difference to its being numbers.
+    pub(crate) fn rules_out_numbers(&self) -> bool {
+        self.sampled == SAMPLE_LEN && !self.candidates.iter().any(Candidate::takes_all)
+    }
+
+    /// The one mark with which all cells are numbers, if they are not with the other.
+    fn needed_mark(&self) -> Option<DecimalMark> {
+        match &self.candidates[..] {
+            [point, comma] if point.takes_all() != comma.takes_all() => {
+                Some(self.likeliest().reading.mark)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the cells are numbers only with decimal commas.
+    pub(crate) fn has_decimal_commas(&self) -> bool {
+        self.needed_mark() == Some(DecimalMark::Comma) && self.likeliest().reading.has_marks
+    }
+
+    /// Whether only numbers such as a bare `1.234` speak for the point.
+    pub(crate) fn depends_on_other_columns(&self) -> bool {
+        self.candidates.iter().all(Candidate::takes_all)
+            && matches!(&self.candidates[..], [_, comma] if comma.reading.first_doubt.is_some())
+    }
+
+    pub(super) fn habits(&self, comma_is_delimiter: bool) -> ColumnHabits {
+        let likeliest = self.likeliest();
+        let needs_comma = self.needed_mark() == Some(DecimalMark::Comma);
+        let is_in_doubt = |each: &Candidate| each.takes_all() && each.reading.first_doubt.is_some();
+        ColumnHabits {
+            needs_point: self.needed_mark() == Some(DecimalMark::Point),
+            needs_comma,
+            // Between commas, a quoted "2,5" among numbers such as `1.234` is as likely a slip.
+            comma_is_sure: needs_comma && (!comma_is_delimiter || likeliest.reading.proves_groups),
+            is_decorated: likeliest.reading.is_decorated,
+            is_text: !likeliest.takes_all() || likeliest.reading.are_codes(),
+            has_doubts: self.candidates.iter().any(is_in_doubt),
+            currency: likeliest.reading.currency.clone(),
+            sampled: self.sampled,
+            numbers: likeliest.numbers,
+        }
+    }
+
+    /// `habits` are those of the column in all files of the table, and `has_decimal_commas` is
+    /// true if any column has them. A declared type must be one of numbers.
+    pub(super) fn conclude(
+        mut self,
+        declared: Option<&DType>,
+        habits: &ColumnHabits,
+        has_decimal_commas: bool,
+    ) -> Result<Verdict> {
+        if declared.is_none()
+            && let Some(dtype) = self.plain_type()
+        {
+            return Ok(Verdict::of_type(dtype));
+        }
+        let doubt = self.doubt(habits, has_decimal_commas);
+        let sampled = self.sampled;
+        let Candidate { mut reading, numbers } = self.into_chosen(habits);
+        let bad_cell = reading.first_not_a_number.take();
+        let is_meant_as_numbers = 2 * numbers >= sampled || habits.is_mostly_numbers();
+        let has_bad_cells = bad_cell.is_some() && is_meant_as_numbers;
+        let why_text = match (declared, bad_cell) {
+            (None, bad_cell) => bad_cell.or(reading.why_codes()),
+            // Floats have words such as `NaN`, which the cast knows.
+            (Some(dtype), Some(_)) if dtype.is_float() => {
+                return Ok(Verdict::of_type(dtype.clone()));
+            }
+            (Some(_), Some(bad_cell)) => return Err(bad_cell),
+            (Some(_), None) => None,
+        };
+        let text = Verdict::of_type(DType::Utf8(Nullability::Nullable));
+        if why_text.is_some() {
+            let misleads_casts = reading.mark == DecimalMark::Comma && numbers > 0;
+            return Ok(Verdict { why_text, has_bad_cells, misleads_casts, ..text });
+        }
+        match doubt {
+            Some(_) if habits.is_text && declared.is_none() => return Ok(text),
+            Some(doubt) => return Err(doubt),
+            None => {}
+        }
+        let notation = reading.is_decorated.then_some(reading.mark);
+        let dtype = declared.cloned().map_or_else(|| reading.dtype(), Ok)?;
+        Ok(Verdict { notation, ..Verdict::of_type(dtype) })
+    }
+
+    fn plain_type(&self) -> Option<DType> {
+        if self.is_empty() {
+            Some(DType::Null)
+        } else if !self.rules_out_bools {
+            Some(DType::Bool(Nullability::Nullable))
+        } else {
+            (!self.rules_out_dates).then_some(DATE)
+        }
+    }
+
+    /// A cell whose value depends on the mark, if the table does not settle that.
+    fn doubt(&mut self, habits: &ColumnHabits, has_decimal_commas: bool) -> Option<Error> {
+        let [point, comma] = &mut self.candidates[..] else {
+            return None;
+        };
+        if !comma.takes_all() {
+            return None;
+        }
+        let like_1_comma_234 = point.reading.first_doubt.take();
+        let like_1_point_234 = comma.reading.first_doubt.take();
+        if !point.takes_all() || habits.mark() == Some(DecimalMark::Comma) {
+            return like_1_point_234.filter(|_| !habits.comma_is_sure);
+        }
+        if habits.mark() == Some(DecimalMark::Point) {
+            return None;
+        }
+        // A bare `1.234` is what programs write, unless the table shows another habit.
+        let shows_other_habit = habits.is_decorated || habits.needs_comma || has_decimal_commas;
+        like_1_comma_234.or(like_1_point_234.filter(|_| shows_other_habit))
+    }
+
+    /// The position of the reading that takes all cells, or else most.
+    fn likeliest_position(&self) -> usize {
+        let best = self.candidates.iter().enumerate().min_by_key(|(_, candidate)| {
+            let first_bad_row = candidate.reading.first_not_a_number.as_ref().and_then(Error::row);
+            Reverse((first_bad_row.is_none(), candidate.numbers, first_bad_row))
+        });
+        best.expect("there is a reading for some mark").0
+    }
+
+    fn likeliest(&self) -> &Candidate {
+        &self.candidates[self.likeliest_position()]
+    }
+
+    fn into_chosen(mut self, habits: &ColumnHabits) -> Candidate {
+        let is_habitual =
+            |each: &Candidate| each.takes_all() && habits.mark() == Some(each.reading.mark);
+        let habitual = self.candidates.iter().position(is_habitual);
+        self.candidates.swap_remove(habitual.unwrap_or(self.likeliest_position()))
+    }
+}
+
+fn is_date(cell: &[u8]) -> bool {
+    matches!(cell, [_, _, _, _, b'-', _, _, b'-', _, _])
+        && str::from_utf8(cell).is_ok_and(|text| Scalar::parse(text, &DATE).is_ok())
+}

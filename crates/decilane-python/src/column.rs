@@ -16,7 +16,7 @@ use pyo3_arrow::ffi::{to_schema_pycapsule, to_stream_pycapsule};
 
 use crate::JOB_ROWS;
 use crate::errors::{Outcome, invalid};
-use crate::table::Table;
+use crate::table::{Table, bytes_of};
 use crate::unchecked::Unchecked;
 use crate::values::{arrow_reader, columns_of, dtype_of, to_object};
 
@@ -107,6 +107,11 @@ impl Column {
         }
     }
 
+    pub(crate) fn to_table(&self, name: &str) -> Result<Table> {
+        let field = self.field.as_ref().clone().with_name(name);
+        Table::of_column(field.into(), self.chunks.iter().map(|(_, chunk)| chunk.clone()))
+    }
+
     /// The type and the first values.
     pub(crate) fn preview(&self) -> Result<String> {
         let first = self.rows(0..self.__len__().min(SHOWN_ROWS))?.to_scalars()?;
@@ -145,6 +150,11 @@ impl Column {
         self.chunks.last().map_or(0, |(end, _)| *end)
     }
 
+    /// With the values, by which Dask decides what to spill and to move.
+    fn __sizeof__(&self) -> usize {
+        size_of::<Self>() + self.chunks.iter().map(|(_, chunk)| bytes_of(chunk)).sum::<usize>()
+    }
+
     /// Otherwise `if equal(a, b)` would hold for any column with rows.
     fn __bool__(&self) -> Outcome<bool> {
         Err(error!(
@@ -176,10 +186,7 @@ impl Column {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> Outcome<(Bound<'py, PyAny>, (Table, String))> {
-        let table = Table::of_column(
-            self.field.clone(),
-            self.chunks.iter().map(|(_, chunk)| chunk.clone()),
-        )?;
+        let table = self.to_table(self.name())?;
         Ok((py.import("operator")?.getattr("getitem")?, (table, self.name().to_owned())))
     }
 }

@@ -15,7 +15,8 @@ use pyo3::prelude::*;
 
 use crate::JOB_ROWS;
 use crate::column::Column;
-use crate::errors::{Outcome, invalid};
+use crate::errors::{Outcome, invalid, without_column};
+use crate::ranking::for_ranking;
 use crate::unchecked::in_one_pass;
 use crate::values::{TypeName, to_object, to_scalar};
 use crate::worker;
@@ -46,6 +47,13 @@ impl Operand {
             return Err(error!(InvalidType, "a float is not exact; {advice}").into());
         }
         Ok(operand)
+    }
+
+    fn for_ranking(self, py: Python<'_>, threads: Option<i64>) -> Outcome<Self> {
+        match self {
+            Self::Column(column) => for_ranking(py, column, threads).map(Self::Column),
+            constant => Ok(constant),
+        }
     }
 
     fn dtype(&self) -> &DType {
@@ -209,16 +217,18 @@ pub(crate) fn compare<'py>(
     threads: Option<i64>,
 ) -> Outcome<Object<'py>> {
     let query = Query::parse([format!("a {operator} b")])?;
-    let operands = vec![Operand::import_exact(a)?, Operand::import_exact(b)?];
+    let mut operands = vec![Operand::import_exact(a)?, Operand::import_exact(b)?];
+    let has_string = operands
+        .iter()
+        .any(|operand| matches!(operand, Operand::Constant(scalar) if scalar.as_str().is_some()));
+    if !has_string && !query.columns_used_as_numbers().is_empty() {
+        let ranked = operands.into_iter().map(|operand| operand.for_ranking(a.py(), threads));
+        operands = ranked.collect::<Outcome<_>>()?;
+    }
     elementwise(a.py(), operands, (threads, None), move |arrays| {
         let batch = Batch::from_columns(["a", "b"].into_iter().zip(arrays.iter().cloned()))?;
         let result = query.plan(batch.schema()).and_then(|plan| plan.evaluate(&batch));
-        // The caller wrote no expression, and named no column.
-        let unnamed = |error: Error| {
-            let plain = Error::new(error.kind(), error.message());
-            error.row().into_iter().fold(plain, |plain, row| plain.at_row(row as usize))
-        };
-        Ok(result.map_err(unnamed)?.columns()[0].clone())
+        Ok(result.map_err(without_column)?.columns()[0].clone())
     })
 }
 
@@ -266,7 +276,10 @@ pub(crate) fn aggregate<'py>(
     let all = [Aggregate::Sum, Aggregate::Avg, Aggregate::Min, Aggregate::Max];
     let aggregate = all.into_iter().find(|aggregate| aggregate.to_string() == name);
     let aggregate = aggregate.ok_or_else(|| error!(InvalidArgument, "`{name}` is no aggregate"))?;
-    let operand = Operand::import_exact(x)?;
+    let mut operand = Operand::import_exact(x)?;
+    if matches!(aggregate, Aggregate::Min | Aggregate::Max) {
+        operand = operand.for_ranking(x.py(), threads)?;
+    }
     let accumulate = move |arrays: &[ArrayRef]| {
         let array = as_number(&arrays[0])?;
         let mut accumulator = Accumulator::try_new(aggregate, array.dtype())?;

@@ -36,6 +36,7 @@ fn to_exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         ErrorKind::DivisionByZero => "DivisionByZeroError",
         ErrorKind::InvalidType => "InvalidTypeError",
         ErrorKind::Parse => "ParseError",
+        ErrorKind::OutOfMemory => "OutOfMemoryError",
         // An exception in the Python code behind a stream crosses Arrow's C interface as text.
         ErrorKind::InvalidData
             if error.message().contains("Python exception: ")
@@ -67,4 +68,10 @@ fn to_exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
 
 pub(crate) fn invalid(cause: arrow_schema::ArrowError) -> Error {
     decilane_dtype::error!(InvalidData, "{cause}")
+}
+
+/// For a caller who wrote no expression, and named no column.
+pub(crate) fn without_column(error: Error) -> Error {
+    let plain = Error::new(error.kind(), error.message());
+    error.row().into_iter().fold(plain, |plain, row| plain.at_row(row as usize))
 }

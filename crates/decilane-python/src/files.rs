@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use decilane::files::Habits;
 use decilane::{DType, DecimalDType, Field, Nullability, Result, Schema};
 use decilane_dtype::{MAX_PRECISION, bail, error, least_supertype};
 use pyo3::exceptions::PyBaseException;
@@ -12,20 +13,37 @@ use crate::queries::Request;
 use crate::table::Table;
 use crate::worker;
 
-/// An empty table of the columns that a request reads, and why their types do not suit it, if so.
+/// As the fields of `decilane._files.Survey`, after its file.
+#[derive(IntoPyObject)]
+pub(crate) struct Survey(Vec<u8>, Option<Table>, Option<Py<PyBaseException>>);
+
 #[pyfunction]
-pub(crate) fn schema_of(
-    py: Python<'_>,
-    path: PathBuf,
-    request: Request,
-) -> Outcome<(Table, Option<Py<PyBaseException>>)> {
-    let (table, objection) = worker::run(py, request.threads, move |stop| {
+pub(crate) fn survey(py: Python<'_>, path: PathBuf, request: Request) -> Outcome<Survey> {
+    let (habits, table, objection) = worker::run(py, request.threads, move |stop| {
         let query = request.query()?;
-        let scan = request.scan(&path, &query, stop)?;
-        let table = Table::collect(scan.schema(), [])?;
-        Ok((table, scan.plan(&query).err()))
+        let (habits, scan) = request.open(&path)?.survey(&query, &request.options(stop)?)?;
+        Ok(match scan {
+            Ok(scan) => (habits, Some(Table::collect(scan.schema(), [])?), scan.plan(&query).err()),
+            Err(error) => (habits, None, Some(error)),
+        })
     })?;
-    Ok((table, objection.map(|error| PyErr::from(Exception::from(error)).into_value(py))))
+    let objection = objection.map(|error| PyErr::from(Exception::from(error)).into_value(py));
+    Ok(Survey(habits.to_bytes(), table, objection))
+}
+
+#[pyfunction]
+pub(crate) fn common_habits(each: Vec<Vec<u8>>) -> Outcome<Vec<u8>> {
+    let mut common = Habits::default();
+    for own in each {
+        common.add(&Habits::from_bytes(&own)?);
+    }
+    Ok(common.to_bytes())
+}
+
+/// Whether a file must be surveyed again, now that the habits of all are known.
+#[pyfunction]
+pub(crate) fn habits_yield(own: &[u8], common: &[u8]) -> Outcome<bool> {
+    Ok(Habits::from_bytes(own)?.yield_to(&Habits::from_bytes(common)?))
 }
 
 /// An empty table whose types hold the values of both.

@@ -2,19 +2,17 @@
 
 #![forbid(unsafe_code)]
 
+mod allocator;
 mod column;
 mod compute;
 mod errors;
 mod files;
 mod queries;
+mod ranking;
 mod table;
 mod unchecked;
 mod values;
 mod worker;
-
-/// Faulting in a result's pages costs more than computing it, and this allocator reuses them.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The most rows in a job, and in a chunk of a result.
 const JOB_ROWS: usize = 1 << 16;
@@ -28,7 +26,7 @@ mod native {
     #[pymodule_export]
     use crate::compute::{aggregate, arithmetic, cast, compare, round};
     #[pymodule_export]
-    use crate::files::{common_schema, concatenate, merge, schema_of};
+    use crate::files::{common_habits, common_schema, concatenate, habits_yield, merge, survey};
     #[pymodule_export]
     use crate::queries::{evaluate, is_aggregate, partial, write};
     #[pymodule_export]

@@ -5,17 +5,15 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
 use arrow_schema::DataType;
-use decilane::arrow::{from_arrow_schema, from_record_batch};
-use decilane::files::{Scan, ScanOptions, TableReader, TableWriter, WriteOptions};
+use decilane::files::{Habits, Scan, ScanOptions, TableReader, TableWriter, WriteOptions};
 use decilane::vortex::VortexOptions;
-use decilane::{Batch, Plan, Query, Result};
+use decilane::{Plan, Query, Result};
 
 use decilane_dtype::error;
-use decilane_threads::in_order;
 use pyo3::prelude::*;
 
 use crate::JOB_ROWS;
-use crate::errors::{Outcome, invalid};
+use crate::errors::Outcome;
 use crate::table::Table;
 use crate::values::{TypeName, arrow_reader, columns_of};
 use crate::worker::{self, Stop};
@@ -33,6 +31,7 @@ pub(crate) struct Request {
     pub(crate) threads: Option<i64>,
     /// An empty table of the columns that several files have in common.
     pub(crate) common: Option<Table>,
+    habits: Option<Vec<u8>>,
 }
 
 impl Request {
@@ -41,7 +40,7 @@ impl Request {
         self.filters.iter().try_fold(query, |query, filter| query.filter(filter))
     }
 
-    pub(crate) fn scan(&self, path: &Path, query: &Query, stop: &Stop) -> Result<Scan> {
+    pub(crate) fn options(&self, stop: &Stop) -> Result<ScanOptions> {
         let stop = stop.clone();
         let mut options = ScanOptions::new().progress(move |_| stop.check());
         if let Some(mark) = &self.decimal_mark {
@@ -50,6 +49,13 @@ impl Request {
         for (column, name) in &self.types {
             options = options.dtype(column, name.dtype().map_err(|error| error.in_column(column))?);
         }
+        if let Some(habits) = &self.habits {
+            options = options.within_table(Habits::from_bytes(habits)?);
+        }
+        Ok(options)
+    }
+
+    pub(crate) fn open(&self, path: &Path) -> Result<TableReader> {
         let line = self.header_line.map(|line| u64::try_from(line).unwrap_or(0));
         let mut reader =
             line.into_iter().try_fold(TableReader::open(path)?, TableReader::header_line)?;
@@ -57,7 +63,11 @@ impl Request {
             let negative = |_| error!(InvalidArgument, "`footer_rows` cannot be negative");
             reader = reader.footer_rows(count.try_into().map_err(negative)?)?;
         }
-        let scan = reader.scan_for(query, &options)?;
+        Ok(reader)
+    }
+
+    fn scan(&self, reader: TableReader, query: &Query, stop: &Stop) -> Result<Scan> {
+        let scan = reader.scan_for(query, &self.options(stop)?)?;
         match &self.common {
             Some(common) => scan.conform(&common.own_schema()?),
             None => Ok(scan),
@@ -65,19 +75,17 @@ impl Request {
     }
 }
 
-type Batches<'a> = &'a mut dyn Iterator<Item = Result<Batch>>;
-
 /// Plans a request, and hands the plan and its input to `work` on the request's threads.
 fn run<T: Send + 'static>(
     source: &Bound<'_, PyAny>,
     request: Request,
-    work: impl FnOnce(&Plan, Batches<'_>, &Stop) -> Result<T> + Send + 'static,
+    work: impl FnOnce(&Plan, Scan, &Stop) -> Result<T> + Send + 'static,
 ) -> Outcome<T> {
     let (py, query) = (source.py(), request.query()?);
     if let Ok(path) = source.extract::<PathBuf>() {
         return worker::run(py, request.threads, move |stop| {
-            let mut scan = request.scan(&path, &query, stop)?;
-            work(&scan.plan(&query)?, &mut scan, stop)
+            let scan = request.scan(request.open(&path)?, &query, stop)?;
+            work(&scan.plan(&query)?, scan, stop)
         });
     } else if !request.types.is_empty() {
         return Err(error!(
@@ -86,39 +94,24 @@ fn run<T: Send + 'static>(
         )
         .into());
     }
-    if request.decimal_mark.is_some()
-        || request.header_line.is_some()
-        || request.footer_rows.is_some()
-    {
-        return Err(error!(
-            InvalidArgument,
-            "`decimal_mark`, `header_line` and `footer_rows` are for CSV files"
-        )
-        .into());
+    if request.header_line.is_some() || request.footer_rows.is_some() {
+        return Err(
+            error!(InvalidArgument, "`header_line` and `footer_rows` are for CSV files").into()
+        );
     }
+
     let stream = table_stream(source)?;
     let schema = stream.schema();
-    let names = Vec::from_iter(schema.fields().iter().map(|field| field.name()));
-    let positions = query.positions_in(&names)?;
-    let plan = query.plan(&from_arrow_schema(&schema.project(&positions).map_err(invalid)?)?)?;
-    let pieces =
-        stream.flat_map(move |batch| match batch.and_then(|batch| batch.project(&positions)) {
-            Ok(batch) => Vec::from_iter(pieces(&batch).map(Ok)),
-            Err(cause) => vec![Err(error!(InvalidData, "cannot read the Arrow stream: {cause}"))],
-        });
+    let unreadable = |cause| error!(InvalidData, "cannot read the Arrow stream: {cause}");
+    // The calling thread looks for Ctrl-C only between two pieces.
+    let pieces = stream.flat_map(move |batch| match batch {
+        Ok(batch) => Vec::from_iter(pieces(&batch).map(Ok)),
+        Err(cause) => vec![Err(unreadable(cause))],
+    });
     worker::run_fed(py, request.threads, pieces, move |pieces, stop| {
-        let mut end = 0;
-        let jobs = pieces.into_iter().map(|piece: Result<RecordBatch>| {
-            let (start, stop) = (end, stop.clone());
-            end += piece.as_ref().map_or(0, RecordBatch::num_rows) as u64;
-            (0, move || {
-                stop.check()
-                    .and(piece)
-                    .and_then(|piece| from_record_batch(&piece))
-                    .map_err(|error| error.offset_row(start))
-            })
-        });
-        work(&plan, &mut in_order(jobs), stop)
+        let scan =
+            request.scan(TableReader::from_arrow(schema, pieces.into_iter()), &query, stop)?;
+        work(&scan.plan(&query)?, scan, stop)
     })
 }
 

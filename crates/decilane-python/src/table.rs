@@ -8,7 +8,7 @@ use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, Field, FieldRef, SchemaRef};
 use decilane::arrow::{from_arrow_schema, from_record_batch, to_arrow_schema, to_record_batch};
 use decilane::{Batch, Result, Schema};
-use decilane_threads::in_order;
+use decilane_threads::{Growth, in_order};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
@@ -27,6 +27,11 @@ pub(crate) struct Table {
     pub(crate) batches: Arc<[RecordBatch]>,
 }
 
+/// The size of an array's own rows, whatever the size of the buffers that it is a slice of.
+pub(crate) fn bytes_of(array: &ArrayRef) -> usize {
+    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size())
+}
+
 impl Table {
     pub(crate) fn collect(
         schema: &Schema,
@@ -41,7 +46,15 @@ impl Table {
             ),
             Err(error) => vec![Err(error)],
         });
-        let exported = in_order(pieces.map(|piece| (0, move || to_record_batch(&piece?))));
+        let exported = in_order(pieces.map(|piece| {
+            let bytes = piece.as_ref().map_or(0, Batch::unfolded_bytes);
+            (bytes, move || to_record_batch(&piece?))
+        }));
+        let mut growth = Growth::default();
+        let exported = exported.map(|batch| {
+            let batch = batch?;
+            growth.add(batch.columns().iter().map(bytes_of).sum(), "the result").map(|()| batch)
+        });
         Ok(Self {
             schema: to_arrow_schema(schema)?.into(),
             batches: exported.collect::<Result<_>>()?,
@@ -70,13 +83,19 @@ impl Table {
         self.batches.iter().map(from_record_batch)
     }
 
-    fn column(&self, position: usize) -> Result<Column> {
+    pub(crate) fn column(&self, position: usize, name: &str) -> Result<Column> {
         let (field, batches) = (self.schema.field(position), self.batches.iter());
         Column::try_new(
-            field.name(),
+            name,
             field.data_type(),
             batches.map(|batch| batch.column(position).clone()),
         )
+    }
+
+    fn column_in(&self, schema: &Schema, name: &str) -> Outcome<Column> {
+        let missing = |error: decilane::Error| PyKeyError::new_err(error.message().to_owned());
+        let position = schema.index_of(name).map_err(missing)?;
+        Ok(self.column(position, self.schema.field(position).name())?)
     }
 
     fn to_ipc(&self) -> Result<Vec<u8>, ArrowError> {
@@ -97,16 +116,21 @@ impl Table {
     /// Each column's name with its `to_pylist()`.
     fn to_pydict<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyDict>> {
         let columns = PyDict::new(py);
+        let schema = self.own_schema()?;
         for name in self.column_names() {
-            columns.set_item(&name, self.__getitem__(&name)?.to_pylist(py)?)?;
+            columns.set_item(&name, self.column_in(&schema, &name)?.to_pylist(py)?)?;
         }
         Ok(columns)
     }
 
     fn __getitem__(&self, name: &str) -> Outcome<Column> {
-        let position = self.own_schema()?.index_of(name);
-        Ok(self
-            .column(position.map_err(|error| PyKeyError::new_err(error.message().to_owned()))?)?)
+        self.column_in(&self.own_schema()?, name)
+    }
+
+    /// With the values, by which Dask decides what to spill and to move.
+    fn __sizeof__(&self) -> usize {
+        let chunks = self.batches.iter().flat_map(RecordBatch::columns);
+        size_of::<Self>() + chunks.map(bytes_of).sum::<usize>()
     }
 
     fn __len__(&self) -> usize {
@@ -116,7 +140,7 @@ impl Table {
     fn __repr__(&self) -> Outcome<String> {
         let mut text = format!("<decilane.Table of {} rows", self.__len__());
         for (position, name) in self.column_names().into_iter().enumerate() {
-            text += &format!("\n  {name}: {}", self.column(position)?.preview()?);
+            text += &format!("\n  {name}: {}", self.column(position, &name)?.preview()?);
         }
         Ok(text + ">")
     }

@@ -120,4 +120,8 @@ impl BlockReader for Reader<'_> {
     fn block_len(&self) -> usize {
         self.0.block_len
     }
+
+    fn is_checked(&self) -> bool {
+        true
+    }
 }

@@ -14,6 +14,7 @@ use decilane_threads::in_order;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::allocator::keep_sweeping;
 use crate::errors::Outcome;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(25);
@@ -64,6 +65,7 @@ fn idle_pools(_: Python<'_>) -> MutexGuard<'static, Vec<Pool>> {
 impl Pool {
     fn take(py: Python<'_>, size: Option<i64>) -> Result<Self> {
         let size = pool_size(size)?;
+        keep_sweeping();
         let (mut idle, process) = (idle_pools(py), std::process::id());
         // A forked child has the pools without their threads.
         idle.extract_if(.., |pool| pool.process != process).for_each(std::mem::forget);
@@ -109,6 +111,9 @@ pub(crate) fn map<T: Send + 'static>(
     SimdLevel::env_cap()?;
     // Waking a pool takes as long as a job.
     if pool_size(threads)? == Some(1) || count == 1 {
+        if count > 1 {
+            keep_sweeping();
+        }
         let mut watch = Watch(Instant::now());
         return py
             .detach(|| (0..count).map(|index| Ok(watch.look().map(|()| job(index))??)).collect());

@@ -123,3 +123,50 @@ def test_a_pattern_is_matched_and_a_changed_file_is_read_again(client, tmp_path)
 def test_text_in_any_file_makes_a_column_text(tmp_path):
     paths = write(tmp_path, "a\ntrue\n", "a\n2\n", "a\nx\n")
     assert decilane.eval(paths, "a").to_pydict() == {"a": ["true", "2", "x"]}
+
+
+@pytest.mark.parametrize(
+    "texts, total",
+    [
+        (["k;x\na;1.250\n", "k;x\na;1.250\nb;0,85\n"], "2500.85"),
+        (["k;x\na;0,85\n", "X;K\n1.250;a\n"], "1250.85"),
+        (["k;x\na;1,250\n", "k;x\na;0.5\n"], "1250.5"),
+        (["k;x\na;1,250\n", "k;x\na;0,5\n"], "1.750"),
+        (["k;x\na;1.250\n", "k;x\na;7\n"], "8.250"),
+        # Each has only one reading.
+        (["k;x\na;1.5\n", "k;x\na;2,5\n"], "4.0"),
+    ],
+)
+def test_any_file_settles_the_decimal_mark_of_the_others(evaluate, tmp_path, texts, total):
+    assert str(evaluate(write(tmp_path, *texts), "sum(x) as x")["x"].to_pylist()[0]) == total
+
+
+@pytest.mark.parametrize(
+    "texts, query, culprit, mention",
+    [
+        (["k;x\na;1.5\n", "k;x\na;2,5\n", "k;x\na;1.250\n"], "sum(x)", 2, "ambiguous"),
+        (["k;x\na;1.250\n", "k;x\n0,5;7\n"], "sum(x)", 0, "ambiguous"),
+        (["k,x\na,1.250\n", 'k,x\na,"0,85"\n'], "sum(x)", 0, "ambiguous"),
+        (["k;x\na;$5\n", "k;x\na;5 €\n"], "sum(x)", 1, "another currency"),
+        (["x\n900\n25000\n", "x\nunknown\n"], "max(x)", 1, "unknown"),
+    ],
+)
+def test_what_one_file_would_refuse_several_do(evaluate, tmp_path, texts, query, culprit, mention):
+    with pytest.raises(decilane.ParseError, match=f"0{culprit}.csv: .*{mention}"):
+        evaluate(write(tmp_path, *texts), query)
+
+
+def test_numbers_as_text_combine_across_files(evaluate, tmp_path):
+    paths = write(tmp_path, "x\n0.5\n")
+    for index, cells in enumerate([["900"], [None, ""], ["25000"]]):
+        paths.append(tmp_path / f"{index}.parquet")
+        pq.write_table(pa.table({"x": cells}), paths[-1])
+    assert evaluate(paths, "max(x) as x").to_pydict() == {"x": [25000]}
+
+
+@pytest.mark.parametrize("bad_row, query", [("0", "sum(1 / x)"), ("0", "1 / x"), ("1,2", "sum(x)")])
+def test_the_first_failing_file_is_named_although_a_later_one_fails_sooner(evaluate, tmp_path, bad_row, query):
+    paths = write(tmp_path, "x\n" + "1\n" * 500_000 + f"{bad_row}\n", *[f"x\n1\n{bad_row}\n"] * 9)
+    with pytest.raises(decilane.Error) as caught:
+        evaluate(paths, query)
+    assert caught.value.path == str(paths[0])

@@ -113,3 +113,17 @@ def test_the_faulty_part_of_an_expression_is_marked():
     with pytest.raises(ValueError) as caught:
         decilane.eval(WIDE, "1 + idd")
     assert caught.value.__notes__ == ["1 + idd\n    ^^^"]
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.string_view(), pa.dictionary(pa.int8(), pa.string())])
+def test_text_that_spells_numbers_is_ranked_as_numbers(kind):
+    column = pa.chunked_array([pa.array(["900"], kind), pa.array(["25000", None], kind)])
+    reader = pa.table({"x": column}).to_reader()
+    assert decilane.eval(reader, "max(x) as x").to_pydict() == {"x": [25000]}
+    assert (decilane.min(column), decilane.max(column)) == (900, 25000)
+    assert decilane.less(column, pa.array(["1000"] * 3)).to_pylist() == [True, False, None]
+    assert decilane.equal(column, pa.array(["900.0"] * 3)).to_pylist() == [False, False, None]
+    assert decilane.max(pa.array(["rye", "tea"], kind)) == "tea"
+    with pytest.raises(decilane.ParseError, match="9o0") as caught:
+        decilane.max(pa.array(["900", "25000", "9o0"], kind))
+    assert caught.value.row == 2

@@ -35,6 +35,7 @@ from ._errors import (
     InvalidArgumentError,
     InvalidDataError,
     InvalidTypeError,
+    OutOfMemoryError,
     ParseError,
 )
 from ._native import Column, Table
@@ -49,6 +50,7 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidDataError",
     "InvalidTypeError",
+    "OutOfMemoryError",
     "ParseError",
     "Table",
     "add",

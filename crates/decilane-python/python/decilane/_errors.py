@@ -38,6 +38,10 @@ class InvalidDataError(Error, ValueError):
     """A file or a stream is damaged."""
 
 
+class OutOfMemoryError(Error, MemoryError):
+    """The groups of a query, or its result, do not fit in memory."""
+
+
 # Tracebacks and pickles then name the classes as users import them.
 for _class in (Error, *Error.__subclasses__()):
     _class.__module__ = "decilane"

@@ -20,6 +20,8 @@ class Request:
     threads: int | None
     common: Table | None = None
     """An empty table of the columns that several files have in common."""
+    habits: bytes | None = None
+    """How those files write their numbers."""
 
     @classmethod
     def of(

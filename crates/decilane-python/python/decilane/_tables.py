@@ -70,7 +70,7 @@ def read(
         path: The file, whose extension names its format.
         columns: The ones to read, in this order; by default all.
         types: Reads columns as these types, such as {"price": "decimal(18,2)"}. A lost digit is an error.
-        decimal_mark: "point" or "comma", in every number of a CSV file. By default each column shows its own.
+        decimal_mark: "point" or "comma", in every number that is read from text. By default each column shows its own.
         header_line: The line of a CSV file that has the column names, from 1. By default, the first that is no title.
         footer_rows: How many rows to skip at the end of a CSV file. By default a last row that looks like totals
             is an error; 0 keeps it.

@@ -5,7 +5,9 @@ import glob
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
+from uuid import uuid4
 
+from ._errors import Error
 from ._files import query_files
 from ._native import Table
 from ._request import Request
@@ -53,13 +55,27 @@ def eval(
         threads=threads,
     )
     files = _matching(os.fspath(paths)) if isinstance(paths, str | os.PathLike) else paths
-    result: Table = query_files(files, request, _task).compute(scheduler=client)
-    return result
+    outcome: Table | Error | OSError = query_files(files, request, _task).compute(scheduler=client)
+    if isinstance(outcome, Error | OSError):
+        raise outcome
+    return outcome
 
 
 def _task(function: Callable[..., Any], *arguments: Any) -> Any:
     # A file may have changed since the same query last ran, so no task is pure.
-    return delayed(function, pure=False)(*arguments)
+    return delayed(_attempt, pure=False)(function, *arguments, dask_key_name=f"{function.__name__}-{uuid4().hex}")
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Returns an error as a value, since Dask would raise whichever came first in time, and not in the list."""
+    for argument in arguments:
+        for item in argument if isinstance(argument, list) else [argument]:
+            if isinstance(item, Error | OSError):
+                return item
+    try:
+        return function(*arguments)
+    except (Error, OSError) as error:
+        return error
 
 
 def _matching(pattern: str) -> list[str]:

@@ -1,0 +1,34 @@
+//! Text that is ranked, and may be numbers.
+
+use arrow_array::RecordBatch;
+use decilane::files::{ScanOptions, TableReader};
+use decilane::{DType, Query};
+use pyo3::prelude::*;
+
+use crate::column::Column;
+use crate::errors::{Outcome, without_column};
+use crate::table::Table;
+use crate::worker;
+
+/// Reads text as `eval` does for `max`: as numbers if it spells them, since as text 9 is above 10.
+pub(crate) fn for_ranking(py: Python<'_>, column: Column, threads: Option<i64>) -> Outcome<Column> {
+    if !matches!(column.dtype(), DType::Utf8(_)) {
+        return Ok(column);
+    }
+    worker::run(py, threads, move |stop| {
+        let Table { schema, batches } = column.to_table("x")?;
+        let batches: Vec<RecordBatch> = batches.to_vec();
+        let (query, stop) = (Query::parse(["max(x)"])?, stop.clone());
+        let options = ScanOptions::new().progress(move |_| stop.check());
+        let read = || {
+            let reader = TableReader::from_arrow(schema, batches.into_iter().map(Ok));
+            let scan = reader.scan_for(&query, &options)?;
+            scan.plan(&query)?;
+            if matches!(scan.schema().fields()[0].dtype(), DType::Utf8(_)) {
+                return Ok(column);
+            }
+            Table::collect(&scan.schema().clone(), scan)?.column(0, column.name())
+        };
+        read().map_err(without_column)
+    })
+}

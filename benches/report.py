@@ -42,7 +42,7 @@ def print_table(results: dict[str, dict[str, Cell]]) -> None:
 def draw(results: dict[str, dict[str, Cell]], path: Path) -> None:
     from matplotlib import pyplot
 
-    ops = [op for op in results if not op.endswith(("_default", "_bare"))]
+    ops = [op for op in results if not op.endswith(("_default", "_checked", "_bare"))]
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "decilane"})
     figure, axes = pyplot.subplots(figsize=(8, 6), layout="constrained")
     for (name, label), marker in zip(SETS.items(), "osD^v", strict=True):

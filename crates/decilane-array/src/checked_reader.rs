@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use decilane_dtype::{DType, Error, Result, bail, error, i256};
+use decilane_dtype::{DType, Error, PType, Result, bail, error, i256};
 use decilane_lanes::{Block, LaneType, LaneVec, RowMask, check_precision, extremes};
 
 use crate::{Array, BlockReader, Validity};
@@ -18,6 +18,9 @@ struct Contract<'a> {
     dtype: &'a DType,
     /// Whether the reader has checked its values against the type.
     is_checked: bool,
+    /// A bound of this many bits proves that values fit, if the type allows their sign.
+    fitting_bits: u32,
+    is_unsigned: bool,
     /// The array's own bound, in debug builds.
     claimed_bits: Option<u32>,
     /// Finding the nulls may decode the array, so that waits until a block seems to be at fault.
@@ -31,6 +34,8 @@ impl<'a> CheckedReader<'a> {
             encoding_id: array.encoding_id(),
             dtype: array.dtype(),
             is_checked: reader.is_checked(),
+            fitting_bits: fitting_bits(array.dtype()),
+            is_unsigned: array.dtype().storage_ptype().is_some_and(PType::is_unsigned_int),
             claimed_bits: cfg!(debug_assertions).then(|| array.magnitude_bits()),
             find_validity: Box::new(|| array.validity()),
             validity: None,
@@ -42,15 +47,38 @@ impl<'a> CheckedReader<'a> {
         self.reader.block_len()
     }
 
+    #[inline]
     pub(crate) fn read(&mut self, rows: Range<usize>) -> Result<Block<'_>> {
-        let block = self.reader.read(rows.clone(), &mut self.scratch)?;
-        self.contract.enforce(block, rows)?;
-        Ok(block)
+        let read = self.reader.read(rows.clone(), &mut self.scratch);
+        if let Ok(block) = &read
+            && (cfg!(debug_assertions) || !self.contract.is_plainly_kept(block, rows.len()))
+        {
+            self.contract.enforce(*block, rows)?;
+        }
+        read
+    }
+}
+
+fn fitting_bits(dtype: &DType) -> u32 {
+    match (dtype.as_decimal(), dtype.storage_ptype()) {
+        (Some(decimal), _) => decimal.max_unscaled().significant_bits() - 1,
+        (_, Some(ptype)) => 8 * ptype.byte_width() as u32 - u32::from(ptype.is_signed_int()),
+        _ => 0,
     }
 }
 
 impl Contract<'_> {
     #[inline]
+    fn is_plainly_kept(&self, block: &Block<'_>, len: usize) -> bool {
+        let has_fitting_sign = || {
+            !self.is_unsigned
+                || block.as_lanes().is_some_and(|lanes| !lanes.lane_type().is_signed())
+        };
+        block.len() == len
+            && (self.is_checked || (block.bits() <= self.fitting_bits && has_fitting_sign()))
+    }
+
+    #[inline(never)]
     fn enforce(&mut self, block: Block<'_>, rows: Range<usize>) -> Result<()> {
         if block.len() != rows.len() {
             let id = self.encoding_id;
@@ -72,7 +100,7 @@ impl Contract<'_> {
             self.check_bound(block, valid, claimed_bits.min(block.bits()))?;
         }
         let fits = match self.dtype.as_decimal() {
-            _ if self.is_checked => Ok(()),
+            _ if self.is_plainly_kept(&block, block.len()) => Ok(()),
             Some(decimal) => check_precision(block, decimal, valid).map(drop),
             None => self.check_range(block, valid),
         };

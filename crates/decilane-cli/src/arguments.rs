@@ -112,7 +112,7 @@ pub(crate) struct Input {
     /// Read a column as this type, such as 'price=decimal(18,2)'
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = split_declaration)]
     pub(crate) types: Vec<(String, String)>,
-    /// `point` or `comma`, in every number of a CSV file [default: as each column shows]
+    /// `point` or `comma`, in every number that is read from text [default: as each column shows]
     #[arg(long, value_name = "MARK", value_parser = parse_name::<DecimalMark>)]
     pub(crate) decimal_mark: Option<DecimalMark>,
     /// The line of a CSV file that has the column names [default: the first that is no title]

@@ -13,6 +13,7 @@ use clap::Parser;
 use decilane::{ResultStorage, SimdLevel};
 use decilane_benches::{DataSet, SETS, reuse_large_buffers};
 
+use crate::ours::Operands;
 use crate::race::{Race, Timing};
 use crate::task::{Op, Task};
 
@@ -101,7 +102,8 @@ fn main() {
     }
 }
 
-/// The first contender is ours with the set's own storage, and the default for the result.
+/// The first contender is ours with the set's own storage, and the default for the result. The second
+/// also checks the precision of its operands.
 fn prepare(op: Op, set: &DataSet, rows: usize) -> Race {
     let (task, title) = (&Task::new(op, set, rows), &format!("{op} {}", set.name));
     if op.is_on_parts() {
@@ -109,19 +111,22 @@ fn prepare(op: Op, set: &DataSet, rows: usize) -> Race {
     } else if matches!(op, Op::Q1 | Op::Q6) {
         return Race::new(queries::contenders(op, rows), rows, title);
     }
-    let mut contenders =
-        Vec::from_iter(ours::contender(task, task.shape.storage, ResultStorage::ByType));
-    contenders.extend(
-        task.storages()
-            .filter_map(|storage| ours::contender(task, storage, ResultStorage::ByValue)),
-    );
+    let by_default = [false, true].map(|are_unchecked| {
+        let operands = Operands { storage: task.shape.storage, are_unchecked };
+        ours::contender(task, operands, ResultStorage::ByType)
+    });
+    let at_best = task.storages().map(|storage| {
+        ours::contender(task, Operands { storage, are_unchecked: false }, ResultStorage::ByValue)
+    });
+    let mut contenders = Vec::from_iter(by_default.into_iter().chain(at_best).flatten());
     contenders
         .extend(arrow_peer::contenders(task).into_iter().chain(vortex_peer::contenders(task)));
     contenders.extend(bare::contender(task));
     Race::new(contenders, rows, title)
 }
 
-/// Ours with its best storage and, where there is a choice, with the default. A last row has a bare
+/// Ours with its best storage and, where there is a choice, with the default, without and with the
+/// check of its operands. A last row has a bare
 /// loop in the peer's place.
 fn summarize(op: Op, set: &'static str, timings: &[Timing]) -> Vec<Row> {
     let fastest = |is_ours: bool| {
@@ -134,6 +139,9 @@ fn summarize(op: Op, set: &'static str, timings: &[Timing]) -> Vec<Row> {
     let mut rows = vec![Row { op: op.to_string(), set, ours: fastest(true), peer }];
     if !op.is_on_parts() {
         rows.push(Row { op: format!("{op}_default"), set, ours: timings[0], peer });
+    }
+    if !op.is_on_parts() && !matches!(op, Op::Q1 | Op::Q6) {
+        rows.push(Row { op: format!("{op}_checked"), set, ours: timings[1], peer });
     }
     let bare = timings.iter().filter(|timing| timing.name == bare::NAME);
     rows.extend(bare.map(|&peer| Row { op: format!("{op}_bare"), set, ours: fastest(true), peer }));

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use decilane_dtype::{CompareOp, DType, Nullability, PType, Result, Scalar, ScalarValue, bail};
+use decilane_lanes::internal::ExactSumInternals;
 use decilane_lanes::{Block, ExactSum, LaneVec, RowMask, block_ranges, extremes};
 
 use crate::numeric::exact_type;

@@ -64,7 +64,6 @@ pub trait Array: Any + Debug + Send + Sync {
 
     /// The bytes of each row, if the encoding stores text once for many rows, so that it can decode
     /// to far more than its buffers hold.
-    #[doc(hidden)]
     fn repeated_text_lengths(&self) -> Option<ArrayRef> {
         None
     }

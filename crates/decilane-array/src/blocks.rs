@@ -4,11 +4,13 @@ use std::any::Any;
 use std::ops::Range;
 
 use decilane_dtype::{DType, DecimalType, Result, bail};
-use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, Output, gather};
+use decilane_lanes::internal::{Output, gather};
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes};
 
 use crate::buffer::LaneBuffer;
 use crate::canonical::default_lane_type;
 use crate::checked_reader::CheckedReader;
+use crate::internal::CanonicalInternals;
 use crate::{Array, ArrayRef, Canonical, DecimalArray, Indices, PrimitiveArray, Validity};
 
 /// An encoding's decoder of the integers underneath an array.
@@ -28,13 +30,11 @@ pub trait BlockReader {
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>>;
 
     /// The length of block that is read fastest, at most [`BLOCK_LEN`]. Callers may ignore it.
-    #[doc(hidden)]
     fn block_len(&self) -> usize {
         BLOCK_LEN
     }
 
     /// Whether the values have been checked against their type already.
-    #[doc(hidden)]
     fn is_checked(&self) -> bool {
         false
     }

@@ -6,7 +6,8 @@ use std::ops::{Deref, Range};
 use bytemuck::Pod;
 use bytes::Bytes;
 use decilane_dtype::{Result, bail};
-use decilane_lanes::{LaneType, LaneVec, Lanes, gather};
+use decilane_lanes::internal::gather;
+use decilane_lanes::{LaneType, LaneVec, Lanes};
 
 /// Values that are cloned and sliced without a copy.
 #[derive(Clone)]

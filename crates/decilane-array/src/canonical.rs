@@ -3,7 +3,8 @@
 use decilane_dtype::{
     DType, DecimalType, Nullability, PType, Result, Scalar, ScalarValue, bail, error,
 };
-use decilane_lanes::{Block, LaneType, Output, block_ranges};
+use decilane_lanes::internal::Output;
+use decilane_lanes::{Block, LaneType, block_ranges};
 
 use crate::arrays::lane_type_of;
 use crate::{
@@ -90,25 +91,8 @@ canonical_forms!(
 );
 
 impl Canonical {
-    /// Makes an integer-backed array of what kernels wrote. The nullability is the validity's.
-    #[doc(hidden)]
-    pub fn from_output(dtype: &DType, output: Output, validity: Validity) -> Result<Self> {
-        let (values, bits) = output.finish();
-        if let Some(decimal) = dtype.as_decimal() {
-            return DecimalArray::from_bounded(values.into(), bits, decimal, validity)
-                .map(Self::Decimal);
-        }
-        let ptype =
-            dtype.storage_ptype().filter(|&ptype| lane_type_of(ptype) == values.lane_type());
-        let ptype = ptype.ok_or_else(|| {
-            error!(InvalidType, "{dtype} is not stored as {:?}", values.lane_type())
-        })?;
-        Self::Primitive(PrimitiveArray::from_lanes(ptype, values.into(), validity)?).retyped(dtype)
-    }
-
     /// Decodes an array through its [`block_reader`](Array::block_reader). Decimals are stored as
     /// `storage`, which must hold them; other types ignore it.
-    #[doc(hidden)]
     pub fn from_blocks(array: &dyn Array, storage: DecimalType) -> Result<Self> {
         let lane_type = array.dtype().storage_ptype().map_or(storage.into(), lane_type_of);
         let (mut blocks, mut output) =
@@ -237,6 +221,25 @@ impl Canonical {
 
     pub(crate) fn empty(dtype: &DType, nullability: Nullability) -> Result<ArrayRef> {
         ArrayRef::from_scalars(&dtype.with_nullability(nullability), &[])
+    }
+}
+
+#[easy_ext::ext(CanonicalInternals)]
+#[doc(hidden)]
+pub impl Canonical {
+    /// Makes an integer-backed array of what kernels wrote. The nullability is the validity's.
+    fn from_output(dtype: &DType, output: Output, validity: Validity) -> Result<Canonical> {
+        let (values, bits) = output.finish();
+        if let Some(decimal) = dtype.as_decimal() {
+            return DecimalArray::from_bounded(values.into(), bits, decimal, validity)
+                .map(Self::Decimal);
+        }
+        let ptype =
+            dtype.storage_ptype().filter(|&ptype| lane_type_of(ptype) == values.lane_type());
+        let ptype = ptype.ok_or_else(|| {
+            error!(InvalidType, "{dtype} is not stored as {:?}", values.lane_type())
+        })?;
+        Self::Primitive(PrimitiveArray::from_lanes(ptype, values.into(), validity)?).retyped(dtype)
     }
 }
 

@@ -82,10 +82,11 @@ fn order(bound: &Scalar, value: &Scalar) -> Option<Ordering> {
     }
 }
 
-impl Condition {
+#[easy_ext::ext(ConditionInternals)]
+#[doc(hidden)]
+pub impl Condition {
     /// The columns that it names.
-    #[doc(hidden)]
-    pub fn columns(&self) -> Vec<&str> {
+    fn columns(&self) -> Vec<&str> {
         match self {
             Self::Compare(column, ..) | Self::IsNull(column) | Self::IsNotNull(column) => {
                 vec![column]
@@ -95,8 +96,7 @@ impl Condition {
     }
 
     /// Whether it could hold in any of some rows, given the range of each column there.
-    #[doc(hidden)]
-    pub fn may_hold(&self, range_of: &mut impl FnMut(&str) -> ValueRange) -> bool {
+    fn may_hold(&self, range_of: &mut impl FnMut(&str) -> ValueRange) -> bool {
         match self {
             Self::Compare(column, op, value) => range_of(column).may_compare(*op, value),
             Self::IsNull(column) => !range_of(column).has_no_null,

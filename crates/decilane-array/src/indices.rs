@@ -1,6 +1,7 @@
 //! Row numbers that have been checked against an array.
 
 use decilane_dtype::{DType, Result, bail, error};
+use decilane_lanes::internal::RowMaskInternals;
 use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, extremes};
 
 use crate::{Array, ArrayRef, Bitmap, Buffer, PrimitiveArray, Validity};

@@ -35,6 +35,11 @@ mod numeric;
 mod unfolded;
 mod validity;
 
+#[doc(hidden)]
+pub mod internal;
+
+use self::internal::*;
+
 pub use aggregate::{Accumulator, Aggregate, avg, count, max, min, sum};
 pub use array::{Array, MapValues};
 pub use array_ref::ArrayRef;
@@ -42,8 +47,6 @@ pub use arrays::{
     BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, MaskedArray, PrimitiveArray,
     TemporalArray, Utf8Array,
 };
-#[doc(hidden)]
-pub use batch::find_column;
 pub use batch::{Batch, Field, Schema};
 pub use bitmap::{Bitmap, BitmapBuilder};
 pub use blocks::{BlockReader, Blocks};
@@ -52,11 +55,7 @@ pub use canonical::{Canonical, Executable};
 pub use cast::{CastOptions, cast, coerce};
 pub use compare::{between, compare};
 pub use condition::Condition;
-#[doc(hidden)]
-pub use condition::ValueRange;
 pub use decilane_dtype as dtype;
 pub use indices::Indices;
 pub use numeric::{abs, add, binary_numeric, div, mul, negate, rem, round, sub};
-#[doc(hidden)]
-pub use unfolded::{TEXT_LENGTH, text_lengths};
 pub use validity::Validity;

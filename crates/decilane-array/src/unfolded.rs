@@ -41,17 +41,19 @@ impl Batch {
         };
         self.repeated_text_lengths().filter_map(total).fold(0, usize::saturating_add)
     }
+}
 
+#[easy_ext::ext(BatchInternals)]
+#[doc(hidden)]
+pub impl Batch {
     /// The size of the buffers, and of the text that they repeat.
-    #[doc(hidden)]
-    pub fn unfolded_bytes(&self) -> usize {
+    fn unfolded_bytes(&self) -> usize {
         self.nbytes().saturating_add(self.repeated_text_bytes())
     }
 
     /// Cuts the batch into pieces that each decode to about `max_bytes` more than they hold, or
     /// have one row.
-    #[doc(hidden)]
-    pub fn cut_by_bytes(self, max_bytes: usize) -> Result<Vec<Self>> {
+    fn cut_by_bytes(self, max_bytes: usize) -> Result<Vec<Batch>> {
         // However wide the table is, a piece of short values has at least one block.
         let width = (BYTES_PER_VALUE * self.columns().len()).min(max_bytes / BLOCK_LEN / 2);
         if (width * self.len()).saturating_add(self.repeated_text_bytes()) <= max_bytes {

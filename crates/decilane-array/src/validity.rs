@@ -113,7 +113,6 @@ impl Validity {
     }
 
     /// Checks that a bitmap has one bit for each of `len` rows.
-    #[doc(hidden)]
     pub fn check_len(&self, len: usize) -> Result<()> {
         match self {
             Self::Bitmap(bits) if bits.len() != len => {

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use decilane_array::Array;
 use decilane_dtype::{Result, i256};
-use decilane_lanes::{Block, ExactSum, LaneVec, block_ranges, extremes, order_words};
+use decilane_lanes::internal::{BlockInternals, order_words};
+use decilane_lanes::{Block, ExactSum, LaneVec, block_ranges, extremes};
 
 use crate::DecimalByteParts;
 use crate::assemble::{append_word, word_readers};

@@ -5,9 +5,8 @@ use std::ops::Range;
 use bytes::Bytes;
 use decilane_array::{Array, BlockReader, Blocks, DecimalArray, PrimitiveArray, Validity};
 use decilane_dtype::{DecimalType, Result, i256};
-use decilane_lanes::{
-    Block, LaneVec, RowMask, assemble_words, block_ranges, check_precision, is_sign_extension,
-};
+use decilane_lanes::internal::{BlockInternals, assemble_words, is_sign_extension};
+use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, check_precision};
 
 use crate::DecimalByteParts;
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use decilane_array::{Array, ArrayRef, Bitmap, Blocks};
 use decilane_dtype::{CompareOp, Result, i256};
-use decilane_lanes::{Block, LaneVec, RowMask, order_words, word_of};
+use decilane_lanes::internal::{BlockInternals, order_words, word_of};
+use decilane_lanes::{Block, LaneVec, RowMask};
 
 use crate::DecimalByteParts;
 use crate::assemble::word_readers;

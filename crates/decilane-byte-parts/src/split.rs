@@ -3,7 +3,8 @@
 use bytes::Bytes;
 use decilane_array::{Array, ArrayRef, DecimalArray, PrimitiveArray, Validity};
 use decilane_dtype::{PType, Result};
-use decilane_lanes::{Block, LaneType, LaneVec, Lanes, block_ranges, split_words};
+use decilane_lanes::internal::split_words;
+use decilane_lanes::{Block, LaneType, LaneVec, Lanes, block_ranges};
 
 /// The parts of some decimals, as plain integers.
 #[derive(Clone, Debug)]

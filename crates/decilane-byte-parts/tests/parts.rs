@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::*;
 use decilane_byte_parts::{DecimalByteParts, split_decimal};
 use decilane_conformance::{check_array, check_encoding};

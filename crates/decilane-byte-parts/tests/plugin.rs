@@ -1,5 +1,6 @@
 //! The two wire forms.
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, PrimitiveArray, Validity};
 use decilane_byte_parts::*;
 use decilane_dtype::PType::{self, I8, I16, I32, I64, U8, U16, U32, U64};

@@ -36,7 +36,8 @@ fn each_console_block_prints_what_it_shows() {
 #[test]
 fn the_first_command_of_the_readme() {
     let readme = fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
-    let arguments = readme.lines().find_map(|line| line.strip_prefix("cargo run --profile quick -- ")).unwrap();
+    let arguments =
+        readme.lines().find_map(|line| line.strip_prefix("cargo run --profile quick -- ")).unwrap();
     assert_eq!(
         run(&format!("decilane {arguments}"), Path::new(ROOT)),
         (true, "tax\n19341.84\n".into())

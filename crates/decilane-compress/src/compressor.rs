@@ -1,5 +1,6 @@
 //! The entry point, and what every level of the cascade shares.
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, Canonical, ChunkedArray, ConstantArray, TemporalArray};
 use decilane_dtype::{Result, Scalar};
 use decilane_serde::Edition;
@@ -47,7 +48,7 @@ impl Compressor {
     /// The same rows in small encodings, whatever ones they had. A long array comes back in chunks.
     pub fn compress(&self, array: &ArrayRef) -> Result<ArrayRef> {
         // Sizes are estimated in floats, and a file's bytes must not depend on the thread.
-        decilane_lanes::with_default_floats(|| self.compress_in_chunks(array))
+        decilane_lanes::internal::with_default_floats(|| self.compress_in_chunks(array))
     }
 
     fn compress_in_chunks(&self, array: &ArrayRef) -> Result<ArrayRef> {

@@ -3,6 +3,7 @@
 //! They emit only what every Vortex release reads: v1 when there is no lower part, every lower part
 //! as `u64`, and no more of them than the values need, which is never more than the precision does.
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, ChunkedArray, DecimalArray, PrimitiveArray};
 use decilane_byte_parts::{DecimalByteParts, DecimalParts, split_decimal};
 use decilane_dtype::{DecimalType, PType, Result, i256};

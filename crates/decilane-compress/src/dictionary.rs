@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash};
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{ArrayRef, DictArray, PrimitiveArray};
 use decilane_dtype::{PType, Result};
 use foldhash::HashMap;

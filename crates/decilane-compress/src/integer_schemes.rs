@@ -1,10 +1,15 @@
 //! The schemes for integers: an estimate of each one's size, and its encoder.
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, PrimitiveArray};
 use decilane_dtype::{Result, i256};
+use decilane_encodings::internal::{
+    BitPackedArrayInternals, DeltaArrayInternals, Patches, RunEndArrayInternals,
+    SparseArrayInternals,
+};
 use decilane_encodings::{
-    BitPackedArray, DeltaArray, ForArray, Patches, PcoArray, RunEndArray, SequenceArray,
-    SparseArray, ZigZagArray,
+    BitPackedArray, DeltaArray, ForArray, PcoArray, RunEndArray, SequenceArray, SparseArray,
+    ZigZagArray,
 };
 
 use crate::compressor::{Cascade, NODE_BYTES, smallest, stored_size};

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, Buffer, PrimitiveArray, Validity};
 use decilane_dtype::{PType, Result, i256};
 
@@ -56,7 +57,7 @@ impl Integers {
         let array = fill_nulls(array, &validity)?;
         let words = array.to_words()?;
         let (all, flip) = (&words[..], u64::from(array.ptype().is_unsigned_int()) << 63);
-        let (least, greatest, run_count) = decilane_lanes::vectorized(
+        let (least, greatest, run_count) = decilane_lanes::internal::vectorized(
             #[inline(always)]
             || {
                 let keys = all.iter().map(|word| (word ^ flip) as i64);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use decilane_array::{Array, ArrayRef, Utf8Array};
 use decilane_dtype::Result;
+use decilane_encodings::internal::FsstArrayInternals;
 use decilane_encodings::{FsstArray, ZstdArray};
 
 use crate::compressor::{Cascade, smallest, stored_size};

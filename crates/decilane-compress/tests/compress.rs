@@ -1,5 +1,6 @@
 //! What the compressor chooses, and that nothing is lost.
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::*;
 use decilane_byte_parts::DecimalByteParts;
 use decilane_compress::{Compressor, Scheme};

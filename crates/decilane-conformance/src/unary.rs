@@ -112,9 +112,9 @@ pub(crate) fn check_text_and_floats(column: &Column) {
     for (float, text) in floats.expect("floats").iter().zip(&expected) {
         // The standard library's parser rounds correctly, if the thread's mode is to the nearest.
         assert!(
-            text.as_ref().is_none_or(
-                |text| decilane_lanes::with_default_floats(|| text.parse()) == Ok(*float)
-            ),
+            text.as_ref()
+                .is_none_or(|text| decilane_lanes::internal::with_default_floats(|| text.parse())
+                    == Ok(*float)),
             "{text:?} is not nearest to {float:e}"
         );
     }

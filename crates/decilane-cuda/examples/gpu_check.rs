@@ -10,8 +10,10 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 
 use cudarc::driver::CudaContext;
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, DecimalArray, PrimitiveArray, Validity, add, sum};
 use decilane_byte_parts::DecimalByteParts;
+use decilane_cuda::internal::GpuInternals;
 use decilane_cuda::{DeviceDecimalArray, Gpu};
 use decilane_dtype::{DecimalDType, PType};
 use decilane_encodings::{BitPackedArray, ZigZagArray};

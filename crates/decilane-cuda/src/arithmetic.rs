@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use bytemuck::{bytes_of, bytes_of_mut, cast_slice_mut};
+use decilane_dtype::internal::DecimalPlanInternals;
 use decilane_dtype::{
     DType, DecimalPlan, DecimalType, Error, Nullability, NumericOp, NumericOptions, Result, Scalar,
     bail, error, i256,
 };
 use decilane_lanes::ExactSum;
+use decilane_lanes::internal::ExactSumInternals;
 
 use crate::DeviceDecimalArray;
 use crate::driver::DeviceBuffer;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use decilane_array::{Array, ArrayRef, ChunkedArray, ConstantArray, MaskedArray, PrimitiveArray};
 use decilane_dtype::{DType, PType, Result, bail};
+use decilane_encodings::internal::BitPackedArrayInternals;
 use decilane_encodings::{BitPackedArray, ForArray, ZigZagArray};
 
 use crate::launch::{Patch, Unpack, check_rows};

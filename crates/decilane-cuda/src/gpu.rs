@@ -77,17 +77,19 @@ impl Gpu {
     pub fn zeroed_integers(&self, ptype: PType, len: usize) -> Result<DeviceIntegers> {
         DeviceIntegers::zeroed(self.device(), ptype, len)
     }
+}
 
+#[easy_ext::ext(GpuInternals)]
+#[doc(hidden)]
+pub impl Gpu {
     /// The bytes that have been copied to the device so far.
-    #[doc(hidden)]
-    pub fn bytes_uploaded(&self) -> u64 {
+    fn bytes_uploaded(&self) -> u64 {
         self.device().bytes_uploaded()
     }
 
     /// Runs `work`, and measures with events how long this crate's kernels ran on the stream
     /// meanwhile. Copies and allocations are left out. Calls must not nest or overlap.
-    #[doc(hidden)]
-    pub fn time_kernels<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+    fn time_kernels<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
         self.device().time_kernels(work)
     }
 }

@@ -28,6 +28,9 @@ mod memory;
 mod reassembly;
 mod timing;
 
+#[doc(hidden)]
+pub mod internal;
+
 pub use decimal::DeviceDecimalArray;
 pub use decoders::DecoderRegistry;
 pub use gpu::Gpu;

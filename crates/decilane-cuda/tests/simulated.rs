@@ -11,7 +11,8 @@ use decilane_array::{Array, ArrayRef, ConstantArray, PrimitiveArray, Validity};
 use decilane_byte_parts::DecimalByteParts;
 use decilane_cuda::Gpu;
 use decilane_dtype::{DType, DecimalDType, ErrorKind, NumericOp, NumericOptions, PType, Scalar};
-use decilane_encodings::{BitPackedArray, Patches, ZigZagArray};
+use decilane_encodings::internal::{BitPackedArrayInternals, Patches};
+use decilane_encodings::{BitPackedArray, ZigZagArray};
 use libloading::Library;
 
 // The devices of `simulator/driver.c`.

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use crate::internal::{DecimalFloatInternals, DecimalOverflowInternals};
 use crate::natural::Natural;
 use crate::{
     DecimalDType, DecimalPlan, DecimalText, Error, NumericOp, NumericOptions, RescalePlan, Result,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::internal::DecimalOverflowInternals;
 use crate::{DecimalDType, MAX_PRECISION, Result, Rounding, bail, error, i256};
 
 /// No text is this long, so a greater exponent has the same outcome.

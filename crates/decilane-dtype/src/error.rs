@@ -104,13 +104,6 @@ impl Error {
         self.0.excerpt.as_deref()
     }
 
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_excerpt(mut self, excerpt: String) -> Self {
-        self.0.excerpt = Some(excerpt);
-        self
-    }
-
     /// Names the column, unless one is already named.
     #[must_use]
     pub fn in_column(mut self, column: &str) -> Self {
@@ -143,6 +136,15 @@ impl Error {
     #[must_use]
     pub fn with_hint(mut self, hint: impl fmt::Display) -> Self {
         self.0.message = format!("{}; {hint}", self.0.message);
+        self
+    }
+}
+
+#[easy_ext::ext(ErrorInternals)]
+#[doc(hidden)]
+pub impl Error {
+    fn with_excerpt(mut self, excerpt: String) -> Error {
+        self.0.excerpt = Some(excerpt);
         self
     }
 }

@@ -24,10 +24,17 @@ impl DecimalDType {
         DecimalText::parse(text)?.to_unscaled(self, rounding)
     }
 
+    fn scientific(self, unscaled: i256) -> String {
+        format!("{unscaled}e{}", -i32::from(self.scale()))
+    }
+}
+
+#[easy_ext::ext(DecimalFloatInternals)]
+#[doc(hidden)]
+pub impl DecimalDType {
     /// The float nearest to an unscaled value; ties go to the even one.
     #[inline]
-    #[doc(hidden)]
-    pub fn unscaled_to_f64(self, unscaled: i256) -> f64 {
+    fn unscaled_to_f64(self, unscaled: i256) -> f64 {
         // One operation on two exact floats rounds once.
         if unscaled.significant_bits() <= f64::MANTISSA_DIGITS
             && let Some(power) = EXACT_POWERS.get(usize::from(self.scale().unsigned_abs()))
@@ -39,12 +46,7 @@ impl DecimalDType {
     }
 
     /// The `f32` nearest to an unscaled value, which is infinite beyond 3.4e38.
-    #[doc(hidden)]
-    pub fn unscaled_to_f32(self, unscaled: i256) -> f32 {
+    fn unscaled_to_f32(self, unscaled: i256) -> f32 {
         self.scientific(unscaled).parse().expect("digits and an exponent make a float")
-    }
-
-    fn scientific(self, unscaled: i256) -> String {
-        format!("{unscaled}e{}", -i32::from(self.scale()))
     }
 }

@@ -33,19 +33,20 @@ mod scalar;
 mod storage;
 mod temporal;
 
+#[doc(hidden)]
+pub mod internal;
+
+use self::internal::*;
+
 pub use coercion::{coerce_args, least_supertype};
 pub use compare_op::CompareOp;
 pub use decimal_dtype::{DecimalDType, MAX_BY_PRECISION, MAX_PRECISION};
 pub use decimal_scalar::DecimalScalar;
-#[doc(hidden)]
-pub use decimal_text::DecimalText;
 pub use dtype::{DType, Nullability};
 pub use error::{Error, ErrorKind, Result};
 pub use int256::i256;
 pub use options::{NumericOp, NumericOptions, ResultStorage};
 pub use plan::DecimalPlan;
-#[doc(hidden)]
-pub use plan::RescalePlan;
 pub use ptype::{NativePType, PType};
 pub use rounding::Rounding;
 pub use scalar::{Scalar, ScalarValue};

@@ -21,7 +21,6 @@ pub enum NumericOp {
 
 impl NumericOp {
     /// Every operator.
-    #[doc(hidden)]
     pub const ALL: [Self; 5] = [Self::Add, Self::Sub, Self::Mul, Self::Div, Self::Rem];
 }
 
@@ -101,7 +100,6 @@ impl NumericOptions {
     }
 
     /// The width at which an array result is stored.
-    #[doc(hidden)]
     pub fn result_storage(self) -> ResultStorage {
         self.storage
     }

@@ -70,32 +70,6 @@ impl DecimalPlan {
         self.rounding
     }
 
-    /// The powers of ten by which the unscaled operands are multiplied before the operator.
-    #[doc(hidden)]
-    pub fn operand_shifts(&self) -> (u32, u32) {
-        let (lhs, rhs) = (i32::from(self.lhs.scale()), i32::from(self.rhs.scale()));
-        let excess = match self.op {
-            NumericOp::Mul => 0,
-            NumericOp::Div => {
-                (i32::from(self.result.scale()) - lhs + rhs).clamp(-DECISIVE_SHIFT, DECISIVE_SHIFT)
-            }
-            NumericOp::Add | NumericOp::Sub | NumericOp::Rem => rhs - lhs,
-        };
-        (excess.max(0).unsigned_abs(), excess.min(0).unsigned_abs())
-    }
-
-    /// The power of ten by which the operator's outcome is multiplied. A negative one rounds.
-    #[doc(hidden)]
-    pub fn result_shift(&self) -> i32 {
-        let (lhs, rhs) = (i32::from(self.lhs.scale()), i32::from(self.rhs.scale()));
-        let result = i32::from(self.result.scale());
-        match self.op {
-            NumericOp::Mul => (result - lhs - rhs).clamp(-DECISIVE_SHIFT, DECISIVE_SHIFT),
-            NumericOp::Div => 0,
-            NumericOp::Add | NumericOp::Sub | NumericOp::Rem => result - lhs.max(rhs),
-        }
-    }
-
     /// Computes the unscaled result from two unscaled operands.
     pub fn apply(&self, lhs: i256, rhs: i256) -> Result<i256> {
         let (lhs_shift, rhs_shift) = self.operand_shifts();
@@ -127,9 +101,40 @@ impl DecimalPlan {
             .ok_or_else(|| self.result.overflow(self.describe(lhs, rhs)))
     }
 
+    fn describe(&self, lhs: i256, rhs: i256) -> String {
+        format!("{} {} {}", self.lhs.display(lhs), self.op, self.rhs.display(rhs))
+    }
+}
+
+#[easy_ext::ext(DecimalPlanInternals)]
+#[doc(hidden)]
+pub impl DecimalPlan {
+    /// The powers of ten by which the unscaled operands are multiplied before the operator.
+    fn operand_shifts(&self) -> (u32, u32) {
+        let (lhs, rhs) = (i32::from(self.lhs.scale()), i32::from(self.rhs.scale()));
+        let excess = match self.op {
+            NumericOp::Mul => 0,
+            NumericOp::Div => {
+                (i32::from(self.result.scale()) - lhs + rhs).clamp(-DECISIVE_SHIFT, DECISIVE_SHIFT)
+            }
+            NumericOp::Add | NumericOp::Sub | NumericOp::Rem => rhs - lhs,
+        };
+        (excess.max(0).unsigned_abs(), excess.min(0).unsigned_abs())
+    }
+
+    /// The power of ten by which the operator's outcome is multiplied. A negative one rounds.
+    fn result_shift(&self) -> i32 {
+        let (lhs, rhs) = (i32::from(self.lhs.scale()), i32::from(self.rhs.scale()));
+        let result = i32::from(self.result.scale());
+        match self.op {
+            NumericOp::Mul => (result - lhs - rhs).clamp(-DECISIVE_SHIFT, DECISIVE_SHIFT),
+            NumericOp::Div => 0,
+            NumericOp::Add | NumericOp::Sub | NumericOp::Rem => result - lhs.max(rhs),
+        }
+    }
+
     /// False if no operands of the plan's types give a result beyond its own.
-    #[doc(hidden)]
-    pub fn can_overflow(&self) -> bool {
+    fn can_overflow(&self) -> bool {
         let lhs = self.lhs.max_unscaled();
         let rhs = match self.op {
             _ if self.result.precision() == MAX_PRECISION => return true,
@@ -141,10 +146,6 @@ impl DecimalPlan {
         signed(lhs)
             .into_iter()
             .any(|lhs| signed(rhs).into_iter().any(|rhs| self.apply(lhs, rhs).is_err()))
-    }
-
-    fn describe(&self, lhs: i256, rhs: i256) -> String {
-        format!("{} {} {}", self.lhs.display(lhs), self.op, self.rhs.display(rhs))
     }
 }
 
@@ -247,11 +248,11 @@ fn shift_into(
     shifted.to_signed(is_negative).filter(|&value| dtype.fits_in_precision(value))
 }
 
-impl DecimalDType {
+#[easy_ext::ext(DecimalOverflowInternals)]
+#[doc(hidden)]
+pub impl DecimalDType {
     /// The error for a `value` that does not fit this type.
-    #[cold]
-    #[doc(hidden)]
-    pub fn overflow(self, value: impl std::fmt::Display) -> Error {
+    fn overflow(self, value: impl std::fmt::Display) -> Error {
         let advice = match (self.precision(), self.scale()) {
             (MAX_PRECISION, 1..) => "the limit is 76 digits, so keep fewer after the point",
             (MAX_PRECISION, _) => "the limit is 76 digits",

@@ -49,20 +49,17 @@ impl PType {
 
     /// The signed integer of the same size.
     #[must_use]
-    #[doc(hidden)]
     pub const fn to_signed(self) -> Self {
         [Self::I8, Self::I16, Self::I32, Self::I64][self.byte_width().ilog2() as usize]
     }
 
     /// The unsigned integer of the same size.
     #[must_use]
-    #[doc(hidden)]
     pub const fn to_unsigned(self) -> Self {
         [Self::U8, Self::U16, Self::U32, Self::U64][self.byte_width().ilog2() as usize]
     }
 
     /// The narrowest unsigned integer that holds a value.
-    #[doc(hidden)]
     pub const fn unsigned_for(value: u64) -> Self {
         match value {
             0..=0xff => Self::U8,
@@ -73,7 +70,6 @@ impl PType {
     }
 
     /// The least and the greatest value of an integer type.
-    #[doc(hidden)]
     pub fn integer_range(self) -> Option<std::ops::RangeInclusive<i128>> {
         let count = 1i128 << (self.byte_width() * 8);
         let least = if self.is_signed_int() { -count / 2 } else { 0 };

@@ -28,7 +28,6 @@ pub enum Rounding {
 
 impl Rounding {
     /// Every mode.
-    #[doc(hidden)]
     pub const ALL: &[Self] = &[
         Self::HalfEven,
         Self::HalfUp,
@@ -42,7 +41,6 @@ impl Rounding {
     /// Whether an inexact value goes away from zero. `is_odd` describes the digits that are kept;
     /// `dropped` compares the dropped ones, which are not all zero, with one half.
     #[inline]
-    #[doc(hidden)]
     pub fn rounds_away(self, is_negative: bool, is_odd: bool, dropped: Ordering) -> bool {
         match self {
             Self::HalfEven => dropped.is_gt() || (dropped.is_eq() && is_odd),

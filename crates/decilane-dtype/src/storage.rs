@@ -34,7 +34,6 @@ impl DecimalType {
     /// The narrowest width that holds every value of up to `bits`
     /// [significant bits](i256::significant_bits).
     #[inline]
-    #[doc(hidden)]
     pub const fn for_bits(bits: u32) -> Self {
         match bits {
             0..8 => Self::I8,

@@ -1,5 +1,6 @@
 //! Scalars as users write them. The conformance crate crosses them with big integers at large.
 
+use decilane_dtype::internal::DecimalText;
 use decilane_dtype::*;
 use rstest::rstest;
 

@@ -6,7 +6,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use bytes::Bytes;
 use decilane_array::{Array, ArrayRef, Bitmap, BlockReader, Canonical, PrimitiveArray, Validity};
 use decilane_dtype::{DType, PType, Result, bail};
-use decilane_lanes::{BLOCK_LEN, Block, LaneVec, pack_block, unpack_block};
+use decilane_lanes::internal::{pack_block, unpack_block};
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec};
 
 use crate::Patches;
 use crate::integers::{
@@ -71,15 +72,23 @@ impl BitPackedArray {
         encoded.with_patches(Patches::of_rows(&array.clone().into_array(), exceptions)?)
     }
 
+    /// The bits for each value.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+}
+
+#[easy_ext::ext(BitPackedArrayInternals)]
+#[doc(hidden)]
+pub impl BitPackedArray {
     /// Wraps packed blocks without a copy. The `rows` start in the first and end in the last.
-    #[doc(hidden)]
-    pub fn from_packed(
+    fn from_packed(
         packed: Bytes,
         ptype: PType,
         width: usize,
         rows: Range<usize>,
         validity: Validity,
-    ) -> Result<Self> {
+    ) -> Result<BitPackedArray> {
         let (offset, len) = (rows.start, rows.len());
         check_width(width, ptype)?;
         validity.check_len(len)?;
@@ -92,8 +101,7 @@ impl BitPackedArray {
     }
 
     /// The same packed bits with other patches, whose values are never null.
-    #[doc(hidden)]
-    pub fn with_patches(self, patches: Patches) -> Result<Self> {
+    fn with_patches(self, patches: Patches) -> Result<BitPackedArray> {
         let values = patches.values();
         if ![self.packed.dtype(), &self.dtype].contains(&values.dtype()) {
             bail!(InvalidType, "{:#} cannot be patched with {:#}", self.dtype, values.dtype());
@@ -106,25 +114,17 @@ impl BitPackedArray {
     }
 
     /// The packed blocks.
-    #[doc(hidden)]
-    pub fn packed(&self) -> &Bytes {
+    fn packed(&self) -> &Bytes {
         self.packed.bytes()
     }
 
-    /// The bits for each value.
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
     /// The values to skip in the first block.
-    #[doc(hidden)]
-    pub fn offset(&self) -> usize {
+    fn offset(&self) -> usize {
         self.offset
     }
 
     /// The values that do not fit the width.
-    #[doc(hidden)]
-    pub fn patches(&self) -> Option<&Patches> {
+    fn patches(&self) -> Option<&Patches> {
         self.patches.as_ref()
     }
 }

@@ -55,16 +55,19 @@ impl DeltaArray {
         });
         Self::try_new(bases?.into(), deltas?.into(), 0..array.len(), array.validity()?)
     }
+}
 
+#[easy_ext::ext(DeltaArrayInternals)]
+#[doc(hidden)]
+pub impl DeltaArray {
     /// The `rows` of some whole blocks, which start within the first. Bases and deltas are
     /// non-nullable integers of one type.
-    #[doc(hidden)]
-    pub fn try_new(
+    fn try_new(
         bases: ArrayRef,
         deltas: ArrayRef,
         rows: Range<usize>,
         validity: Validity,
-    ) -> Result<Self> {
+    ) -> Result<DeltaArray> {
         let (ptype, offset, len) = (integer_type(deltas.dtype())?, rows.start, rows.len());
         if bases.dtype() != deltas.dtype() || deltas.dtype().is_nullable() {
             bail!(InvalidType, "bases and deltas must have one type that is not nullable");
@@ -87,20 +90,17 @@ impl DeltaArray {
     }
 
     /// The value from which each lane starts.
-    #[doc(hidden)]
-    pub fn bases(&self) -> &ArrayRef {
+    fn bases(&self) -> &ArrayRef {
         &self.bases
     }
 
     /// The differences, for whole blocks.
-    #[doc(hidden)]
-    pub fn deltas(&self) -> &ArrayRef {
+    fn deltas(&self) -> &ArrayRef {
         &self.deltas
     }
 
     /// The values to skip in the first block.
-    #[doc(hidden)]
-    pub fn offset(&self) -> usize {
+    fn offset(&self) -> usize {
         self.offset
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, Buffer, Canonical, PrimitiveArray, Validity};
 use decilane_dtype::{DType, DecimalType, PType, Result, bail, i256};
 use decilane_lanes::{BLOCK_LEN, LaneType};

@@ -34,11 +34,14 @@ mod sparse;
 mod text;
 mod zigzag;
 
+#[doc(hidden)]
+pub mod internal;
+
+use self::internal::*;
+
 pub use bit_packed::BitPackedArray;
 pub use delta::DeltaArray;
 pub use frame_of_reference::ForArray;
-#[doc(hidden)]
-pub use patches::Patches;
 pub use pco::PcoArray;
 pub use plugin::initialize;
 pub use run_end::RunEndArray;

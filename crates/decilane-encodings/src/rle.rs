@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use decilane_array::{Array, ArrayRef, BlockReader, Blocks, Buffer, Canonical, Validity};
 use decilane_dtype::{DType, PType, Result, bail};
-use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, gather};
+use decilane_lanes::internal::gather;
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes};
 
 use crate::integers::{
     block_count, covering_blocks, decode, integer_type, lanes_of, places, scaled,

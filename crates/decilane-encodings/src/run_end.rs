@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use decilane_array::internal::{PrimitiveArrayInternals, text_lengths};
 use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, Blocks, BoolArray, Buffer, Canonical,
-    Indices, MapValues, PrimitiveArray, Validity, text_lengths,
+    Indices, MapValues, PrimitiveArray, Validity,
 };
 use decilane_dtype::{DType, Error, Result, bail};
 use decilane_lanes::{Block, LaneVec, match_lanes};
@@ -36,22 +37,6 @@ impl RunEndArray {
         Self::try_new(ends, values)
     }
 
-    /// Pairs ascending ends with values. The last end is the length.
-    #[doc(hidden)]
-    pub fn try_new(ends: ArrayRef, values: ArrayRef) -> Result<Self> {
-        if ends.len() != values.len() {
-            bail!(
-                InvalidArgument,
-                "unequal lengths: {} run ends, {} values",
-                ends.len(),
-                values.len()
-            );
-        }
-        let places = ascending_places(&ends, "run ends")?;
-        let len = places.last().map_or(0, |&end| end as usize);
-        Ok(Self { ends, values, places, offset: 0, len })
-    }
-
     /// Where each run ends, too large by the [`offset`](Self::offset).
     pub fn ends(&self) -> &ArrayRef {
         &self.ends
@@ -60,12 +45,6 @@ impl RunEndArray {
     /// The value of each run.
     pub fn values(&self) -> &ArrayRef {
         &self.values
-    }
-
-    /// The rows that a slice has cut from the front.
-    #[doc(hidden)]
-    pub fn offset(&self) -> u64 {
-        self.offset
     }
 
     fn run_of(&self, row: u64) -> usize {
@@ -103,6 +82,30 @@ impl RunEndArray {
             bits.push_repeated(bit, len);
         }
         bits.finish()
+    }
+}
+
+#[easy_ext::ext(RunEndArrayInternals)]
+#[doc(hidden)]
+pub impl RunEndArray {
+    /// Pairs ascending ends with values. The last end is the length.
+    fn try_new(ends: ArrayRef, values: ArrayRef) -> Result<RunEndArray> {
+        if ends.len() != values.len() {
+            bail!(
+                InvalidArgument,
+                "unequal lengths: {} run ends, {} values",
+                ends.len(),
+                values.len()
+            );
+        }
+        let places = ascending_places(&ends, "run ends")?;
+        let len = places.last().map_or(0, |&end| end as usize);
+        Ok(Self { ends, values, places, offset: 0, len })
+    }
+
+    /// The rows that a slice has cut from the front.
+    fn offset(&self) -> u64 {
+        self.offset
     }
 }
 

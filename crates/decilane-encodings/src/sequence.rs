@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use decilane_array::{Array, ArrayRef, BlockReader, Canonical, Validity};
 use decilane_dtype::{DType, PType, Result, bail, i256};
-use decilane_lanes::{Block, Lane, LaneVec, vectorized};
+use decilane_lanes::internal::vectorized;
+use decilane_lanes::{Block, Lane, LaneVec};
 
 use crate::integers::{decode, fits, integer_type, lanes_of, match_size};
 

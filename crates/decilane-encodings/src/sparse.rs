@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use decilane_array::internal::{PrimitiveArrayInternals, text_lengths};
 use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, BoolArray, Canonical, ChunkedArray,
-    ConstantArray, PrimitiveArray, Validity, text_lengths,
+    ConstantArray, PrimitiveArray, Validity,
 };
 use decilane_dtype::{DType, DecimalType, Result, Scalar, bail, i256};
 use decilane_lanes::{Block, Lane, LaneType, LaneVec};
@@ -34,26 +35,9 @@ impl SparseArray {
         Self::try_new(fill, patches, array.len())
     }
 
-    /// The fill and the patches must have the same type.
-    #[doc(hidden)]
-    pub fn try_new(fill: Scalar, patches: Patches, len: usize) -> Result<Self> {
-        if patches.values().dtype() != fill.dtype() {
-            let (fill, values) = (fill.dtype(), patches.values().dtype());
-            bail!(InvalidType, "{fill:#} cannot be patched with {values:#}");
-        }
-        patches.check_within(len)?;
-        Ok(Self { fill, patches, len })
-    }
-
     /// The value of every row that has no patch.
     pub fn fill(&self) -> &Scalar {
         &self.fill
-    }
-
-    /// The other rows.
-    #[doc(hidden)]
-    pub fn patches(&self) -> &Patches {
-        &self.patches
     }
 
     /// Spreads one bit for each patch over the rows.
@@ -66,6 +50,25 @@ impl SparseArray {
         }
         bits.push_repeated(fill, self.len - done);
         bits.finish()
+    }
+}
+
+#[easy_ext::ext(SparseArrayInternals)]
+#[doc(hidden)]
+pub impl SparseArray {
+    /// The fill and the patches must have the same type.
+    fn try_new(fill: Scalar, patches: Patches, len: usize) -> Result<SparseArray> {
+        if patches.values().dtype() != fill.dtype() {
+            let (fill, values) = (fill.dtype(), patches.values().dtype());
+            bail!(InvalidType, "{fill:#} cannot be patched with {values:#}");
+        }
+        patches.check_within(len)?;
+        Ok(Self { fill, patches, len })
+    }
+
+    /// The other rows.
+    fn patches(&self) -> &Patches {
+        &self.patches
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{
     Array, ArrayRef, Bitmap, BlockReader, Blocks, Canonical, Indices, PrimitiveArray, Validity,
 };
 use decilane_dtype::{DType, PType, Result, bail};
-use decilane_lanes::{Block, LaneVec, vectorized};
+use decilane_lanes::internal::vectorized;
+use decilane_lanes::{Block, LaneVec};
 
 use crate::integers::{decode, integer_type, lanes_of, match_size};
 

@@ -1,10 +1,15 @@
 //! Each encoding under the conformance suite: alone, as the parts of decimals, and after a round
 //! trip through its wire form.
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::*;
 use decilane_byte_parts::{DecimalByteParts, split_decimal};
 use decilane_conformance::{check_array, check_encoding};
 use decilane_dtype::{DType, ErrorKind, Nullability, PType, Result, Scalar, i256};
+use decilane_encodings::internal::Patches;
+use decilane_encodings::internal::{
+    DeltaArrayInternals, RunEndArrayInternals, SparseArrayInternals,
+};
 use decilane_encodings::*;
 use decilane_serde::{Edition, Session};
 use rand::prelude::*;

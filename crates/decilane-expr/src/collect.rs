@@ -1,11 +1,13 @@
 //! Gathering the values of blocks into arrays.
 
+use decilane_array::internal::CanonicalInternals;
 use decilane_array::{
     Array, ArrayRef, Batch, BitmapBuilder, BoolArray, Canonical, CastOptions, ChunkedArray, Schema,
     Validity, cast,
 };
 use decilane_dtype::{DType, Result};
-use decilane_lanes::{Block, LaneType, LaneVec, Output, RowMask, block_ranges, gather};
+use decilane_lanes::internal::{Output, gather};
+use decilane_lanes::{Block, LaneType, LaneVec, RowMask, block_ranges};
 
 use crate::execute::{Machine, to_bitmap};
 use crate::program::{Source, Stage};

@@ -7,10 +7,10 @@ use decilane_array::{
     PrimitiveArray, Validity, binary_numeric, cast, compare,
 };
 use decilane_dtype::{DType, ErrorKind, NumericOptions, Result, ResultStorage, Scalar};
-use decilane_lanes::{
-    Block, CompareKernel, FormulaKernel, Interval, LaneVec, RescaleKernel, RowMask, SignKernel,
-    block_ranges, select,
+use decilane_lanes::internal::{
+    CompareKernel, FormulaKernel, Interval, RescaleKernel, SignKernel, select,
 };
+use decilane_lanes::{Block, LaneVec, RowMask, block_ranges};
 
 use crate::collect::Collector;
 use crate::distinct::{Role, assign_roles};

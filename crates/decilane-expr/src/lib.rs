@@ -35,5 +35,8 @@ mod run;
 mod selective;
 mod value;
 
+#[doc(hidden)]
+pub mod internal;
+
 pub use plan::Plan;
 pub use query::Query;

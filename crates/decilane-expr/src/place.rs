@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use decilane_dtype::Error;
+use decilane_dtype::internal::ErrorInternals;
 use sqlparser::tokenizer::{Location, Span};
 use unicode_width::UnicodeWidthStr;
 

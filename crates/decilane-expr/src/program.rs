@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use decilane_dtype::{CompareOp, DType, DecimalDType, Error, NumericOp, RescalePlan, Scalar};
-use decilane_lanes::{Formula, Interval};
+use decilane_dtype::internal::RescalePlan;
+use decilane_dtype::{CompareOp, DType, DecimalDType, Error, NumericOp, Scalar};
+use decilane_lanes::internal::{Formula, Interval};
 
 use crate::place::Place;
 use crate::rewrite::optimize;

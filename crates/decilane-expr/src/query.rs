@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use decilane_array::{Condition, Schema, find_column};
+use decilane_array::internal::find_column;
+use decilane_array::{Condition, Schema};
 use decilane_dtype::{Result, bail};
-use decilane_lanes::with_default_floats;
+use decilane_lanes::internal::with_default_floats;
 
 use crate::Plan;
 use crate::ast::{Expr, Form};
@@ -87,27 +88,6 @@ impl Query {
         Ok(Vec::from_iter(keys.chain(named).collect::<Result<BTreeSet<_>>>()?))
     }
 
-    /// The columns whose result would differ between text and the numbers that it spells.
-    #[doc(hidden)]
-    pub fn compared_columns(&self) -> Vec<&str> {
-        self.nodes().flat_map(Expr::compared_columns).collect()
-    }
-
-    /// The columns that should be read as numbers, if they are text that spells them.
-    #[doc(hidden)]
-    pub fn columns_used_as_numbers(&self) -> Vec<&str> {
-        self.nodes().flat_map(Expr::columns_used_as_numbers).collect()
-    }
-
-    /// The columns that are cast to a type of numbers.
-    #[doc(hidden)]
-    pub fn columns_cast_to_numbers(&self) -> Vec<&str> {
-        let casts = self.nodes().filter(|node| {
-            matches!(&node.form, Form::Cast(to) if to.is_float() || to.as_exact_number().is_some())
-        });
-        casts.flat_map(|cast| cast.operands[0].passed_columns()).collect()
-    }
-
     fn nodes(&self) -> impl Iterator<Item = &Expr> {
         let outputs = self.outputs.iter().filter_map(|output| output.expr.as_ref());
         outputs.chain(&self.filter).flat_map(Expr::walk)
@@ -122,5 +102,27 @@ impl Query {
     pub fn plan(&self, schema: &Schema) -> Result<Plan> {
         // Literals beside floats are parsed here.
         with_default_floats(|| Plan::try_new(self, schema))
+    }
+}
+
+#[easy_ext::ext(QueryInternals)]
+#[doc(hidden)]
+pub impl Query {
+    /// The columns whose result would differ between text and the numbers that it spells.
+    fn compared_columns(&self) -> Vec<&str> {
+        self.nodes().flat_map(Expr::compared_columns).collect()
+    }
+
+    /// The columns that should be read as numbers, if they are text that spells them.
+    fn columns_used_as_numbers(&self) -> Vec<&str> {
+        self.nodes().flat_map(Expr::columns_used_as_numbers).collect()
+    }
+
+    /// The columns that are cast to a type of numbers.
+    fn columns_cast_to_numbers(&self) -> Vec<&str> {
+        let casts = self.nodes().filter(|node| {
+            matches!(&node.form, Form::Cast(to) if to.is_float() || to.as_exact_number().is_some())
+        });
+        casts.flat_map(|cast| cast.operands[0].passed_columns()).collect()
     }
 }

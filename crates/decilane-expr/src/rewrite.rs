@@ -1,7 +1,7 @@
 //! Turning a bound program into a shorter one that gives the same values and errors.
 
 use decilane_dtype::Scalar;
-use decilane_lanes::Formula;
+use decilane_lanes::internal::Formula;
 
 use crate::program::{Node, NodeId, Op, Program};
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use decilane_array::internal::BatchInternals;
 use decilane_array::{Array, Batch, ChunkedArray, Schema};
 use decilane_dtype::{Result, bail, error};
 use decilane_threads::{check_room, in_order, side_by_side};

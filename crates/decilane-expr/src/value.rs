@@ -2,7 +2,8 @@
 
 use decilane_array::{ArrayRef, BoolArray};
 use decilane_dtype::{DType, Result};
-use decilane_lanes::{Block, Output, RowMask};
+use decilane_lanes::internal::Output;
+use decilane_lanes::{Block, RowMask};
 
 use crate::collect::Collector;
 

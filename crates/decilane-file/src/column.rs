@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use decilane_array::internal::DictArrayInternals;
 use decilane_array::{Array, ArrayRef, BoolArray, ChunkedArray, DictArray, PrimitiveArray};
 use decilane_dtype::{DType, Nullability, Result, bail, error};
-use decilane_serde::{ArrayNode, WireType, ptype_from_code};
+use decilane_serde::ArrayNode;
+use decilane_serde::internal::{SessionInternals, WireType, ptype_from_code};
 use prost::Message;
 
 use crate::VortexFile;

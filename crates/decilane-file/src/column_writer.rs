@@ -8,6 +8,7 @@ use decilane_array::{
 };
 use decilane_compress::Compressor;
 use decilane_dtype::{DType, DecimalType, Result};
+use decilane_serde::internal::SessionReaderInternals;
 use decilane_serde::{ArrayNode, Session};
 
 use crate::VortexOptions;

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use decilane_array::find_column;
+use decilane_array::internal::find_column;
 use decilane_dtype::{DType, Error, Result, bail};
-use decilane_serde::{ArrayNode, Session, WireType};
+use decilane_serde::internal::{ArrayNodeInternals, WireType};
+use decilane_serde::{ArrayNode, Session};
 
 use crate::layout::Layout;
 use crate::segments::Source;
@@ -33,11 +34,6 @@ impl VortexFile {
         let cannot_open =
             |cause| Error::io(format_args!("cannot open {}", path.as_ref().display()), cause);
         Self::from_file(File::open(&path).map_err(cannot_open)?, session)
-    }
-
-    #[doc(hidden)]
-    pub fn from_file(file: File, session: &Session) -> Result<Self> {
-        Self::new(Source::of_file(file)?, session)
     }
 
     /// Opens a file that is in memory. Its arrays share those bytes.
@@ -128,5 +124,13 @@ impl VortexFile {
     pub(crate) fn read_node(&self, segment: u32) -> Result<ArrayNode> {
         let Opened { source, trailer, .. } = &*self.0;
         ArrayNode::from_blob(&source.read(trailer.segments[segment as usize])?, &trailer.array_ids)
+    }
+}
+
+#[easy_ext::ext(VortexFileInternals)]
+#[doc(hidden)]
+pub impl VortexFile {
+    fn from_file(file: File, session: &Session) -> Result<VortexFile> {
+        Self::new(Source::of_file(file)?, session)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use decilane_dtype::{Result, bail};
-use decilane_serde::WireType;
+use decilane_serde::internal::WireType;
 
 pub(crate) const CHUNKED: &str = "vortex.chunked";
 pub(crate) const DICT: &str = "vortex.dict";

@@ -35,6 +35,9 @@ mod trailer;
 mod writer;
 mod zone_map;
 
+#[doc(hidden)]
+pub mod internal;
+
 use decilane_serde::Session;
 pub use file::VortexFile;
 pub use scan::VortexScan;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use decilane_array::{ArrayRef, Batch, Condition, Field, Schema, ValueRange, find_column};
+use decilane_array::internal::{ConditionInternals, ValueRange, find_column};
+use decilane_array::{ArrayRef, Batch, Condition, Field, Schema};
 use decilane_dtype::{ErrorKind, Result};
 use decilane_threads::side_by_side;
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use decilane_dtype::{Error, Result, bail};
 use decilane_serde::ArrayNode;
+use decilane_serde::internal::ArrayNodeInternals;
 
 use crate::checksums::checksum;
 use crate::layout::{FLAT, Layout};

@@ -5,6 +5,7 @@ use decilane_array::{
     Accumulator, Aggregate, Array, ArrayRef, Bitmap, BoolArray, ChunkedArray, Validity, count,
 };
 use decilane_dtype::{DType, Result, Scalar, ScalarValue};
+use decilane_serde::internal::StructNodeInternals;
 use decilane_serde::{ArrayNode, scalar_to_bytes};
 
 use crate::layout::STATS;

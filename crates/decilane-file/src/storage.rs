@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use decilane_dtype::Result;
-use decilane_serde::{ArrayNode, Edition, WireType};
+use decilane_serde::internal::{SessionReaderInternals, StructNodeInternals, WireType};
+use decilane_serde::{ArrayNode, Edition};
 
 use crate::VortexFile;
 use crate::column::Place;

@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use decilane_dtype::{Result, bail, error};
-use decilane_serde::{ArrayNode, WireType};
+use decilane_serde::ArrayNode;
+use decilane_serde::internal::{ArrayNodeInternals, WireType};
 use flatbuffers::{FlatBufferBuilder, Follow, Verifiable, VerifierOptions, WIPOffset};
 
 use crate::checksums::{self, Checksums, checksum};

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use decilane_array::{ArrayRef, Batch, Field, Schema};
 use decilane_compress::{Compressor, Scheme};
 use decilane_dtype::{Result, bail};
-use decilane_serde::{Edition, Session, WireType};
+use decilane_serde::internal::WireType;
+use decilane_serde::{Edition, Session};
 use decilane_threads::{JobQueue, side_by_side};
 
 use crate::column_writer::{Chunk, ColumnWriter, Encoder, STEP_ROWS};

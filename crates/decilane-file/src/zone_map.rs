@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use decilane_array::ValueRange;
+use decilane_array::internal::ValueRange;
 use decilane_dtype::{DType, Nullability, PType, Result, Scalar, bail};
-use decilane_serde::WireType;
+use decilane_serde::internal::WireType;
 use prost::Message;
 
 use crate::column::{Held, Place, Reader};

@@ -34,9 +34,10 @@ mod summary;
 mod vortex;
 mod writer;
 
-pub use inference::DecimalMark;
 #[doc(hidden)]
-pub use inference::Habits;
+pub mod internal;
+
+pub use inference::DecimalMark;
 pub use reader::{ScanOptions, TableReader};
 pub use scan::Scan;
 pub use summary::{ColumnSummary, TableSummary};

@@ -7,9 +7,11 @@ use std::path::Path;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use decilane_array::{Condition, Field, find_column};
+use decilane_array::internal::{ConditionInternals, find_column};
+use decilane_array::{Condition, Field};
 use decilane_dtype::{DType, Error, Result, bail};
 use decilane_expr::Query;
+use decilane_expr::internal::QueryInternals;
 
 use crate::csv::CsvSource;
 use crate::format::Format;
@@ -61,15 +63,18 @@ impl ScanOptions {
         Self { progress: Progress::new(observer), ..self }
     }
 
-    /// Reads the file as one of several, whose [surveys](TableReader::survey) add up to `habits`.
-    #[doc(hidden)]
-    pub fn within_table(self, habits: Habits) -> Self {
-        Self { table_habits: Some(habits), ..self }
-    }
-
     pub(crate) fn evidence_for(&self, column: &Wanted) -> Evidence {
         let currency = self.table_habits.as_ref().map(|habits| habits.currency_of(&column.key));
         Evidence::new(self.decimal_mark, currency.unwrap_or_default())
+    }
+}
+
+#[easy_ext::ext(ScanOptionsInternals)]
+#[doc(hidden)]
+pub impl ScanOptions {
+    /// Reads the file as one of several, whose [surveys](TableReader::survey) add up to `habits`.
+    fn within_table(self, habits: Habits) -> ScanOptions {
+        Self { table_habits: Some(habits), ..self }
     }
 }
 
@@ -103,15 +108,6 @@ impl TableReader {
     pub fn from_csv(stream: impl Read) -> Result<Self> {
         let name = "the input";
         Ok(Self(Box::new(CsvSource::open(spooled(stream, name)?, name.to_owned(), b',')?)))
-    }
-
-    /// Reads Arrow batches. While text may turn out to be numbers, they are held in memory.
-    #[doc(hidden)]
-    pub fn from_arrow(
-        schema: SchemaRef,
-        batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
-    ) -> Self {
-        Self(arrow_files::open_stream(schema, Box::new(batches)))
     }
 
     /// Takes a CSV file's header from this line, counted from 1, and skips those above it. By
@@ -170,17 +166,6 @@ impl TableReader {
         self.examine(columns, options)?.scan(query.condition(), options)
     }
 
-    /// How the file writes its numbers, and what [`scan_for`](Self::scan_for) gives without the
-    /// other files of its table.
-    #[doc(hidden)]
-    pub fn survey(self, query: &Query, options: &ScanOptions) -> Result<(Habits, Result<Scan>)> {
-        let columns = self.wanted_by(query, options)?;
-        let examined =
-            self.examine(columns, &ScanOptions { is_survey: true, ..options.clone() })?;
-        let habits = examined.findings.habits(&examined.columns);
-        Ok((habits, examined.scan(query.condition(), options)))
-    }
-
     pub(crate) fn scan_positions(
         self,
         positions: Vec<usize>,
@@ -205,6 +190,28 @@ impl TableReader {
         let mut progress = options.progress.clone();
         let findings = self.0.examine(&columns, options, &mut progress)?;
         Ok(Examined { source: self.0, columns, findings, progress })
+    }
+}
+
+#[easy_ext::ext(TableReaderInternals)]
+#[doc(hidden)]
+pub impl TableReader {
+    /// Reads Arrow batches. While text may turn out to be numbers, they are held in memory.
+    fn from_arrow(
+        schema: SchemaRef,
+        batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
+    ) -> TableReader {
+        Self(arrow_files::open_stream(schema, Box::new(batches)))
+    }
+
+    /// How the file writes its numbers, and what [`scan_for`](Self::scan_for) gives without the
+    /// other files of its table.
+    fn survey(self, query: &Query, options: &ScanOptions) -> Result<(Habits, Result<Scan>)> {
+        let columns = self.wanted_by(query, options)?;
+        let examined =
+            self.examine(columns, &ScanOptions { is_survey: true, ..options.clone() })?;
+        let habits = examined.findings.habits(&examined.columns);
+        Ok((habits, examined.scan(query.condition(), options)))
     }
 }
 

@@ -1,7 +1,9 @@
 //! The batches of a table, in their declared types.
 
+use decilane_array::internal::BatchInternals;
 use decilane_array::{Array, Batch, CastOptions, ConstantArray, Schema, cast, count};
 use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage, error};
+use decilane_expr::internal::QueryInternals;
 use decilane_expr::{Plan, Query};
 use decilane_threads::JobQueue;
 

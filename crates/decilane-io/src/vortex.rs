@@ -5,6 +5,7 @@ use std::io::BufWriter;
 
 use decilane_array::{Batch, Condition, Schema};
 use decilane_dtype::{DType, Error, ErrorKind, Result};
+use decilane_file::internal::VortexFileInternals;
 use decilane_file::{ColumnStorage, VortexFile, VortexOptions, VortexWriter, default_session};
 
 use crate::progress::{Extent, Progress};

@@ -3,7 +3,8 @@
 //! Each step writes its block to an [`Output`] and returns the bound. A block whose intermediates
 //! fit no lanes is computed row by row by the plan itself, which is also what finds a failing row.
 
-use decilane_dtype::{DecimalDType, DecimalPlan, NumericOp, RescalePlan, Result, Rounding, i256};
+use decilane_dtype::internal::{DecimalPlanInternals, RescalePlan};
+use decilane_dtype::{DecimalDType, DecimalPlan, NumericOp, Result, Rounding, i256};
 
 use crate::add::{Conversions, add, change_sign, sum_bits};
 use crate::block::tighten;

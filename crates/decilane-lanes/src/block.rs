@@ -119,20 +119,6 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// The block with each `u64` read as the `i64` of the same bits.
-    #[inline]
-    #[must_use]
-    #[doc(hidden)]
-    pub fn as_signed_words(self) -> Self {
-        match self.values {
-            Values::Lanes(Lanes::U64(words)) => {
-                Self::new(Lanes::I64(bytemuck::cast_slice(words))).bounded(self.bits)
-            }
-            Values::Lanes(_) => self,
-            Values::Constant(value) => Self::constant(value.wrap::<i64>().into(), self.len),
-        }
-    }
-
     /// Appends the values to a buffer, converting each as `as` does.
     pub fn append_to(&self, target: &mut LaneVec) {
         match self.values {
@@ -192,7 +178,6 @@ impl<'a> Block<'a> {
 
     /// The same block with the least bound that its valid rows allow.
     #[must_use]
-    #[doc(hidden)]
     pub fn measured(self, valid: Option<&RowMask>) -> Self {
         let Values::Lanes(lanes) = self.values else {
             return self;
@@ -210,6 +195,22 @@ impl<'a> Block<'a> {
             Lanes::U64(values) => fold_narrow(values, valid, |value| value),
         };
         self.bounded(folded.significant_bits())
+    }
+}
+
+#[easy_ext::ext(BlockInternals)]
+#[doc(hidden)]
+pub impl<'a> Block<'a> {
+    /// The block with each `u64` read as the `i64` of the same bits.
+    #[inline]
+    fn as_signed_words(self) -> Block<'a> {
+        match self.values {
+            Values::Lanes(Lanes::U64(words)) => {
+                Self::new(Lanes::I64(bytemuck::cast_slice(words))).bounded(self.bits)
+            }
+            Values::Lanes(_) => self,
+            Values::Constant(value) => Self::constant(value.wrap::<i64>().into(), self.len),
+        }
     }
 }
 

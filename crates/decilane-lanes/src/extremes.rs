@@ -1,5 +1,6 @@
 //! Minimum and maximum, and with them the check of a precision.
 
+use decilane_dtype::internal::DecimalOverflowInternals;
 use decilane_dtype::{DecimalDType, Result, i256};
 
 use crate::lane::{Lane, Lanes, match_word};

@@ -11,7 +11,6 @@ pub fn with_huge_pages<T>(capacity: usize) -> Vec<T> {
 }
 
 /// As [`with_huge_pages`], but an error if the memory is refused.
-#[doc(hidden)]
 pub fn try_with_huge_pages<T>(capacity: usize) -> Result<Vec<T>, TryReserveError> {
     let mut items = Vec::new();
     items.try_reserve_exact(capacity)?;

@@ -1,8 +1,7 @@
 //! Comparisons with constants, as a test of one range.
 
-use decilane_dtype::{
-    CompareOp, DecimalDType, DecimalScalar, MAX_PRECISION, RescalePlan, Rounding, i256,
-};
+use decilane_dtype::internal::RescalePlan;
+use decilane_dtype::{CompareOp, DecimalDType, DecimalScalar, MAX_PRECISION, Rounding, i256};
 use fearless_simd::prelude::*;
 
 use crate::add::Conversions;

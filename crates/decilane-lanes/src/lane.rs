@@ -226,7 +226,6 @@ impl<'a> Lanes<'a> {
 
     /// The values as `T`, without a copy, if they have its size.
     #[inline]
-    #[doc(hidden)]
     pub fn reinterpret<T: Lane>(self) -> Option<&'a [T]> {
         (self.lane_type().byte_width() == size_of::<T>())
             .then(|| bytemuck::cast_slice(self.as_bytes()))

@@ -95,7 +95,6 @@ impl LaneVec {
     }
 
     /// Replaces the contents by `len` arbitrary values, for the caller to overwrite.
-    #[doc(hidden)]
     pub fn overwrite<T: Lane>(&mut self, len: usize) -> &mut [T] {
         self.reset(T::TYPE);
         self.grow(len)

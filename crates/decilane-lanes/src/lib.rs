@@ -50,41 +50,14 @@ mod vector;
 mod words;
 
 #[doc(hidden)]
-pub use admit::Admission;
-#[doc(hidden)]
-pub use arithmetic::{BinaryKernel, RescaleKernel, SignKernel};
-#[doc(hidden)]
-#[cfg(feature = "bit-packing")]
-pub use bit_packing::{pack_block, unpack_block};
-#[doc(hidden)]
-pub use block::ranges_of;
+pub mod internal;
+
+use self::internal::*;
+
 pub use block::{BLOCK_LEN, Block, block_ranges};
-#[doc(hidden)]
-pub use compare::CompareKernel;
-#[doc(hidden)]
 pub use extremes::{check_precision, extremes};
-#[doc(hidden)]
-pub use float_mode::with_default_floats;
-#[doc(hidden)]
-pub use format::format_decimals;
-#[doc(hidden)]
-pub use formula::{Formula, FormulaKernel};
-#[doc(hidden)]
-pub use huge_pages::{try_with_huge_pages, with_huge_pages};
-#[doc(hidden)]
-pub use interval::Interval;
 pub use lane::{Lane, LaneType, Lanes};
 pub use lane_vec::LaneVec;
-#[doc(hidden)]
-pub use output::Output;
-#[doc(hidden)]
-pub use parse::parse_decimals;
 pub use row_mask::RowMask;
-#[doc(hidden)]
-pub use select::{gather, look_up, select};
 pub use simd::SimdLevel;
-#[doc(hidden)]
-pub use simd::vectorized;
 pub use sum::ExactSum;
-#[doc(hidden)]
-pub use words::{assemble_words, is_sign_extension, order_words, split_words, word_of};

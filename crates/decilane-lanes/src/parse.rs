@@ -4,7 +4,8 @@
 //! rows up on it at a fixed width, and then turn all their digits into numbers at once. Every
 //! other row, and so every error, goes to [`DecimalText`].
 
-use decilane_dtype::{DecimalDType, DecimalText, MAX_PRECISION, Result, Rounding, bail, i256};
+use decilane_dtype::internal::DecimalText;
+use decilane_dtype::{DecimalDType, MAX_PRECISION, Result, Rounding, bail, i256};
 use fearless_simd::prelude::*;
 use fearless_simd::u8x16;
 

@@ -47,14 +47,12 @@ impl RowMask {
 
     /// The bits.
     #[inline]
-    #[doc(hidden)]
     pub fn words(&self) -> &[u64] {
         &self.0
     }
 
     /// The bits, to be changed.
     #[inline]
-    #[doc(hidden)]
     pub fn words_mut(&mut self) -> &mut [u64] {
         &mut self.0
     }
@@ -121,9 +119,32 @@ impl RowMask {
         }
     }
 
+    /// -1 for each row in the set and 0 for the others: the form in which loops vectorise.
+    #[inline(always)]
+    pub(crate) fn expand(&self) -> [i8; BLOCK_LEN] {
+        static SPREAD: [[i8; 8]; 256] = {
+            let mut table = [[0; 8]; 256];
+            let mut bit = 0;
+            while bit < 256 * 8 {
+                table[bit / 8][bit % 8] = -(((bit / 8) >> (bit % 8) & 1) as i8);
+                bit += 1;
+            }
+            table
+        };
+        let mut lanes = [0; BLOCK_LEN];
+        let bytes: &[u8] = bytemuck::cast_slice(&self.0);
+        for (eight, &byte) in lanes.as_chunks_mut().0.iter_mut().zip(bytes) {
+            *eight = SPREAD[usize::from(byte)];
+        }
+        lanes
+    }
+}
+
+#[easy_ext::ext(RowMaskInternals)]
+#[doc(hidden)]
+pub impl RowMask {
     /// Appends the rows, counted from `first`. Where they are few, almost no branch is mispredicted.
-    #[doc(hidden)]
-    pub fn append_rows(&self, first: u64, rows: &mut Vec<u64>) {
+    fn append_rows(&self, first: u64, rows: &mut Vec<u64>) {
         const STEP: usize = 4;
         let (start, count) = (rows.len(), self.count());
         rows.resize(start + count + STEP, 0);
@@ -149,26 +170,6 @@ impl RowMask {
             },
         );
         rows.truncate(start + count);
-    }
-
-    /// -1 for each row in the set and 0 for the others: the form in which loops vectorise.
-    #[inline(always)]
-    pub(crate) fn expand(&self) -> [i8; BLOCK_LEN] {
-        static SPREAD: [[i8; 8]; 256] = {
-            let mut table = [[0; 8]; 256];
-            let mut bit = 0;
-            while bit < 256 * 8 {
-                table[bit / 8][bit % 8] = -(((bit / 8) >> (bit % 8) & 1) as i8);
-                bit += 1;
-            }
-            table
-        };
-        let mut lanes = [0; BLOCK_LEN];
-        let bytes: &[u8] = bytemuck::cast_slice(&self.0);
-        for (eight, &byte) in lanes.as_chunks_mut().0.iter_mut().zip(bytes) {
-            *eight = SPREAD[usize::from(byte)];
-        }
-        lanes
     }
 }
 

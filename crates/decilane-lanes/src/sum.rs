@@ -1,5 +1,6 @@
 //! Sums that never wrap.
 
+use decilane_dtype::internal::DecimalOverflowInternals;
 use decilane_dtype::{DecimalDType, Result, i256};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask64x8, u64x8};
@@ -45,19 +46,9 @@ impl ExactSum {
 
     /// Multiplies the total by 2^64, before the next lower word of every value is added.
     #[inline]
-    #[doc(hidden)]
     pub fn shift_word(&mut self) {
         let [a, b, c, d, _] = self.0;
         self.0 = [0, a, b, c, d];
-    }
-
-    /// The total's upper words and its lowest, from which [`add`](Self::add) and
-    /// [`shift_word`](Self::shift_word) make it again.
-    #[inline]
-    #[doc(hidden)]
-    pub fn to_parts(self) -> (i256, u64) {
-        let [lowest, upper @ ..] = self.0;
-        (i256::from_words(upper), lowest)
     }
 
     /// Adds the valid rows of a block.
@@ -121,22 +112,6 @@ impl ExactSum {
         self.0 = limbs::add(self.0, addend);
     }
 
-    /// The total as an unscaled value of `dtype`, or an overflow.
-    #[doc(hidden)]
-    pub fn total(&self, dtype: DecimalDType) -> Result<i256> {
-        self.scaled_quotient(0, 1)
-            .filter(|&total| dtype.fits_in_precision(total))
-            .ok_or_else(|| dtype.overflow("the sum"))
-    }
-
-    /// The mean of `count` values of `dtype`, truncated, as an unscaled value of its
-    /// [`avg_type`](DecimalDType::avg_type). `None` if the count is zero.
-    #[doc(hidden)]
-    pub fn mean(&self, count: u64, dtype: DecimalDType) -> Option<i256> {
-        let extra_digits = dtype.avg_type().scale().abs_diff(dtype.scale());
-        (count > 0).then(|| self.scaled_quotient(extra_digits.into(), count)).flatten()
-    }
-
     /// `total * 10^exponent / divisor`, if it fits an `i256`.
     fn scaled_quotient(&self, exponent: u32, divisor: u64) -> Option<i256> {
         let sign = (self.0[4] as i64).sign();
@@ -150,6 +125,32 @@ impl ExactSum {
             return None;
         };
         Some(i256::from_words([a, b, c, d]).with_sign(sign))
+    }
+}
+
+#[easy_ext::ext(ExactSumInternals)]
+#[doc(hidden)]
+pub impl ExactSum {
+    /// The total's upper words and its lowest, from which [`add`](Self::add) and
+    /// [`shift_word`](Self::shift_word) make it again.
+    #[inline]
+    fn to_parts(self) -> (i256, u64) {
+        let [lowest, upper @ ..] = self.0;
+        (i256::from_words(upper), lowest)
+    }
+
+    /// The total as an unscaled value of `dtype`, or an overflow.
+    fn total(&self, dtype: DecimalDType) -> Result<i256> {
+        self.scaled_quotient(0, 1)
+            .filter(|&total| dtype.fits_in_precision(total))
+            .ok_or_else(|| dtype.overflow("the sum"))
+    }
+
+    /// The mean of `count` values of `dtype`, truncated, as an unscaled value of its
+    /// [`avg_type`](DecimalDType::avg_type). `None` if the count is zero.
+    fn mean(&self, count: u64, dtype: DecimalDType) -> Option<i256> {
+        let extra_digits = dtype.avg_type().scale().abs_diff(dtype.scale());
+        (count > 0).then(|| self.scaled_quotient(extra_digits.into(), count)).flatten()
     }
 }
 

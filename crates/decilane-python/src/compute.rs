@@ -9,6 +9,7 @@ use decilane::{
     DecimalDType, Error, NumericOp, NumericOptions, Query, Result, Scalar, binary_numeric,
 };
 use decilane_dtype::{DecimalType, ResultStorage, error};
+use decilane_expr::internal::QueryInternals;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;

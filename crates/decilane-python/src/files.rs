@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use decilane::files::Habits;
 use decilane::{DType, DecimalDType, Field, Nullability, Result, Schema};
 use decilane_dtype::{MAX_PRECISION, bail, error, least_supertype};
+use decilane_io::internal::{Habits, TableReaderInternals};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 

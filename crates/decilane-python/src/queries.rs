@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
 use arrow_schema::DataType;
-use decilane::files::{Habits, Scan, ScanOptions, TableReader, TableWriter, WriteOptions};
+use decilane::files::{Scan, ScanOptions, TableReader, TableWriter, WriteOptions};
 use decilane::vortex::VortexOptions;
 use decilane::{Plan, Query, Result};
+use decilane_io::internal::{Habits, ScanOptionsInternals, TableReaderInternals};
 
 use decilane_dtype::error;
 use pyo3::prelude::*;

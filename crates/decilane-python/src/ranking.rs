@@ -3,6 +3,7 @@
 use arrow_array::RecordBatch;
 use decilane::files::{ScanOptions, TableReader};
 use decilane::{DType, Query};
+use decilane_io::internal::TableReaderInternals;
 use pyo3::prelude::*;
 
 use crate::column::Column;

@@ -8,6 +8,7 @@ use arrow_ipc::writer::StreamWriter;
 use arrow_schema::{ArrowError, Field, FieldRef, SchemaRef};
 use decilane::arrow::{from_arrow_schema, from_record_batch, to_arrow_schema, to_record_batch};
 use decilane::{Batch, Result, Schema};
+use decilane_array::internal::BatchInternals;
 use decilane_threads::{Growth, in_order};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;

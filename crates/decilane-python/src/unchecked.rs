@@ -6,10 +6,12 @@ use arrow_array::Decimal128Array;
 use bytes::Bytes;
 use decilane::arrow::from_arrow;
 use decilane_array::{Array, ArrayRef, BlockReader, BoolArray, Canonical, DecimalArray, Validity};
+use decilane_dtype::internal::DecimalPlanInternals;
 use decilane_dtype::{
     DType, DecimalDType, DecimalPlan, DecimalType, Nullability, NumericOp, NumericOptions, Result,
 };
-use decilane_lanes::{Admission, Block, LaneVec};
+use decilane_lanes::internal::Admission;
+use decilane_lanes::{Block, LaneVec};
 
 /// The row in an error counts from its own start, so it must not become a chunk of another array.
 #[derive(Debug)]

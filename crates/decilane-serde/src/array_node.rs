@@ -31,10 +31,6 @@ pub struct ArrayNode {
 }
 
 impl ArrayNode {
-    /// The alignment that a blob needs for all its buffers to be aligned.
-    #[doc(hidden)]
-    pub const BLOB_ALIGNMENT: usize = 16;
-
     /// A node without buffers, made by hand.
     pub fn new(id: &str, metadata: Vec<u8>, children: Vec<Self>) -> Self {
         let allowance = children.iter().map(|child| child.allowance).min().unwrap_or(usize::MAX);
@@ -61,11 +57,17 @@ impl ArrayNode {
         let own = self.buffers.iter().map(|(bytes, _)| bytes.len());
         own.chain(self.children.iter().map(Self::nbytes)).sum()
     }
+}
+
+#[easy_ext::ext(ArrayNodeInternals)]
+#[doc(hidden)]
+pub impl ArrayNode {
+    /// The alignment that a blob needs for all its buffers to be aligned.
+    const BLOB_ALIGNMENT: usize = 16;
 
     /// Reads a blob without copying its buffers. Its nodes name their encodings by position in
     /// `ids`; whether those are known matters only when a node is deserialized.
-    #[doc(hidden)]
-    pub fn from_blob(blob: &Bytes, ids: &[Arc<str>]) -> Result<Self> {
+    fn from_blob(blob: &Bytes, ids: &[Arc<str>]) -> Result<ArrayNode> {
         let cut_short = || error!(InvalidData, "an array is cut short");
         let (rest, tree_len) = blob.split_last_chunk().ok_or_else(cut_short)?;
         let data_len = rest.len().checked_sub(u32::from_le_bytes(*tree_len) as usize);
@@ -85,8 +87,7 @@ impl ArrayNode {
     }
 
     /// Writes a blob, adding the ids that it uses to `ids`.
-    #[doc(hidden)]
-    pub fn to_blob(&self, ids: &mut Vec<Arc<str>>) -> Result<Vec<u8>> {
+    fn to_blob(&self, ids: &mut Vec<Arc<str>>) -> Result<Vec<u8>> {
         let (data, spans, builder) = Default::default();
         let mut writer = BlobWriter { ids, data, spans, builder };
         let root = Some(writer.write(self)?);

@@ -1,5 +1,6 @@
 //! The plugins of the encodings in `decilane-array`.
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{
     Array, ArrayRef, Bitmap, BoolArray, Buffer, CastOptions, ChunkedArray, ConstantArray,
     DecimalArray, DictArray, MaskedArray, PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
@@ -8,6 +9,7 @@ use decilane_dtype::Nullability::NonNullable;
 use decilane_dtype::{DType, DecimalDType, DecimalType, PType, Result, bail};
 use prost::Message;
 
+use crate::internal::NodeInternals;
 use crate::{
     ArrayRegistry, FnPlugin, Node, Serialized, ptype_code, ptype_from_code, scalar_from_bytes,
     scalar_to_bytes,

@@ -11,26 +11,30 @@ use crate::{ArrayNode, Node, Session, WireType};
 
 const STRUCT: &str = "vortex.struct";
 
-impl ArrayNode {
+#[easy_ext::ext(StructNodeInternals)]
+#[doc(hidden)]
+pub impl ArrayNode {
     /// A struct of fields. If it may be null, `is_valid` is an array of non-nullable bools.
-    #[doc(hidden)]
-    pub fn of_fields(is_valid: Option<Self>, fields: impl IntoIterator<Item = Self>) -> Self {
+    fn of_fields(
+        is_valid: Option<ArrayNode>,
+        fields: impl IntoIterator<Item = ArrayNode>,
+    ) -> ArrayNode {
         Self::new(STRUCT, Vec::new(), is_valid.into_iter().chain(fields).collect())
     }
 
     /// The node of one of a struct's `field_count` fields, unless the struct is encoded otherwise.
-    #[doc(hidden)]
-    pub fn field(&self, index: usize, field_count: usize) -> Option<&Self> {
+    fn field(&self, index: usize, field_count: usize) -> Option<&ArrayNode> {
         let skipped = self.children.len().checked_sub(field_count)?;
         self.children.get(skipped + index).filter(|_| self.id() == STRUCT && skipped <= 1)
     }
 }
 
-impl Session {
+#[easy_ext::ext(SessionInternals)]
+#[doc(hidden)]
+pub impl Session {
     /// Builds the array at the end of a path of field positions, as [`WireType::field`] has it. The
     /// node holds `len` rows of `stored`.
-    #[doc(hidden)]
-    pub fn deserialize_field(
+    fn deserialize_field(
         &self,
         node: &ArrayNode,
         stored: &WireType,

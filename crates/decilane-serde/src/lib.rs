@@ -28,6 +28,11 @@ mod session;
 mod stream;
 mod wire_type;
 
+#[doc(hidden)]
+pub mod internal;
+
+use self::internal::*;
+
 pub use array_node::ArrayNode;
 pub use edition::Edition;
 pub use node::Node;
@@ -35,5 +40,3 @@ pub use plugin::{ArrayPlugin, FnPlugin, Serialized};
 pub use scalar::{scalar_from_bytes, scalar_to_bytes};
 pub use session::{ArrayRegistry, Session};
 pub use stream::{StreamReader, StreamWriter};
-#[doc(hidden)]
-pub use wire_type::{WireType, ptype_code, ptype_from_code};

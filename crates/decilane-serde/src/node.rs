@@ -93,13 +93,6 @@ impl Node<'_> {
         self.session.deserialize_within(stored, dtype, len, self.allowance)
     }
 
-    /// Builds a child that will be decoded whole, and whose rows are not the array's own.
-    #[doc(hidden)]
-    pub fn table_child(&self, index: usize, dtype: &DType, len: usize) -> Result<ArrayRef> {
-        self.reserve(len.saturating_mul(if dtype.as_decimal().is_some() { 32 } else { 8 }))?;
-        self.child(index, dtype, len).map_err(|error| error.without_row())
-    }
-
     /// The validity that may follow the first `children`, as the last child.
     pub fn validity(&self, children: usize) -> Result<Validity> {
         if self.child_count() == children {
@@ -122,6 +115,16 @@ impl Node<'_> {
         };
         self.allowance.set(left);
         Ok(())
+    }
+}
+
+#[easy_ext::ext(NodeInternals)]
+#[doc(hidden)]
+pub impl Node<'_> {
+    /// Builds a child that will be decoded whole, and whose rows are not the array's own.
+    fn table_child(&self, index: usize, dtype: &DType, len: usize) -> Result<ArrayRef> {
+        self.reserve(len.saturating_mul(if dtype.as_decimal().is_some() { 32 } else { 8 }))?;
+        self.child(index, dtype, len).map_err(|error| error.without_row())
     }
 }
 

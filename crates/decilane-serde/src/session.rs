@@ -49,14 +49,17 @@ impl ArrayRegistry {
         self.by_encoding.insert(TypeId::of::<P::Array>(), plugin);
         self
     }
+}
 
+#[easy_ext::ext(ArrayRegistryInternals)]
+#[doc(hidden)]
+pub impl ArrayRegistry {
     /// Adds the reader of a wire id that no encoding is written as.
-    #[doc(hidden)]
-    pub fn register_reader(
+    fn register_reader(
         &mut self,
         id: &'static str,
         read: impl Fn(&Node<'_>) -> Result<ArrayRef> + Send + Sync + 'static,
-    ) -> &mut Self {
+    ) -> &mut ArrayRegistry {
         self.by_wire_id.insert(id, Arc::new(read));
         self
     }
@@ -87,12 +90,6 @@ impl Session {
         &mut self.arrays
     }
 
-    /// Whether a plugin reads a wire id.
-    #[doc(hidden)]
-    pub fn reads(&self, id: &str) -> bool {
-        self.arrays.by_wire_id.contains_key(id)
-    }
-
     /// Takes an array apart, in the encodings that it has. One that needs an id which the edition
     /// does not permit is an error.
     pub fn serialize(&self, array: &ArrayRef, edition: &Edition) -> Result<ArrayNode> {
@@ -118,21 +115,6 @@ impl Session {
         self.deserialize_within(node, dtype, len, &Cell::new(node.allowance))
     }
 
-    /// Refuses the node of a caller's array if it unfolds into more than a reader allows.
-    #[doc(hidden)]
-    pub fn check_readable(&self, node: &ArrayNode, array: &ArrayRef) -> Result<()> {
-        let allowance = Cell::new(allowance_for(node.nbytes()));
-        self.deserialize_within(node, array.dtype(), array.len(), &allowance).map(drop).map_err(
-            |cause| {
-                error!(
-                    InvalidArgument,
-                    "the array could not be read back: {}; write it in shorter pieces",
-                    cause.message()
-                )
-            },
-        )
-    }
-
     pub(crate) fn deserialize_within(
         &self,
         stored: &ArrayNode,
@@ -156,5 +138,28 @@ impl Session {
             bail!(InvalidData, "a `{id}` array has {found}, not {len} of {dtype:#}");
         }
         Ok(array)
+    }
+}
+
+#[easy_ext::ext(SessionReaderInternals)]
+#[doc(hidden)]
+pub impl Session {
+    /// Whether a plugin reads a wire id.
+    fn reads(&self, id: &str) -> bool {
+        self.arrays.by_wire_id.contains_key(id)
+    }
+
+    /// Refuses the node of a caller's array if it unfolds into more than a reader allows.
+    fn check_readable(&self, node: &ArrayNode, array: &ArrayRef) -> Result<()> {
+        let allowance = Cell::new(allowance_for(node.nbytes()));
+        self.deserialize_within(node, array.dtype(), array.len(), &allowance).map(drop).map_err(
+            |cause| {
+                error!(
+                    InvalidArgument,
+                    "the array could not be read back: {}; write it in shorter pieces",
+                    cause.message()
+                )
+            },
+        )
     }
 }

@@ -9,6 +9,9 @@ use decilane_dtype::{DType, Error, Result, bail, error};
 use flatbuffers::FlatBufferBuilder;
 
 use crate::generated::{self as wire, Header, verified};
+use crate::internal::{
+    ArrayNodeInternals, SessionInternals, SessionReaderInternals, StructNodeInternals,
+};
 use crate::{ArrayNode, Edition, Session, WireType};
 
 /// The most rows in a message that is written. With more, a very regular array would unfold into

@@ -2,6 +2,7 @@
 
 use decilane_array::*;
 use decilane_dtype::{DType, DecimalScalar, ErrorKind, Nullability, PType, Scalar, TimeUnit};
+use decilane_serde::internal::ArrayNodeInternals;
 use decilane_serde::*;
 use rstest::rstest;
 

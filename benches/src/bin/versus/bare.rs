@@ -35,21 +35,21 @@ pub fn contender(task: &Task) -> Option<Contender> {
 }
 
 fn combine(lhs: &[u64], rhs: &[u64]) -> Vec<u64> {
-    decilane_lanes::vectorized(
+    decilane_lanes::internal::vectorized(
         #[inline(always)]
         || lhs.iter().zip(rhs).map(|(a, b)| a ^ b).collect(),
     )
 }
 
 fn pair_up(lhs: &[u64], rhs: &[u64]) -> Vec<[u64; 2]> {
-    decilane_lanes::vectorized(
+    decilane_lanes::internal::vectorized(
         #[inline(always)]
         || lhs.iter().zip(rhs).map(|(&a, &b)| [a, b]).collect(),
     )
 }
 
 fn fold(words: &[u64]) -> u64 {
-    decilane_lanes::vectorized(
+    decilane_lanes::internal::vectorized(
         #[inline(always)]
         || words.iter().fold(0, |all, word| all ^ word),
     )

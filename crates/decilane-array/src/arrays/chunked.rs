@@ -72,7 +72,6 @@ impl ChunkedArray {
 
     /// Does some work on each chunk, given its rows. The row in an error counts from the start of
     /// the whole array.
-    #[doc(hidden)]
     pub fn each_chunk<T>(
         &self,
         mut work: impl FnMut(&ArrayRef, Range<usize>) -> Result<T>,

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use decilane_dtype::{DType, DecimalDType, DecimalType, NativeDecimal, Result, i256};
-use decilane_lanes::{Block, LaneType, Output, block_ranges, check_precision};
+use decilane_lanes::internal::Output;
+use decilane_lanes::{Block, LaneType, block_ranges, check_precision};
 
 use crate::blocks::PlainReader;
 use crate::buffer::LaneBuffer;
@@ -51,7 +52,6 @@ impl DecimalArray {
     /// For an encoding that decodes: wraps values whose valid rows are known to fit the precision,
     /// and to have at most `bits` [significant bits](i256::significant_bits). Neither is checked,
     /// and a false claim gives wrong results.
-    #[doc(hidden)]
     pub fn from_proven_bytes(
         bytes: Bytes,
         storage: DecimalType,

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use decilane_dtype::{CompareOp, DType, Error, PType, Result, i256};
-use decilane_lanes::{Block, Interval, LaneType, LaneVec, Lanes, block_ranges, look_up};
+use decilane_lanes::internal::{Interval, look_up};
+use decilane_lanes::{Block, LaneType, LaneVec, Lanes, block_ranges};
 
 use crate::blocks::{PlainReader, decoded};
 use crate::buffer::LaneBuffer;
@@ -35,13 +36,6 @@ impl DictArray {
     pub fn try_new(codes: ArrayRef, values: ArrayRef) -> Result<Self> {
         check_codes(&codes, values.len())?;
         Ok(Self::trusted(codes, values, Arc::default()))
-    }
-
-    /// Other codes into the same values, which are then decoded only once for both arrays.
-    #[doc(hidden)]
-    pub fn with_other_codes(&self, codes: ArrayRef) -> Result<Self> {
-        check_codes(&codes, self.values.len())?;
-        Ok(Self::trusted(codes, self.values.clone(), self.decoded.clone()))
     }
 
     fn trusted(codes: ArrayRef, values: ArrayRef, decoded: Arc<Decoded>) -> Self {
@@ -87,6 +81,16 @@ impl DictArray {
             look_up(Lanes::U8(&table), codes.read(rows)?, &mut scratch[0], &mut bytes);
             Ok(is_set.test(Block::new(bytes.lanes()), &mut scratch))
         })
+    }
+}
+
+#[easy_ext::ext(DictArrayInternals)]
+#[doc(hidden)]
+pub impl DictArray {
+    /// Other codes into the same values, which are then decoded only once for both arrays.
+    fn with_other_codes(&self, codes: ArrayRef) -> Result<DictArray> {
+        check_codes(&codes, self.values.len())?;
+        Ok(Self::trusted(codes, self.values.clone(), self.decoded.clone()))
     }
 }
 

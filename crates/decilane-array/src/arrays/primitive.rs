@@ -42,19 +42,6 @@ impl PrimitiveArray {
         Self::from_lanes(ptype, LaneBuffer::new(lane_type_of(ptype), bytes)?, validity)
     }
 
-    /// Keeps as many low bits of each word as `ptype` has.
-    #[doc(hidden)]
-    pub fn from_words(words: Vec<u64>, ptype: PType, validity: Validity) -> Result<Self> {
-        let words = LaneBuffer::new(LaneType::U64, Buffer::from(words).bytes().clone())?;
-        Self::from_lanes(ptype, words.converted(lane_type_of(ptype))?, validity)
-    }
-
-    /// Each value extended to 64 bits, by its sign if it has one, null rows included.
-    #[doc(hidden)]
-    pub fn to_words(&self) -> Result<Buffer<u64>> {
-        Buffer::from_bytes(self.values.converted(LaneType::U64)?.bytes().clone())
-    }
-
     pub(crate) fn from_lanes(ptype: PType, values: LaneBuffer, validity: Validity) -> Result<Self> {
         validity.check_len(values.len())?;
         Ok(Self { dtype: DType::Primitive(ptype, validity.nullability()), ptype, values, validity })
@@ -109,6 +96,21 @@ impl PrimitiveArray {
 
     fn with(&self, values: LaneBuffer, validity: Validity) -> Result<ArrayRef> {
         Self::from_lanes(self.ptype, values, validity).map(Self::into_array)
+    }
+}
+
+#[easy_ext::ext(PrimitiveArrayInternals)]
+#[doc(hidden)]
+pub impl PrimitiveArray {
+    /// Keeps as many low bits of each word as `ptype` has.
+    fn from_words(words: Vec<u64>, ptype: PType, validity: Validity) -> Result<PrimitiveArray> {
+        let words = LaneBuffer::new(LaneType::U64, Buffer::from(words).bytes().clone())?;
+        Self::from_lanes(ptype, words.converted(lane_type_of(ptype))?, validity)
+    }
+
+    /// Each value extended to 64 bits, by its sign if it has one, null rows included.
+    fn to_words(&self) -> Result<Buffer<u64>> {
+        Buffer::from_bytes(self.values.converted(LaneType::U64)?.bytes().clone())
     }
 }
 

@@ -60,19 +60,6 @@ impl Utf8Array {
         Ok(Self::trusted(offsets.into(), text.into(), validity))
     }
 
-    /// Copies the bytes that `row` gives for each valid row, checking that they are UTF-8. More
-    /// than 2 GiB is an error, since a few bytes of an encoding can repeat into any amount.
-    #[doc(hidden)]
-    pub fn from_row_bytes<'a>(
-        len: usize,
-        validity: Validity,
-        row: impl Fn(usize) -> Result<&'a [u8]>,
-    ) -> Result<Self> {
-        validity.check_len(len)?;
-        let (offsets, text) = join(len, &validity, row)?;
-        Self::try_new(offsets, text, validity)
-    }
-
     pub(crate) fn concat(parts: &[Self], validity: Validity) -> Self {
         let (mut offsets, mut text) = (vec![0], Vec::new());
         for part in parts {
@@ -111,6 +98,22 @@ impl Utf8Array {
     /// The text of a row, or `None` if it is null. Panics if it is out of bounds.
     pub fn value(&self, row: usize) -> Option<&str> {
         str::from_utf8(self.row_bytes(row)).ok().filter(|_| self.validity.is_valid(row))
+    }
+}
+
+#[easy_ext::ext(Utf8ArrayInternals)]
+#[doc(hidden)]
+pub impl Utf8Array {
+    /// Copies the bytes that `row` gives for each valid row, checking that they are UTF-8. More
+    /// than 2 GiB is an error, since a few bytes of an encoding can repeat into any amount.
+    fn from_row_bytes<'a>(
+        len: usize,
+        validity: Validity,
+        row: impl Fn(usize) -> Result<&'a [u8]>,
+    ) -> Result<Utf8Array> {
+        validity.check_len(len)?;
+        let (offsets, text) = join(len, &validity, row)?;
+        Self::try_new(offsets, text, validity)
     }
 }
 

@@ -1,15 +1,16 @@
 //! Casts among types that are integers underneath.
 
+use decilane_dtype::internal::RescalePlan;
 use decilane_dtype::{
     CompareOp, DType, DecimalDType, DecimalScalar, MAX_PRECISION, NumericOp, NumericOptions,
-    RescalePlan, Result, ResultStorage, Rounding, error, i256,
+    Result, ResultStorage, Rounding, error, i256,
 };
-use decilane_lanes::{
-    Block, CompareKernel, LaneVec, Output, RescaleKernel, RowMask, block_ranges, extremes,
-};
+use decilane_lanes::internal::{CompareKernel, Output, RescaleKernel};
+use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, extremes};
 
 use super::CastOptions;
 use crate::canonical::default_lane_type;
+use crate::internal::CanonicalInternals;
 use crate::numeric::{decimal_output, exact_type};
 use crate::{Array, ArrayRef, Canonical, DecimalArray, Validity, numeric};
 

@@ -1,5 +1,6 @@
 //! Casts to and from floats.
 
+use decilane_dtype::internal::DecimalFloatInternals;
 use decilane_dtype::{DType, NativePType, PType, Result, Scalar, error};
 use decilane_lanes::block_ranges;
 

@@ -1,7 +1,8 @@
 //! Casts to and from text.
 
 use decilane_dtype::{DType, Error, ErrorKind, Result, Scalar, error};
-use decilane_lanes::{LaneVec, block_ranges, format_decimals, parse_decimals};
+use decilane_lanes::internal::{format_decimals, parse_decimals};
+use decilane_lanes::{LaneVec, block_ranges};
 
 use super::CastOptions;
 use super::exact::{Target, decimal_form};

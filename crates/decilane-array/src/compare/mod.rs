@@ -3,7 +3,7 @@
 mod keys;
 
 use decilane_dtype::{CompareOp, DType, Nullability, Result, bail};
-use decilane_lanes::CompareKernel;
+use decilane_lanes::internal::CompareKernel;
 
 use crate::numeric::elementwise;
 use crate::{Array, ArrayRef, Bitmap, BoolArray, ConstantArray, Validity};

@@ -1,9 +1,9 @@
 //! Decimal arithmetic: feeding the block kernels from any encoding.
 
-use decilane_dtype::{DecimalDType, DecimalPlan, RescalePlan, Result, ResultStorage};
-use decilane_lanes::{
-    BinaryKernel, Block, Output, RescaleKernel, RowMask, SignKernel, block_ranges, ranges_of,
-};
+use decilane_dtype::internal::RescalePlan;
+use decilane_dtype::{DecimalDType, DecimalPlan, Result, ResultStorage};
+use decilane_lanes::internal::{BinaryKernel, Output, RescaleKernel, SignKernel, ranges_of};
+use decilane_lanes::{Block, RowMask, block_ranges};
 
 use super::exact_type;
 use crate::{Array, ArrayRef, DecimalArray, Validity};

@@ -8,11 +8,12 @@ mod primitive;
 #[cfg(test)]
 mod tests;
 
+use decilane_dtype::internal::RescalePlan;
 use decilane_dtype::{
-    DType, DecimalDType, DecimalPlan, Nullability, NumericOp, NumericOptions, RescalePlan, Result,
+    DType, DecimalDType, DecimalPlan, Nullability, NumericOp, NumericOptions, Result,
     ResultStorage, Rounding, Scalar, bail, error,
 };
-use decilane_lanes::{SignKernel, with_default_floats};
+use decilane_lanes::internal::{SignKernel, with_default_floats};
 
 pub(crate) use self::decimal::{decimal_output, rescale};
 use crate::array_ref::check_same_len;

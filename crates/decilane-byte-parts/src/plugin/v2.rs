@@ -2,7 +2,8 @@
 
 use decilane_array::Array;
 use decilane_dtype::{DType, DecimalDType, Nullability, PType, Result, error};
-use decilane_serde::{Node, Serialized, ptype_code, ptype_from_code};
+use decilane_serde::internal::{ptype_code, ptype_from_code};
+use decilane_serde::{Node, Serialized};
 use prost::Message;
 
 use super::{decimal_byte_parts_v2_id, ptype_of, read_msp};

@@ -1,5 +1,6 @@
 //! Random columns, with their values as big integers.
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, DecimalArray, PrimitiveArray, Validity};
 use decilane_byte_parts::DecimalByteParts;
 use decilane_dtype::{DecimalDType, DecimalType, PType, i256};

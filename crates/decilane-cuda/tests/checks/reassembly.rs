@@ -8,6 +8,7 @@ use decilane_array::{
 use decilane_byte_parts::DecimalByteParts;
 use decilane_compress::Compressor;
 use decilane_cuda::Gpu;
+use decilane_cuda::internal::GpuInternals;
 use decilane_dtype::{DecimalType, PType};
 use decilane_encodings::{BitPackedArray, ForArray, RunEndArray, ZigZagArray};
 use decilane_serde::Edition;

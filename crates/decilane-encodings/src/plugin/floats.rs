@@ -3,11 +3,13 @@
 //! No kernel computes on encoded floats, so they are decoded as they are read.
 
 use alp::{ALPFloat, Exponents};
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, PrimitiveArray};
 use decilane_dtype::Nullability::NonNullable;
 use decilane_dtype::{DType, NativePType, PType, Result, bail};
-use decilane_lanes::with_default_floats;
-use decilane_serde::{ArrayRegistry, Node, ptype_from_code};
+use decilane_lanes::internal::with_default_floats;
+use decilane_serde::internal::{ArrayRegistryInternals, ptype_from_code};
+use decilane_serde::{ArrayRegistry, Node};
 use prost::Message;
 
 use super::metadata;

@@ -6,8 +6,9 @@ use decilane_array::{Array, ArrayRef};
 use decilane_dtype::Nullability::NonNullable;
 use decilane_dtype::{DType, PType, Result, Scalar, bail, error, i256};
 use decilane_lanes::BLOCK_LEN;
+use decilane_serde::internal::{NodeInternals, ptype_from_code};
 use decilane_serde::{
-    ArrayRegistry, FnPlugin, Node, Serialized, ptype_from_code, scalar_from_bytes, scalar_to_bytes,
+    ArrayRegistry, FnPlugin, Node, Serialized, scalar_from_bytes, scalar_to_bytes,
 };
 use prost::Message;
 
@@ -17,6 +18,9 @@ use super::{code_of, count, metadata, non_nullable, with_children};
 use crate::date_time_parts::DateTimePartsArray;
 use crate::delta::lanes_in_block;
 use crate::integers::{fits, integer_type};
+use crate::internal::{
+    BitPackedArrayInternals, DeltaArrayInternals, RunEndArrayInternals, SparseArrayInternals,
+};
 use crate::pco::{Page, Stream};
 use crate::rle::RleArray;
 use crate::{

@@ -7,7 +7,8 @@ mod text;
 
 use decilane_array::{Array, ArrayRef};
 use decilane_dtype::{DType, Nullability, Result};
-use decilane_serde::{Node, Serialized, Session, ptype_code, ptype_from_code};
+use decilane_serde::internal::{ptype_code, ptype_from_code};
+use decilane_serde::{Node, Serialized, Session};
 use prost::Message;
 
 /// Registers a plugin for every encoding in this crate, and for those that it only reads:

@@ -2,6 +2,7 @@
 
 use decilane_dtype::{DType, Result};
 use decilane_serde::Node;
+use decilane_serde::internal::NodeInternals;
 
 use super::{code_of, count, non_nullable};
 use crate::Patches;

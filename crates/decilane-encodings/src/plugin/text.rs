@@ -3,10 +3,12 @@
 use bytes::Bytes;
 use decilane_array::{Array, ArrayRef, Buffer};
 use decilane_dtype::{DType, Result, bail};
+use decilane_serde::internal::NodeInternals;
 use decilane_serde::{ArrayRegistry, FnPlugin, Node, Serialized};
 use prost::Message;
 
 use super::{code_of, count, metadata, non_nullable, with_children};
+use crate::internal::FsstArrayInternals;
 use crate::text::{Frame, OnPairArray, ViewArray};
 use crate::{FsstArray, ZstdArray};
 

@@ -64,25 +64,6 @@ impl FsstArray {
         Ok(Self { dtype, symbols, symbol_lengths, codes, lengths, offsets, validity })
     }
 
-    /// The decoded length of each row.
-    #[doc(hidden)]
-    pub fn lengths(&self) -> &ArrayRef {
-        &self.lengths
-    }
-
-    /// Where the codes of each row start, and where the last ones end.
-    #[doc(hidden)]
-    pub fn offsets(&self) -> &ArrayRef {
-        &self.offsets
-    }
-
-    /// The same text, with its [`lengths`](Self::lengths) and [`offsets`](Self::offsets) in other
-    /// encodings.
-    #[doc(hidden)]
-    pub fn with_children(&self, lengths: ArrayRef, offsets: ArrayRef) -> Result<Self> {
-        self.with([lengths, offsets], self.validity.clone())
-    }
-
     fn with(&self, children: [ArrayRef; 2], validity: Validity) -> Result<Self> {
         let table = [self.symbols.bytes().clone(), self.symbol_lengths.clone()];
         Self::from_parts(table, self.codes.clone(), children, validity)
@@ -101,6 +82,26 @@ impl FsstArray {
             }
         }
         Some(())
+    }
+}
+
+#[easy_ext::ext(FsstArrayInternals)]
+#[doc(hidden)]
+pub impl FsstArray {
+    /// The decoded length of each row.
+    fn lengths(&self) -> &ArrayRef {
+        &self.lengths
+    }
+
+    /// Where the codes of each row start, and where the last ones end.
+    fn offsets(&self) -> &ArrayRef {
+        &self.offsets
+    }
+
+    /// The same text, with its [`lengths`](Self::lengths) and [`offsets`](Self::offsets) in other
+    /// encodings.
+    fn with_children(&self, lengths: ArrayRef, offsets: ArrayRef) -> Result<FsstArray> {
+        self.with([lengths, offsets], self.validity.clone())
     }
 }
 

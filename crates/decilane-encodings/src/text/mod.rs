@@ -7,7 +7,7 @@ mod zstd;
 
 use decilane_array::{ArrayRef, Buffer};
 use decilane_dtype::{Result, bail};
-pub use fsst::FsstArray;
+pub use fsst::{FsstArray, FsstArrayInternals};
 pub(crate) use onpair::OnPairArray;
 pub(crate) use views::ViewArray;
 pub(crate) use zstd::Frame;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use decilane_array::internal::{TEXT_LENGTH, Utf8ArrayInternals};
 use decilane_array::{
-    Array, ArrayRef, Buffer, Canonical, CastOptions, PrimitiveArray, TEXT_LENGTH, Utf8Array,
-    Validity, cast,
+    Array, ArrayRef, Buffer, Canonical, CastOptions, PrimitiveArray, Utf8Array, Validity, cast,
 };
 use decilane_dtype::{DType, Result, error};
 

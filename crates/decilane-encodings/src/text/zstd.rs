@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use decilane_array::internal::Utf8ArrayInternals;
 use decilane_array::{Array, ArrayRef, Canonical, Utf8Array, Validity};
 use decilane_dtype::{DType, Error, Result, bail, error};
 

@@ -6,11 +6,12 @@ mod types;
 use std::sync::Arc;
 
 use decilane_array::{Aggregate, Schema};
+use decilane_dtype::internal::RescalePlan;
 use decilane_dtype::{
-    CompareOp, DType, DecimalPlan, DecimalScalar, Nullability, NumericOp, NumericOptions,
-    RescalePlan, Result, Rounding, Scalar, bail, error,
+    CompareOp, DType, DecimalPlan, DecimalScalar, Nullability, NumericOp, NumericOptions, Result,
+    Rounding, Scalar, bail, error,
 };
-use decilane_lanes::{Formula, Interval};
+use decilane_lanes::internal::{Formula, Interval};
 
 use self::types::decimal;
 use crate::ast::{Expr, Form};

@@ -5,9 +5,11 @@
 
 use std::ops::Range;
 
+use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::{Array, ArrayRef, Blocks, CastOptions, PrimitiveArray, Validity, cast};
 use decilane_dtype::{DType, PType, Result, bail, i256};
-use decilane_lanes::{BLOCK_LEN, LaneVec, RowMask, block_ranges, vectorized};
+use decilane_lanes::internal::vectorized;
+use decilane_lanes::{BLOCK_LEN, LaneVec, RowMask, block_ranges};
 
 use super::BYTES_PER_VALUE;
 use super::measure::integer_array;

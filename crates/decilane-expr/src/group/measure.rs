@@ -3,10 +3,12 @@
 //! Narrow and wide values go to separate stores, which are added up at the end, so a wide block
 //! slows only itself. A store grows when it is used, and a group beyond its end has nothing in it.
 
+use decilane_array::internal::CanonicalInternals;
 use decilane_array::{Aggregate, Array, ArrayRef, Buffer, Canonical, DecimalArray, PrimitiveArray};
 use decilane_dtype::{DType, DecimalDType, MAX_PRECISION, Nullability, PType, Result, bail, i256};
+use decilane_lanes::internal::{ExactSumInternals, Output};
 use decilane_lanes::{
-    BLOCK_LEN, Block, ExactSum, LaneType, LaneVec, Lanes, Output, RowMask, block_ranges, extremes,
+    BLOCK_LEN, Block, ExactSum, LaneType, LaneVec, Lanes, RowMask, block_ranges, extremes,
 };
 
 use super::sortable::{self, Sortable};

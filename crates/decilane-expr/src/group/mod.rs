@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use decilane_array::{Aggregate, Array, ArrayRef, Batch, Field, PrimitiveArray, Schema};
 use decilane_dtype::{CompareOp, DType, Error, ErrorKind, Result, bail, error};
-use decilane_lanes::{BLOCK_LEN, Block, Interval, LaneVec, Lanes, RowMask, block_ranges};
+use decilane_lanes::internal::Interval;
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, RowMask, block_ranges};
 
 use decilane_threads::Growth;
 

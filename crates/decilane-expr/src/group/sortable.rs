@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use decilane_array::internal::Utf8ArrayInternals;
 use decilane_array::{
     Array, ArrayRef, BoolArray, Canonical, ConstantArray, DecimalArray, PrimitiveArray, Utf8Array,
     Validity,

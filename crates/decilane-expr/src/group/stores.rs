@@ -1,7 +1,7 @@
 //! The memory of groups, which is the one thing in a query that grows with its input.
 
 use decilane_dtype::{Result, error};
-use decilane_lanes::try_with_huge_pages;
+use decilane_lanes::internal::try_with_huge_pages;
 
 pub(super) const GROUPS: &str =
     "the groups; use fewer threads, since each holds its own, or take the keys a range at a time";

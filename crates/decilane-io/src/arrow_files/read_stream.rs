@@ -3,6 +3,7 @@
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_schema::SchemaRef;
+use decilane_array::internal::BatchInternals;
 use decilane_array::{Batch, Condition};
 use decilane_arrow::{from_arrow_schema, from_record_batch};
 use decilane_dtype::Result;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use decilane_array::{Condition, ValueRange, find_column};
+use decilane_array::Condition;
+use decilane_array::internal::{ConditionInternals, ValueRange, find_column};
 use decilane_arrow::from_arrow;
 use decilane_dtype::{Result, error};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;

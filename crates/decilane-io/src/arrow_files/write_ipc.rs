@@ -4,6 +4,7 @@ use std::fs::File;
 
 use arrow_array::{RecordBatch, RecordBatchWriter};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
+use decilane_array::internal::BatchInternals;
 use decilane_array::{Batch, Schema};
 use decilane_arrow::{to_arrow_schema, to_record_batch};
 use decilane_dtype::Result;

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use csv_core::WriterBuilder;
+use decilane_array::internal::BatchInternals;
 use decilane_array::{Array, Batch, CastOptions, Schema, Utf8Array, cast};
 use decilane_dtype::{DType, Nullability, Result};
 use decilane_threads::JobQueue;

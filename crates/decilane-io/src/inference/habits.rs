@@ -9,7 +9,6 @@ use super::evidence::SAMPLE_LEN;
 use super::notation::DecimalMark;
 
 /// What one or more files have shown.
-#[doc(hidden)]
 #[derive(Clone, PartialEq, Message)]
 pub struct Habits {
     /// By [`Wanted::key`](crate::source::Wanted::key).

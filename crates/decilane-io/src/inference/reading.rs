@@ -1,7 +1,8 @@
 //! What a column's cells are if they are numbers with one decimal mark.
 
+use decilane_dtype::internal::DecimalText;
 use decilane_dtype::{
-    DType, DecimalDType, DecimalText, Error, MAX_PRECISION, Nullability, PType, Result, error,
+    DType, DecimalDType, Error, MAX_PRECISION, Nullability, PType, Result, error,
 };
 
 use super::notation::{DecimalMark, Spelling, to_plain};

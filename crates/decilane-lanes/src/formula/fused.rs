@@ -1,5 +1,6 @@
 //! A formula as a few instructions on a tile of rows that is held in vector registers.
 
+use decilane_dtype::internal::DecimalPlanInternals;
 use decilane_dtype::{DecimalPlan, NumericOp, i256};
 use fearless_simd::prelude::*;
 

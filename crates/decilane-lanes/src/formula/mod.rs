@@ -6,6 +6,7 @@
 
 mod fused;
 
+use decilane_dtype::internal::DecimalPlanInternals;
 use decilane_dtype::{DecimalPlan, Error, NumericOp, i256};
 
 use self::fused::{Fused, MAX_TILE};

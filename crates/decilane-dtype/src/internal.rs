@@ -1,0 +1,8 @@
+//! What only Decilane's other crates use. It is no part of the API, and may change in any version.
+
+pub use crate::decimal_text::DecimalText;
+pub use crate::error::ErrorInternals;
+pub use crate::float::DecimalFloatInternals;
+pub use crate::plan::DecimalOverflowInternals;
+pub use crate::plan::DecimalPlanInternals;
+pub use crate::plan::RescalePlan;

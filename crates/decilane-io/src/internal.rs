@@ -1,0 +1,5 @@
+//! What only Decilane's other crates use. It is no part of the API, and may change in any version.
+
+pub use crate::inference::Habits;
+pub use crate::reader::ScanOptionsInternals;
+pub use crate::reader::TableReaderInternals;

@@ -1,0 +1,21 @@
+//! What only Decilane's other crates use. It is no part of the API, and may change in any version.
+
+pub use crate::admit::Admission;
+pub use crate::arithmetic::{BinaryKernel, RescaleKernel, SignKernel};
+#[cfg(feature = "bit-packing")]
+pub use crate::bit_packing::{pack_block, unpack_block};
+pub use crate::block::BlockInternals;
+pub use crate::block::ranges_of;
+pub use crate::compare::CompareKernel;
+pub use crate::float_mode::with_default_floats;
+pub use crate::format::format_decimals;
+pub use crate::formula::{Formula, FormulaKernel};
+pub use crate::huge_pages::{try_with_huge_pages, with_huge_pages};
+pub use crate::interval::Interval;
+pub use crate::output::Output;
+pub use crate::parse::parse_decimals;
+pub use crate::row_mask::RowMaskInternals;
+pub use crate::select::{gather, look_up, select};
+pub use crate::simd::vectorized;
+pub use crate::sum::ExactSumInternals;
+pub use crate::words::{assemble_words, is_sign_extension, order_words, split_words, word_of};

@@ -63,7 +63,7 @@ pub trait Array: Any + Debug + Send + Sync {
     }
 
     /// The bytes of each row, if the encoding stores text once for many rows, so that it can decode
-    /// to far more than its buffers hold.
+    /// to far more than its buffers hold. They are whole numbers, by which readers size batches.
     fn repeated_text_lengths(&self) -> Option<ArrayRef> {
         None
     }
@@ -105,7 +105,7 @@ pub trait Array: Any + Debug + Send + Sync {
     }
 
     /// The kernel behind [`compare`](crate::compare), if the encoding has a better one than
-    /// decoding. `rhs` has the same type and length, and null rows may hold any bit.
+    /// decoding. `rhs` has the same type and length. The bit of a null row does not matter.
     fn compare_rows(&self, _rhs: &ArrayRef, _op: CompareOp) -> Result<Option<Bitmap>> {
         Ok(None)
     }
@@ -128,7 +128,8 @@ pub trait Array: Any + Debug + Send + Sync {
         Ok(None)
     }
 
-    /// Whether all rows are equal, if the encoding has a better way than decoding. None is null.
+    /// Whether all rows are equal, if the encoding has a better way than decoding. It is called only
+    /// on an array without nulls.
     fn rows_are_equal(&self) -> Result<Option<bool>> {
         Ok(None)
     }

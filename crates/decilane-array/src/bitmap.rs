@@ -118,7 +118,8 @@ impl Bitmap {
     }
 
     /// The bits that are set in both, which must be equally long.
-    pub(crate) fn and(&self, other: &Self) -> Self {
+    #[must_use]
+    pub fn and(&self, other: &Self) -> Self {
         let mut builder = BitmapBuilder::with_capacity(self.len);
         for rows in block_ranges(self.len) {
             builder.push_block(&(self.block(rows.clone()) & other.block(rows.clone())), rows.len());

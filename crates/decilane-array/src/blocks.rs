@@ -4,14 +4,17 @@ use std::any::Any;
 use std::ops::Range;
 
 use decilane_dtype::{DType, DecimalType, Result, bail};
-use decilane_lanes::internal::{Output, gather};
-use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes};
+use decilane_lanes::internal::{Loader, Output, gather};
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, RowMask};
 
 use crate::buffer::LaneBuffer;
 use crate::canonical::default_lane_type;
 use crate::checked_reader::CheckedReader;
 use crate::internal::CanonicalInternals;
-use crate::{Array, ArrayRef, Canonical, DecimalArray, Indices, PrimitiveArray, Validity};
+use crate::{
+    Array, ArrayRef, Canonical, DecimalArray, ForeignDecimalArray, Indices, PrimitiveArray,
+    Validity,
+};
 
 /// An encoding's decoder of the integers underneath an array.
 ///
@@ -29,12 +32,8 @@ pub trait BlockReader {
     /// than the type. Calls usually come in order. The row in an error counts from the array's start.
     fn read<'a>(&'a mut self, rows: Range<usize>, scratch: &'a mut LaneVec) -> Result<Block<'a>>;
 
-    /// The length of block that is read fastest, at most [`BLOCK_LEN`]. Callers may ignore it.
-    fn block_len(&self) -> usize {
-        BLOCK_LEN
-    }
-
-    /// Whether the values have been checked against their type already.
+    /// Whether every valid row is known to fit the type, as in an array that checked its values
+    /// when it was made. Blocks are then not checked again, and a false claim gives wrong results.
     fn is_checked(&self) -> bool {
         false
     }
@@ -57,11 +56,20 @@ impl<B: std::borrow::Borrow<LaneBuffer>> BlockReader for PlainReader<B> {
 pub struct Blocks<'a> {
     source: Source<'a>,
     len: usize,
+    scratch: ReadScratch,
+}
+
+/// Where blocks are decoded. It can pass from one array's reader to the next.
+#[derive(Debug, Default)]
+pub(crate) struct ReadScratch {
+    decoded: LaneVec,
+    loader: Loader,
 }
 
 enum Source<'a> {
     /// A call through a reader would take as long as a simple kernel on a few hundred rows.
     Plain(Lanes<'a>, u32),
+    Foreign(&'a ForeignDecimalArray),
     Decoded(CheckedReader<'a>),
 }
 
@@ -75,21 +83,14 @@ impl<'a> Blocks<'a> {
             Source::Plain(decimals.values().lanes(), decimals.bits())
         } else if let Some(integers) = any.downcast_ref::<PrimitiveArray>() {
             Source::Plain(integers.values().lanes(), u32::MAX)
+        } else if let Some(foreign) = any.downcast_ref::<ForeignDecimalArray>() {
+            Source::Foreign(foreign)
         } else if let Some(reader) = array.block_reader()? {
             Source::Decoded(CheckedReader::new(array, reader))
         } else {
             Source::Decoded(CheckedReader::new(array, Box::new(decoded(array.to_canonical()?)?)))
         };
-        Ok(Self { source, len: array.len() })
-    }
-
-    /// The length of block that is read fastest.
-    #[inline]
-    pub(crate) fn block_len(&self) -> usize {
-        match &self.source {
-            Source::Plain(..) => BLOCK_LEN,
-            Source::Decoded(reader) => reader.block_len(),
-        }
+        Ok(Self { source, len: array.len(), scratch: ReadScratch::default() })
     }
 
     /// Decodes up to [`BLOCK_LEN`] rows. Those that are null hold arbitrary values.
@@ -103,9 +104,39 @@ impl<'a> Blocks<'a> {
         }
         match &mut self.source {
             Source::Plain(lanes, bits) => Ok(Block::new(lanes.slice(rows)).bounded(*bits)),
-            Source::Decoded(reader) => reader.read(rows),
+            Source::Foreign(array) => {
+                let valid = array.valid_among(rows.clone());
+                array.load(rows, valid.as_ref(), &mut self.scratch.loader)
+            }
+            Source::Decoded(reader) => reader.read(rows, &mut self.scratch.decoded),
         }
     }
+
+    /// As [`read`](Self::read), for rows that are one block, of which only those in `valid` count.
+    #[inline(always)]
+    pub(crate) fn read_into<'s>(
+        &'s mut self,
+        rows: Range<usize>,
+        valid: Option<&RowMask>,
+        checks: PrecisionChecks,
+        scratch: &'s mut ReadScratch,
+    ) -> Result<Block<'s>> {
+        match (&mut self.source, checks) {
+            (Source::Plain(lanes, bits), _) => Ok(Block::new(lanes.slice(rows)).bounded(*bits)),
+            (Source::Foreign(array), PrecisionChecks::Made) => {
+                array.load(rows, valid, &mut scratch.loader)
+            }
+            (Source::Foreign(array), PrecisionChecks::Skipped) => Ok(array.stored(rows)),
+            (Source::Decoded(reader), _) => reader.read(rows, &mut scratch.decoded),
+        }
+    }
+}
+
+/// Whether foreign values are checked. A comparison is right without that.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum PrecisionChecks {
+    Made,
+    Skipped,
 }
 
 /// Takes rows in ascending order, decoding only the blocks in which they lie.
@@ -125,12 +156,13 @@ pub(crate) fn take_ascending(
         None => Output::fixed(default_lane_type(dtype), rest.len())?,
     };
     let (mut taken, mut places) = (LaneVec::default(), Vec::new());
+    let mut scratch = LaneVec::default();
     let end = rest.last().map_or(0, |&last| last as usize + 1);
     while let Some(&first) = rest.first() {
         let start = first as usize / BLOCK_LEN * BLOCK_LEN;
         let rows = start..end.min(start.saturating_add(BLOCK_LEN));
         let count = rest[..rest.len().min(BLOCK_LEN)].partition_point(|&row| row < rows.end as u64);
-        let block = reader.read(rows)?;
+        let block = reader.read(rows, &mut scratch)?;
         let picked = match block.as_lanes() {
             Some(lanes) => {
                 places.clear();

@@ -1,14 +1,16 @@
 //! The plain form of each type, to which every encoding decodes.
 
+use decilane_dtype::internal::OnFailure;
 use decilane_dtype::{
     DType, DecimalType, Nullability, PType, Result, Scalar, ScalarValue, bail, error,
 };
 use decilane_lanes::internal::Output;
-use decilane_lanes::{Block, LaneType, block_ranges};
+use decilane_lanes::{Block, LaneType, RowMask};
 
 use crate::arrays::lane_type_of;
+use crate::driver::{Driver, Step};
 use crate::{
-    Array, ArrayRef, BitmapBuilder, Blocks, BoolArray, ConstantArray, DecimalArray, PrimitiveArray,
+    Array, ArrayRef, BitmapBuilder, BoolArray, ConstantArray, DecimalArray, PrimitiveArray,
     TemporalArray, Utf8Array, Validity,
 };
 
@@ -91,16 +93,28 @@ canonical_forms!(
 );
 
 impl Canonical {
-    /// Decodes an array through its [`block_reader`](Array::block_reader). Decimals are stored as
-    /// `storage`, which must hold them; other types ignore it.
+    /// Decodes an array through its [`block_reader`](Array::block_reader), which it must have, as it
+    /// must its own [`validity`](Array::validity): their defaults call
+    /// [`to_canonical`](Array::to_canonical), which this implements. Decimals are stored as
+    /// `storage`, and a valid row that does not fit that is an overflow. Other types ignore it.
     pub fn from_blocks(array: &dyn Array, storage: DecimalType) -> Result<Self> {
         let lane_type = array.dtype().storage_ptype().map_or(storage.into(), lane_type_of);
-        let (mut blocks, mut output) =
-            (Blocks::try_new(array)?, Output::fixed(lane_type, array.len())?);
-        for rows in block_ranges(array.len()) {
-            output.push(blocks.read(rows)?, None)?;
-        }
-        Self::from_output(array.dtype(), output, array.validity()?)
+        let is_decimal = array.dtype().as_decimal().is_some();
+        let mut output = Output::fixed(lane_type, array.len())?;
+        let step: &mut Step<'_, 1> = &mut |_, &[mut block], live| {
+            if is_decimal && block.bits() > lane_type.max_bits() {
+                let is_too_wide = |row| block.get(row).significant_bits() > lane_type.max_bits();
+                let describe = |_| error!(Overflow, "a value does not fit storage of {storage}");
+                if block.measured(live.mask()).bits() > lane_type.max_bits() {
+                    live.reject(RowMask::from_fn(block.len(), is_too_wide), describe)?;
+                }
+                block = block.bounded(lane_type.max_bits());
+            }
+            output.push(block, None)
+        };
+        let validity =
+            Driver::new(OnFailure::Error).run([array], array.len(), array.validity()?, step)?;
+        Self::from_output(array.dtype(), output, validity)
     }
 
     /// Gives integers the date or timestamp type that they store, if `dtype` is one.

@@ -9,7 +9,6 @@ use crate::{Array, BlockReader, Validity};
 
 pub(crate) struct CheckedReader<'a> {
     reader: Box<dyn BlockReader + 'a>,
-    scratch: LaneVec,
     contract: Contract<'a>,
 }
 
@@ -40,16 +39,16 @@ impl<'a> CheckedReader<'a> {
             find_validity: Box::new(|| array.validity()),
             validity: None,
         };
-        Self { reader, scratch: LaneVec::default(), contract }
-    }
-
-    pub(crate) fn block_len(&self) -> usize {
-        self.reader.block_len()
+        Self { reader, contract }
     }
 
     #[inline]
-    pub(crate) fn read(&mut self, rows: Range<usize>) -> Result<Block<'_>> {
-        let read = self.reader.read(rows.clone(), &mut self.scratch);
+    pub(crate) fn read<'s>(
+        &'s mut self,
+        rows: Range<usize>,
+        scratch: &'s mut LaneVec,
+    ) -> Result<Block<'s>> {
+        let read = self.reader.read(rows.clone(), scratch);
         if let Ok(block) = &read
             && (cfg!(debug_assertions) || !self.contract.is_plainly_kept(block, rows.len()))
         {

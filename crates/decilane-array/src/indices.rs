@@ -4,6 +4,7 @@ use decilane_dtype::{DType, Result, bail, error};
 use decilane_lanes::internal::RowMaskInternals;
 use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, extremes};
 
+use crate::driver::for_each_block;
 use crate::{Array, ArrayRef, Bitmap, Buffer, PrimitiveArray, Validity};
 
 /// The rows to take from an array. Every one is in bounds, also under a null.
@@ -18,20 +19,14 @@ impl Indices {
     /// null indices itself.
     pub(crate) fn try_new(indices: &ArrayRef, len: usize) -> Result<Self> {
         check_integers(indices.dtype())?;
-        let (validity, mut blocks) = (indices.validity()?, indices.blocks()?);
         let (mut rows, mut scratch) = (Vec::with_capacity(indices.len()), LaneVec::default());
-        for range in block_ranges(indices.len()) {
-            let (block, valid) = (blocks.read(range.clone())?, validity.block(range.clone()));
-            check_bounds(block, valid.as_ref(), len, &mut scratch)
-                .map_err(|error| error.offset_row(range.start as u64))?;
-            rows.extend(
-                block
-                    .to_slice::<u64>(&mut scratch)
-                    .iter()
-                    .map(|&row| if row < len as u64 { row } else { 0 }),
-            );
-        }
-        Ok(Self { rows: rows.into(), validity })
+        for_each_block(indices, |block, valid| {
+            check_bounds(block, valid, len, &mut scratch)?;
+            let in_bounds = |&row: &u64| if row < len as u64 { row } else { 0 };
+            rows.extend(block.to_slice::<u64>(&mut scratch).iter().map(in_bounds));
+            Ok(())
+        })?;
+        Ok(Self { rows: rows.into(), validity: indices.validity()? })
     }
 
     pub(crate) fn from_mask(mask: &Bitmap) -> Self {

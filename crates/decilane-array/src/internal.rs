@@ -1,11 +1,14 @@
 //! What only Decilane's other crates use. It is no part of the API, and may change in any version.
 
-pub use crate::arrays::DictArrayInternals;
-pub use crate::arrays::PrimitiveArrayInternals;
-pub use crate::arrays::Utf8ArrayInternals;
+pub use crate::aggregate::sortable::{Sortable, array_of_sortables};
+pub use crate::aggregate::stores::{GROUPS, check_room_for_groups, grown, reserve};
+pub use crate::aggregate::{
+    AggregatePlan, GroupIds, GroupStates, GroupedRows, Input, MeasureKind, Values, integer_array,
+};
+pub use crate::arrays::{DictArrayInternals, PrimitiveArrayInternals, Utf8ArrayInternals};
 pub use crate::batch::find_column;
 pub use crate::canonical::CanonicalInternals;
-pub use crate::condition::ConditionInternals;
-pub use crate::condition::ValueRange;
-pub use crate::unfolded::BatchInternals;
-pub use crate::unfolded::{TEXT_LENGTH, text_lengths};
+pub use crate::compare::{BoundCompareInternals, compared_as};
+pub use crate::condition::{ConditionInternals, ValueRange};
+pub use crate::unfolded::{BatchInternals, TEXT_LENGTH, text_lengths};
+pub use decilane_lanes::internal::{Growth, reclaim_memory_with};

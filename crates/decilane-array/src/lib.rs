@@ -30,6 +30,9 @@ mod cast;
 mod checked_reader;
 mod compare;
 mod condition;
+mod driver;
+mod elementwise;
+pub mod encoding;
 mod indices;
 mod numeric;
 mod unfolded;
@@ -40,22 +43,24 @@ pub mod internal;
 
 use self::internal::*;
 
-pub use aggregate::{Accumulator, Aggregate, avg, count, max, min, sum};
+pub use aggregate::{
+    Accumulator, Aggregate, AggregateOptions, Emit, GroupsAccumulator, avg, count, max, min, sum,
+};
 pub use array::{Array, MapValues};
 pub use array_ref::ArrayRef;
 pub use arrays::{
-    BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, MaskedArray, PrimitiveArray,
-    TemporalArray, Utf8Array,
+    BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, ForeignDecimalArray,
+    MaskedArray, PrimitiveArray, TemporalArray, Utf8Array,
 };
 pub use batch::{Batch, Field, Schema};
 pub use bitmap::{Bitmap, BitmapBuilder};
 pub use blocks::{BlockReader, Blocks};
 pub use buffer::Buffer;
 pub use canonical::{Canonical, Executable};
-pub use cast::{CastOptions, cast, coerce};
-pub use compare::{between, compare};
+pub use cast::{BoundCast, CastOptions, cast, coerce};
+pub use compare::{BoundCompare, between, compare};
 pub use condition::Condition;
 pub use decilane_dtype as dtype;
 pub use indices::Indices;
-pub use numeric::{abs, add, binary_numeric, div, mul, negate, rem, round, sub};
+pub use numeric::{BoundNumeric, abs, add, binary_numeric, div, mul, negate, rem, round, sub};
 pub use validity::Validity;

@@ -6,8 +6,9 @@
 use std::sync::LazyLock;
 
 use decilane_dtype::{DType, DecimalDType, Nullability, Result};
-use decilane_lanes::{BLOCK_LEN, LaneVec, block_ranges};
+use decilane_lanes::{BLOCK_LEN, LaneVec};
 
+use crate::driver::for_each_block;
 use crate::{Array, ArrayRef, Batch, DecimalArray, Utf8Array, Validity, sum};
 
 /// What is allowed for each value, beside its text.
@@ -75,16 +76,17 @@ pub impl Batch {
 }
 
 fn add_lengths(lengths: &ArrayRef, row_bytes: &mut [usize]) -> Result<()> {
-    let validity = lengths.validity()?;
-    let mut blocks = lengths.blocks()?;
     let mut scratch = LaneVec::default();
-    for rows in block_ranges(lengths.len()) {
-        let block = blocks.read(rows.clone())?.to_slice::<i64>(&mut scratch);
-        for (row, &length) in rows.zip(block).filter(|&(row, _)| validity.is_valid(row)) {
-            row_bytes[row] += length as usize;
+    let mut blocks_of_rows = row_bytes.chunks_mut(BLOCK_LEN);
+    for_each_block(lengths, |block, valid| {
+        let row_bytes = blocks_of_rows.next().unwrap_or_default();
+        let lengths = block.to_slice::<i64>(&mut scratch);
+        for (row, (bytes, &length)) in row_bytes.iter_mut().zip(lengths).enumerate() {
+            *bytes +=
+                if valid.is_none_or(|valid| valid.contains(row)) { length as usize } else { 0 };
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 /// Pieces end at whole blocks where they can, as packed values do.

@@ -48,7 +48,7 @@ pub fn to_record_batch(batch: &Batch) -> Result<RecordBatch> {
     .map_err(invalid)
 }
 
-fn export(canonical: Canonical, data_type: &DataType) -> Result<arrow_array::ArrayRef> {
+pub(crate) fn export(canonical: Canonical, data_type: &DataType) -> Result<arrow_array::ArrayRef> {
     let len = canonical.as_array().len();
     let nulls = match canonical.as_array().validity()? {
         Validity::NonNullable | Validity::AllValid => None,

@@ -2,12 +2,13 @@
 
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
 use decilane_array::{
     Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, CastOptions, ConstantArray, DecimalArray,
-    PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
+    ForeignDecimalArray, PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
 };
 use decilane_dtype::{DType, Nullability, Result, error};
 
@@ -19,6 +20,28 @@ use crate::{from_arrow_schema, invalid};
 /// that names the row.
 pub fn from_arrow(array: &dyn arrow_array::Array) -> Result<ArrayRef> {
     import(array, Nullability::Nullable)
+}
+
+/// As [`from_arrow`], without reading any decimal. A kernel checks each block as it loads it, which
+/// is faster if the array is used only once. See [`ForeignDecimalArray`].
+pub fn view_arrow(array: &dyn arrow_array::Array) -> Result<ArrayRef> {
+    let values = match array.data_type() {
+        DataType::Decimal32(..) => array.as_primitive::<Decimal32Type>().values().inner(),
+        DataType::Decimal64(..) => array.as_primitive::<Decimal64Type>().values().inner(),
+        DataType::Decimal128(..) => array.as_primitive::<Decimal128Type>().values().inner(),
+        DataType::Decimal256(..) => array.as_primitive::<Decimal256Type>().values().inner(),
+        _ => return from_arrow(array),
+    };
+    let dtype = dtype_of(array.data_type(), Nullability::Nullable)?;
+    let decimal = dtype.as_decimal().expect("the array holds decimals");
+    let validity = validity_of(array, Nullability::Nullable)?;
+    ForeignDecimalArray::from_bytes(
+        shared(values),
+        storage_of(array.data_type()),
+        decimal,
+        validity,
+    )
+    .map(Array::into_array)
 }
 
 /// Wraps every column of a record batch, as [`from_arrow`] does. An error names its column.
@@ -51,12 +74,7 @@ fn import(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<Ar
         _ => {}
     }
 
-    let validity = match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-        Some(nulls) => {
-            Validity::Bitmap(bitmap(nulls.inner())?).with_nullability(nullability, array.len())?
-        }
-        None => nullability.into(),
-    };
+    let validity = validity_of(array, nullability)?;
     let values = || {
         let (data, width) = (array.to_data(), array.data_type().primitive_width().unwrap_or(0));
         shared(&data.buffers()[0])
@@ -86,6 +104,15 @@ fn import(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<Ar
                 Ok(numbers)
             }
         }
+    }
+}
+
+fn validity_of(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<Validity> {
+    match array.nulls().filter(|nulls| nulls.null_count() > 0) {
+        Some(nulls) => {
+            Validity::Bitmap(bitmap(nulls.inner())?).with_nullability(nullability, array.len())
+        }
+        None => Ok(nullability.into()),
     }
 }
 

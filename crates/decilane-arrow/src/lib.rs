@@ -1,4 +1,4 @@
-//! Exchange with arrow-rs.
+//! Exchange with arrow-rs, and `kernels` that take and give its arrays.
 //!
 //! Decimals, integers, floats, bools, dates, timestamps and their nulls share their buffers in both
 //! directions, sliced or not. Arrow does not hold a decimal to its precision, so that is checked
@@ -20,10 +20,12 @@
 mod dictionary;
 mod export;
 mod import;
+#[cfg(feature = "kernels")]
+pub mod kernels;
 mod types;
 
 pub use export::{to_arrow, to_record_batch};
-pub use import::{from_arrow, from_record_batch};
+pub use import::{from_arrow, from_record_batch, view_arrow};
 pub use types::{from_arrow_schema, to_arrow_schema};
 
 fn invalid(cause: arrow_schema::ArrowError) -> decilane_dtype::Error {

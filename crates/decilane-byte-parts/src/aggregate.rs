@@ -17,7 +17,7 @@ pub(crate) fn sum(array: &DecimalByteParts) -> Result<ExactSum> {
         total.shift_word();
         for rows in block_ranges(array.len()) {
             let block = reader.read(rows.clone())?;
-            let block = if index == 0 { block.as_signed_words() } else { block };
+            let block = if index == 0 { block.to_signed_words() } else { block };
             total.add_block(block, validity.block(rows).as_ref(), &mut scratch);
         }
     }
@@ -34,7 +34,7 @@ pub(crate) fn extreme(array: &DecimalByteParts, order: Ordering) -> Result<Optio
         let (mut candidates, mut words) = (validity.block(rows.clone()), [i256::ZERO; 4]);
         for (index, reader) in readers.iter_mut().enumerate() {
             let block = reader.read(rows.clone())?;
-            let block = if index == 0 { block.as_signed_words() } else { block };
+            let block = if index == 0 { block.to_signed_words() } else { block };
             let Some((least, greatest)) = extremes(block, candidates.as_ref(), &mut scratch[0])
             else {
                 continue 'blocks;

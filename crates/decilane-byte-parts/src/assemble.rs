@@ -37,7 +37,7 @@ impl<'a> Words<'a> {
         for (block, reader) in blocks.iter_mut().zip(readers) {
             *block = reader.read(rows.clone())?;
         }
-        blocks[0] = blocks[0].as_signed_words();
+        blocks[0] = blocks[0].to_signed_words();
         Ok(Self { blocks, used })
     }
 
@@ -51,7 +51,7 @@ impl<'a> Words<'a> {
             && is_sign_extension([upper, lower], valid, [&mut *a, &mut *b])
         {
             self.used.start += 1;
-            self.blocks[self.used.start] = lower.as_signed_words();
+            self.blocks[self.used.start] = lower.to_signed_words();
         }
     }
 

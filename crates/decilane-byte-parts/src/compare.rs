@@ -91,7 +91,7 @@ impl<'a> Operand<'a> {
 
     fn start(&mut self, rows: Range<usize>) -> Result<LazyWords<'a, '_>> {
         let top = self.top.read(rows.clone())?;
-        let top = if self.is_parts { top.as_signed_words() } else { top };
+        let top = if self.is_parts { top.to_signed_words() } else { top };
         Ok(LazyWords { top, lower: &mut self.lower, rows, scratch: &mut self.scratch })
     }
 }

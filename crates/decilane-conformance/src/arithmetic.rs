@@ -1,7 +1,8 @@
 //! The operators and comparisons.
 
 use decilane_array::{
-    Array, ArrayRef, BoolArray, DecimalArray, PrimitiveArray, between, binary_numeric, compare,
+    Array, ArrayRef, BoolArray, BoundCompare, BoundNumeric, DecimalArray, PrimitiveArray, between,
+    binary_numeric, compare,
 };
 use decilane_dtype::{
     CompareOp, DecimalType, ErrorKind, NumericOp, NumericOptions, ResultStorage, Rounding,
@@ -9,7 +10,10 @@ use decilane_dtype::{
 use num_bigint::BigInt;
 use rand::prelude::*;
 
-use crate::column::{Column, assert_outcomes, at_every_level, big, build, dtype_of, type_of};
+use crate::column::{
+    Column, Ran, assert_nulls_for_failures, assert_outcomes, at_every_level, big, build, dtype_of,
+    type_of,
+};
 use crate::oracle::{Rule, pow10, result_type};
 use crate::samples;
 
@@ -44,7 +48,12 @@ pub(crate) fn check(column: &Column, rng: &mut SmallRng) {
         for [lhs, rhs] in [[column, other], [other, column]] {
             for op in NumericOp::ALL {
                 let chosen = Rule::Chosen((scale + rng.random_range(-6..=6)).clamp(-128, 76) as i8);
-                for rule in [Rule::Widening, Rule::FixedPoint, chosen] {
+                let typed = Rule::Typed((rng.random_range(scale.max(1)..=76), scale));
+                for rule in [
+                    Rule::Widening,
+                    Rule::FixedPoint,
+                    if rng.random_bool(0.7) { chosen } else { typed },
+                ] {
                     let rounding =
                         Rounding::ALL.choose(rng).copied().filter(|_| rng.random_bool(0.7));
                     check_binary([lhs, rhs], op, rule, rounding, rng.random());
@@ -74,6 +83,9 @@ pub(crate) fn check_binary(
         Rule::Widening => (NumericOptions::new().mixed_types(), Rounding::Down),
         Rule::FixedPoint => (NumericOptions::new().fixed_point(), Rounding::Down),
         Rule::Chosen(scale) => (NumericOptions::new().scale(scale), Rounding::HalfUp),
+        Rule::Typed(dtype) => {
+            (NumericOptions::new().result_type(dtype_of(dtype)), Rounding::HalfUp)
+        }
     };
     options = rounding.map_or(options, |rounding| options.rounding(rounding));
     options = if by_value { options.storage(ResultStorage::ByValue) } else { options };
@@ -111,6 +123,13 @@ pub(crate) fn check_binary(
             Ok(result)
         },
     );
+    let forgiving = options.null_on_failure();
+    let mut kernel =
+        BoundNumeric::try_new(op, lhs.array.dtype(), rhs.array.dtype(), forgiving).expect("types");
+    assert_nulls_for_failures(&outcomes, dtype_of(result), &what, |target| match target {
+        None => kernel.run(&lhs.array, &rhs.array).map(Ran::IntoNew),
+        Some(target) => kernel.run_into(&lhs.array, &rhs.array, target).map(Ran::IntoTarget),
+    });
     for (row, expected) in outcomes.iter().enumerate().take(SCALAR_ROWS) {
         let scalar = lhs.scalar(row).checked_binary_numeric(&rhs.scalar(row), op, options);
         let found = scalar
@@ -145,10 +164,16 @@ pub(crate) fn check_comparisons([lhs, rhs]: [&Column; 2]) {
         CompareOp::ALL.into_iter().zip([&[0i8][..], &[-1, 1], &[-1], &[-1, 0], &[1], &[0, 1]])
     {
         let what = format!("{} {op} {}", lhs.title(), rhs.title());
+        let expected = Vec::from_iter(
+            orders.iter().map(|order| order.map(|order| holds_when.contains(&(order as i8)))),
+        );
+        let mut kernel =
+            BoundCompare::try_new(op, lhs.array.dtype(), rhs.array.dtype()).expect("two numbers");
+        let mut bytes = vec![0; lhs.len().div_ceil(8)];
+        let validity = kernel.run_into(&lhs.array, &rhs.array, &mut bytes).expect("a comparison");
+        let bit = |row: usize| validity.is_valid(row).then(|| bytes[row / 8] >> (row % 8) & 1 == 1);
+        assert_eq!(Vec::from_iter((0..lhs.len()).map(bit)), expected, "{what} into a buffer");
         if lhs.array.dtype().eq_ignore_nullability(rhs.array.dtype()) {
-            let expected = Vec::from_iter(
-                orders.iter().map(|order| order.map(|order| holds_when.contains(&(order as i8)))),
-            );
             at_every_level(|| {
                 assert_bools(
                     &compare(&lhs.array, &rhs.array, op).expect("a comparison"),
@@ -157,6 +182,13 @@ pub(crate) fn check_comparisons([lhs, rhs]: [&Column; 2]) {
                 )
             });
         } else {
+            at_every_level(|| {
+                assert_bools(
+                    &kernel.run(&lhs.array, &rhs.array).expect("a comparison"),
+                    &expected,
+                    &what,
+                )
+            });
             assert_eq!(
                 compare(&lhs.array, &rhs.array, op).err().map(|error| error.kind()),
                 Some(ErrorKind::InvalidType),

@@ -193,3 +193,37 @@ pub(crate) fn assert_outcomes(
         assert_rows(&result, &expected, what);
     });
 }
+
+/// What a bound kernel has returned.
+pub(crate) enum Ran {
+    IntoNew(ArrayRef),
+    IntoTarget(Validity),
+}
+
+/// Asserts that one bound kernel, run again and again, gives a null wherever the oracle fails, and
+/// the oracle's value elsewhere. It is given a buffer to write to, or none.
+pub(crate) fn assert_nulls_for_failures(
+    outcomes: &[Option<Outcome>],
+    dtype: DecimalDType,
+    what: &str,
+    mut kernel: impl FnMut(Option<&mut [i256]>) -> Result<Ran>,
+) {
+    let expected = Vec::from_iter(outcomes.iter().map(|outcome| outcome.clone()?.ok()));
+    let what = format!("{what} with nulls for failures");
+    let mut target = vec![i256::MIN; outcomes.len()];
+    let mut check = |has_target: bool| {
+        let ran = kernel(has_target.then_some(&mut target));
+        let result = match ran.unwrap_or_else(|error| panic!("{what}: {error}")) {
+            Ran::IntoNew(array) => array,
+            Ran::IntoTarget(validity) => DecimalArray::try_new(target.clone(), dtype, validity)
+                .expect("rows that fit")
+                .into_array(),
+        };
+        assert!(result.dtype().is_nullable(), "the type of {what}");
+        assert_rows(&result, &expected, &what);
+    };
+    check(true);
+    if outcomes.iter().flatten().any(Outcome::is_err) {
+        at_every_level(|| check(false));
+    }
+}

@@ -16,6 +16,7 @@
 
 mod arithmetic;
 mod column;
+mod groups;
 mod oracle;
 #[cfg(test)]
 mod properties;
@@ -41,6 +42,7 @@ pub fn check_array(array: &ArrayRef) {
     let mut rng = SmallRng::seed_from_u64(array.len() as u64 + u64::from(column.dtype.precision()));
     structure::check(&column, &mut rng);
     reductions::check(&column);
+    groups::check(&column, &mut rng);
     unary::check(&column, &mut rng);
     arithmetic::check(&column, &mut rng);
 }

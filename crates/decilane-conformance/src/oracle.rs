@@ -18,6 +18,7 @@ pub(crate) enum Rule {
     Widening,
     FixedPoint,
     Chosen(i8),
+    Typed(Type),
 }
 
 pub(crate) fn pow10(exponent: i32) -> BigInt {
@@ -92,6 +93,7 @@ pub(crate) fn result_type(
 ) -> Option<Type> {
     let (whole1, whole2, finer) = (p1 - s1, p2 - s2, s1.max(s2));
     bounded(match (rule, op) {
+        (Rule::Typed(dtype), _) => dtype,
         (Rule::FixedPoint, _) => ((p1, s1) == (p2, s2)).then_some((p1, s1))?,
         (Rule::Widening, NumericOp::Add | NumericOp::Sub) => {
             (whole1.max(whole2) + finer + 1, finer)

@@ -1,10 +1,10 @@
 //! Random types and magnitudes, to reach every path of the kernels from both sides of its limit.
 
-use decilane_array::{Array, CastOptions, Utf8Array, cast};
+use decilane_array::{Array, CastOptions, ForeignDecimalArray, Utf8Array, cast};
 use decilane_dtype::{
     DType, DecimalDType, DecimalType, ErrorKind, Nullability, NumericOp, Rounding,
 };
-use decilane_lanes::BLOCK_LEN;
+use decilane_lanes::{BLOCK_LEN, block_ranges};
 use num_bigint::BigInt;
 use proptest::prelude::{ProptestConfig, any, proptest};
 use proptest::test_runner::RngSeed;
@@ -13,7 +13,7 @@ use rand::prelude::*;
 use crate::column::{Column, assert_outcomes, build, dtype_of, type_of};
 use crate::oracle::{Rule, bounded, pow10};
 use crate::samples::{rows, value};
-use crate::{arithmetic, reductions, unary};
+use crate::{arithmetic, groups, reductions, unary};
 
 /// The bit counts around which some kernel changes its method.
 const THRESHOLDS: [u32; 20] =
@@ -161,19 +161,45 @@ fn any_column(rng: &mut SmallRng, dtype: DecimalDType, len: usize) -> Column {
     if rng.random_bool(0.3) {
         return Column::constant(Some(value(rng, dtype, bits)), dtype, len);
     }
-    let storage = DecimalType::for_bits(bits).max(*DecimalType::ALL.choose(rng).unwrap());
+    // A kernel starts each block from what it learnt in the last, so the magnitudes change between them.
     let null_share = if rng.random() { 0.15 } else { 0.0 };
-    Column::of(&build(&rows(rng, dtype, bits, len, null_share), dtype, storage, true).into_array())
+    let (mut values, mut block_bits, mut most_bits) = (Vec::new(), bits, bits);
+    for block in block_ranges(len) {
+        values.extend(rows(rng, dtype, block_bits, block.len(), null_share));
+        most_bits = most_bits.max(block_bits);
+        block_bits = if rng.random() { any_bits(rng) } else { block_bits + rng.random_range(0..4) };
+    }
+    let storage = DecimalType::for_bits(most_bits).max(*DecimalType::ALL.choose(rng).unwrap());
+    let array = build(&values, dtype, storage, true);
+    if rng.random() {
+        return Column::of(&array.into_array());
+    }
+    let foreign = ForeignDecimalArray::from_bytes(
+        array.bytes().clone(),
+        storage,
+        dtype,
+        array.validity().unwrap(),
+    );
+    Column::of(&foreign.unwrap().into_array())
+}
+
+/// Now and then, several blocks.
+fn any_len(rng: &mut SmallRng) -> usize {
+    if rng.random_ratio(1, 100) {
+        rng.random_range(2 * BLOCK_LEN..4 * BLOCK_LEN)
+    } else {
+        rng.random_range(1..70)
+    }
 }
 
 proptest! {
-    #![proptest_config(config(12_000))]
+    #![proptest_config(config(8_000))]
 
     #[test]
     fn operators_match_the_oracle(seed in any::<u64>()) {
         let rng = &mut SmallRng::seed_from_u64(seed);
-        let (lhs_type, len) = (any_dtype(rng), rng.random_range(1..70));
-        let rule = [Rule::Widening, Rule::FixedPoint, Rule::Chosen(any_dtype(rng).scale())][rng.random_range(0..3)];
+        let (lhs_type, len) = (any_dtype(rng), any_len(rng));
+        let rule = [Rule::Widening, Rule::FixedPoint, Rule::Chosen(any_dtype(rng).scale()), Rule::Typed(type_of(any_dtype(rng)))][rng.random_range(0..4)];
         let rhs_type = if rule == Rule::FixedPoint || rng.random() { lhs_type } else { any_dtype(rng) };
         let (lhs, rhs) = (any_column(rng, lhs_type, len), any_column(rng, rhs_type, len));
         for op in NumericOp::ALL {
@@ -185,7 +211,7 @@ proptest! {
     #[test]
     fn casts_and_aggregates_match_the_oracle(seed in any::<u64>()) {
         let rng = &mut SmallRng::seed_from_u64(seed);
-        let (dtype, len) = (any_dtype(rng), rng.random_range(1..100));
+        let (dtype, len) = (any_dtype(rng), any_len(rng));
         let column = any_column(rng, dtype, len);
         let coarser = bounded((76, (type_of(dtype).1 - rng.random_range(0..42)).max(-128))).unwrap();
         for target in [coarser, type_of(any_dtype(rng))] {
@@ -193,5 +219,8 @@ proptest! {
         }
         unary::check_text_and_floats(&column);
         reductions::check(&column);
+        if rng.random_ratio(1, 10) {
+            groups::check(&column, rng);
+        }
     }
 }

@@ -5,45 +5,49 @@ use decilane_dtype::{NumericOp, Result, Rounding, Scalar};
 use num_bigint::BigInt;
 
 use crate::column::{Column, at_every_level, big, type_of};
-use crate::oracle::Exact;
+use crate::oracle::{Exact, Outcome, Type};
+
+/// The type of an aggregate of some values, and its outcome unless that is null.
+pub(crate) fn expected(
+    aggregate: Aggregate,
+    values: &[&BigInt],
+    (precision, scale): Type,
+) -> (Type, Option<Outcome>) {
+    let total =
+        (!values.is_empty()).then(|| Exact::new(&values.iter().copied().sum::<BigInt>(), scale));
+    match aggregate {
+        Aggregate::Sum => {
+            let dtype = ((precision + 10).min(76), scale);
+            (dtype, total.map(|total| total.rounded(dtype, Rounding::Down)))
+        }
+        Aggregate::Avg => {
+            let extra = (76 - precision).min(4);
+            let dtype = (precision + extra, scale + extra);
+            let count = Exact::new(&values.len().into(), 0);
+            (
+                dtype,
+                total.map(|total| {
+                    total.apply(NumericOp::Div, &count)?.rounded(dtype, Rounding::Down)
+                }),
+            )
+        }
+        Aggregate::Min => ((precision, scale), values.iter().min().map(|&value| Ok(value.clone()))),
+        Aggregate::Max => ((precision, scale), values.iter().max().map(|&value| Ok(value.clone()))),
+        _ => ((19, 0), Some(Ok(values.len().into()))),
+    }
+}
 
 pub(crate) fn check(column: &Column) {
     let (array, values) = (&column.array, Vec::from_iter(column.rows.iter().flatten()));
-    let (precision, scale) = type_of(column.dtype);
-    let extra = (76 - precision).min(4);
-    let (sum_type, avg_type) =
-        (((precision + 10).min(76), scale), (precision + extra, scale + extra));
-    let total =
-        (!values.is_empty()).then(|| Exact::new(&values.iter().copied().sum::<BigInt>(), scale));
-    let mean = |total: &Exact| {
-        total
-            .apply(NumericOp::Div, &Exact::new(&values.len().into(), 0))?
-            .rounded(avg_type, Rounding::Down)
-    };
-    let expected = [
-        (
-            Aggregate::Sum,
-            sum as fn(_) -> _,
-            sum_type,
-            total.as_ref().map(|total| total.rounded(sum_type, Rounding::Down)),
-        ),
-        (Aggregate::Avg, avg, avg_type, total.as_ref().map(mean)),
-        (
-            Aggregate::Min,
-            min,
-            (precision, scale),
-            values.iter().min().map(|&value| Ok(value.clone())),
-        ),
-        (
-            Aggregate::Max,
-            max,
-            (precision, scale),
-            values.iter().max().map(|&value| Ok(value.clone())),
-        ),
-    ];
-
     assert_eq!(count(array).expect("a count"), values.len(), "the count of {}", column.title());
-    for (aggregate, whole, dtype, outcome) in expected {
+    let functions = [
+        (Aggregate::Sum, sum as fn(_) -> _),
+        (Aggregate::Avg, avg),
+        (Aggregate::Min, min),
+        (Aggregate::Max, max),
+    ];
+    for (aggregate, whole) in functions {
+        let (dtype, outcome) = expected(aggregate, &values, type_of(column.dtype));
         at_every_level(|| {
             for found in [whole(array), in_two_halves(column, aggregate)] {
                 let found = found.inspect(|scalar| {

@@ -1,12 +1,16 @@
 //! Sign, rounding and casts.
 
-use decilane_array::{Array, CastOptions, PrimitiveArray, Utf8Array, abs, cast, negate, round};
+use decilane_array::{
+    Array, BoundCast, CastOptions, PrimitiveArray, Utf8Array, abs, cast, negate, round,
+};
 use decilane_dtype::{DType, ErrorKind, Nullability, PType, ResultStorage, Rounding};
 use num_traits::Signed;
 use rand::prelude::*;
 
 use crate::arithmetic::assert_storage;
-use crate::column::{Column, assert_outcomes, at_every_level, dtype_of, type_of};
+use crate::column::{
+    Column, Ran, assert_nulls_for_failures, assert_outcomes, at_every_level, dtype_of, type_of,
+};
 use crate::oracle::{Exact, Type, bounded, text};
 
 pub(crate) fn check(column: &Column, rng: &mut SmallRng) {
@@ -79,6 +83,12 @@ pub(crate) fn check_cast(column: &Column, target: Type, rounding: Option<Roundin
             format!("{} as {} cast to {dtype} ({rounding:?})", column.title(), input.dtype());
         assert_outcomes(&input, &outcomes, dtype_of(target), &what, |input| {
             cast(input, &dtype, options).inspect(|result| assert_storage(result, true, &what))
+        });
+        let mut kernel =
+            BoundCast::try_new(input.dtype(), &dtype, options.null_on_failure()).expect("types");
+        assert_nulls_for_failures(&outcomes, dtype_of(target), &what, |target| match target {
+            None => kernel.run(&input).map(Ran::IntoNew),
+            Some(target) => kernel.run_into(&input, target).map(Ran::IntoTarget),
         });
     }
 }

@@ -10,6 +10,15 @@ fn decimal() {
     check_encoding(|array| Ok(array.clone().into_array()));
 }
 
+#[test]
+fn foreign() {
+    check_encoding(|array| {
+        let (bytes, dtype) = (array.bytes().clone(), array.decimal_dtype());
+        ForeignDecimalArray::from_bytes(bytes, array.storage(), dtype, array.validity()?)
+            .map(Array::into_array)
+    });
+}
+
 /// The chunks differ in storage and encoding, and none ends where a block does.
 #[test]
 fn chunked() {

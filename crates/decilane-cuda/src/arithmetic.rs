@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use bytemuck::{bytes_of, bytes_of_mut, cast_slice_mut};
+use decilane_dtype::internal::DecimalOverflowInternals;
 use decilane_dtype::internal::DecimalPlanInternals;
 use decilane_dtype::{
-    DType, DecimalPlan, DecimalType, Error, Nullability, NumericOp, NumericOptions, Result, Scalar,
-    bail, error, i256,
+    DType, DecimalPlan, DecimalType, Error, Nullability, NumericOp, NumericOptions, Result,
+    Rounding, Scalar, bail, error, i256,
 };
 use decilane_lanes::ExactSum;
 use decilane_lanes::internal::ExactSumInternals;
@@ -128,7 +129,12 @@ impl DeviceDecimalArray {
         let [pieces @ .., counts] = &totals;
         let dtype = self.dtype.sum_type();
         let total = (counts.iter().any(|&count| count > 0))
-            .then(|| join_pieces(pieces, self.storage).total(dtype))
+            .then(|| {
+                let total = join_pieces(pieces, self.storage).scaled_quotient(0, 1, Rounding::Down);
+                total
+                    .filter(|&total| dtype.fits_in_precision(total))
+                    .ok_or_else(|| dtype.overflow("the sum"))
+            })
             .transpose()?;
         Scalar::try_new(DType::Decimal(dtype, Nullability::Nullable), total.map(Into::into))
     }

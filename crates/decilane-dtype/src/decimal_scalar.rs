@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use crate::internal::{DecimalFloatInternals, DecimalOverflowInternals};
 use crate::natural::Natural;
+use crate::options::OnFailure;
 use crate::{
     DecimalDType, DecimalPlan, DecimalText, Error, NumericOp, NumericOptions, RescalePlan, Result,
     Rounding, i256,
@@ -76,7 +77,11 @@ impl DecimalScalar {
     ) -> Result<Self> {
         let plan = DecimalPlan::try_new(op, self.dtype, rhs.dtype, options)?;
         let value = self.unscaled.zip(rhs.unscaled).map(|(lhs, rhs)| plan.apply(lhs, rhs));
-        Ok(Self::trusted(value.transpose()?, plan.result()))
+        let value = match options.on_failure {
+            OnFailure::Error => value.transpose()?,
+            OnFailure::Null => value.and_then(Result::ok),
+        };
+        Ok(Self::trusted(value, plan.result()))
     }
 
     /// The value in another type, rounded once.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::internal::DecimalOverflowInternals;
+use crate::internal::{DecimalOverflowInternals, RoundingInternals};
 use crate::{DecimalDType, MAX_PRECISION, Result, Rounding, bail, error, i256};
 
 /// No text is this long, so a greater exponent has the same outcome.

@@ -3,6 +3,8 @@
 pub use crate::decimal_text::DecimalText;
 pub use crate::error::ErrorInternals;
 pub use crate::float::DecimalFloatInternals;
+pub use crate::options::{NumericOptionsInternals, OnFailure};
 pub use crate::plan::DecimalOverflowInternals;
 pub use crate::plan::DecimalPlanInternals;
 pub use crate::plan::RescalePlan;
+pub use crate::rounding::{Boundary, RoundingInternals, Steps, Tie};

@@ -32,6 +32,7 @@ mod rounding;
 mod scalar;
 mod storage;
 mod temporal;
+mod type_rules;
 
 #[doc(hidden)]
 pub mod internal;
@@ -52,3 +53,4 @@ pub use rounding::Rounding;
 pub use scalar::{Scalar, ScalarValue};
 pub use storage::{DecimalType, NativeDecimal};
 pub use temporal::TimeUnit;
+pub use type_rules::TypeRules;

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::internal::RoundingInternals;
 use crate::{MAX_PRECISION, Rounding, i256};
 
 /// The widest intermediate is a 510-bit product times 10^153, which has 1,019 bits. A product and

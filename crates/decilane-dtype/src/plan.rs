@@ -5,9 +5,10 @@
 
 use crate::natural::Natural;
 use crate::options::Rule;
+use crate::type_rules::integer_digits;
 use crate::{
-    DecimalDType, Error, MAX_PRECISION, NumericOp, NumericOptions, Result, Rounding, bail, error,
-    i256,
+    DecimalDType, Error, MAX_PRECISION, NumericOp, NumericOptions, Result, Rounding, TypeRules,
+    bail, error, i256,
 };
 
 /// A product has at most 152 digits. Moved further than this, it or a quotient is certain to
@@ -49,7 +50,9 @@ impl DecimalPlan {
                 "`{op}` needs operands of one type, not {lhs} and {rhs}; cast or coerce them, or allow mixed types"
             ),
             Rule::FixedPoint => (lhs, Rounding::Down),
-            Rule::Widening => (widened_type(op, lhs, rhs)?, Rounding::Down),
+            Rule::Widening => (engine_type(TypeRules::default(), op, lhs, rhs)?, Rounding::Down),
+            Rule::Engine(rules) => (engine_type(rules, op, lhs, rhs)?, rules.rounding()),
+            Rule::Typed(dtype) => (dtype, Rounding::HalfUp),
             Rule::Chosen(scale) => (chosen_type(op, lhs, rhs, scale.into())?, Rounding::HalfUp),
         };
         Ok(Self { op, lhs, rhs, result, rounding: options.rounding.unwrap_or(default_rounding) })
@@ -149,15 +152,14 @@ pub impl DecimalPlan {
     }
 }
 
-fn widened_type(op: NumericOp, lhs: DecimalDType, rhs: DecimalDType) -> Result<DecimalDType> {
-    let (s1, s2) = (i32::from(lhs.scale()), i32::from(rhs.scale()));
-    let scale = match op {
-        NumericOp::Add | NumericOp::Sub | NumericOp::Rem => s1.max(s2),
-        NumericOp::Mul => s1 + s2,
-        NumericOp::Div => (s1 + 4).min(MAX_PRECISION.into()),
-    };
-    DecimalDType::clamped(integer_digits(op, lhs, rhs) + scale, scale)
-        .map_err(|error| error.with_hint(format_args!("choose a scale for {lhs} {op} {rhs}")))
+fn engine_type(
+    rules: TypeRules,
+    op: NumericOp,
+    lhs: DecimalDType,
+    rhs: DecimalDType,
+) -> Result<DecimalDType> {
+    let hint = |error: Error| error.with_hint(format_args!("choose a scale for {lhs} {op} {rhs}"));
+    rules.operator_type(op, lhs, rhs).map_err(hint)
 }
 
 fn chosen_type(
@@ -169,17 +171,6 @@ fn chosen_type(
     // Rounding can carry into a new digit. The other operators have one to spare already.
     let carry = i32::from(matches!(op, NumericOp::Div | NumericOp::Rem));
     DecimalDType::clamped(integer_digits(op, lhs, rhs) + carry + scale, scale)
-}
-
-/// The digits that a result has before its point.
-fn integer_digits(op: NumericOp, lhs: DecimalDType, rhs: DecimalDType) -> i32 {
-    let (left, right) = (lhs.integer_digits(), rhs.integer_digits());
-    match op {
-        NumericOp::Add | NumericOp::Sub => left.max(right) + 1,
-        NumericOp::Mul => left + right + 1,
-        NumericOp::Div => left + i32::from(rhs.scale()),
-        NumericOp::Rem => left.min(right),
-    }
 }
 
 /// A change from one decimal type to another, rounded once.

@@ -38,10 +38,47 @@ impl Rounding {
         Self::Floor,
     ];
 
+    fn name(self) -> &'static str {
+        ["half_even", "half_up", "half_down", "up", "down", "ceiling", "floor"][self as usize]
+    }
+}
+
+/// A mode as the place between two integers at which its result steps from the lower to the upper.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Steps {
+    /// Where that is for a positive value.
+    pub boundary: Boundary,
+    /// Where a positive value on the boundary goes.
+    pub tie: Tie,
+    /// Whether a negative value is rounded as the mirror image of a positive one.
+    pub is_mirrored: bool,
+}
+
+/// A place between two integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Boundary {
+    AtLower,
+    Halfway,
+    AtUpper,
+}
+
+/// One of two integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Tie {
+    Lower,
+    Upper,
+    Even,
+}
+
+#[easy_ext::ext(RoundingInternals)]
+#[doc(hidden)]
+pub impl Rounding {
     /// Whether an inexact value goes away from zero. `is_odd` describes the digits that are kept;
     /// `dropped` compares the dropped ones, which are not all zero, with one half.
     #[inline]
-    pub fn rounds_away(self, is_negative: bool, is_odd: bool, dropped: Ordering) -> bool {
+    fn rounds_away(&self, is_negative: bool, is_odd: bool, dropped: Ordering) -> bool {
         match self {
             Self::HalfEven => dropped.is_gt() || (dropped.is_eq() && is_odd),
             Self::HalfUp => dropped.is_ge(),
@@ -53,8 +90,18 @@ impl Rounding {
         }
     }
 
-    fn name(self) -> &'static str {
-        ["half_even", "half_up", "half_down", "up", "down", "ceiling", "floor"][self as usize]
+    /// Other crates cannot match on every mode, and so learn of a new one through this.
+    fn steps(&self) -> Steps {
+        let (boundary, tie, is_mirrored) = match self {
+            Self::HalfEven => (Boundary::Halfway, Tie::Even, false),
+            Self::HalfUp => (Boundary::Halfway, Tie::Upper, true),
+            Self::HalfDown => (Boundary::Halfway, Tie::Lower, true),
+            Self::Up => (Boundary::AtLower, Tie::Lower, true),
+            Self::Down => (Boundary::AtUpper, Tie::Upper, true),
+            Self::Ceiling => (Boundary::AtLower, Tie::Lower, false),
+            Self::Floor => (Boundary::AtUpper, Tie::Upper, false),
+        };
+        Steps { boundary, tie, is_mirrored }
     }
 }
 

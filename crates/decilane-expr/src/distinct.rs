@@ -1,7 +1,8 @@
-//! Predicates on one column, evaluated once for each value that a dictionary or a run stores.
+//! Predicates that an encoding answers without decoding its rows: once for each value that a
+//! dictionary or a run stores, or by a comparison kernel of its own.
 
 use decilane_array::{Array, ArrayRef, Bitmap, BoolArray, ConstantArray, Validity};
-use decilane_dtype::{DType, Result};
+use decilane_dtype::{DType, Result, Scalar};
 use decilane_lanes::RowMask;
 
 use crate::execute::evaluate_alone;
@@ -11,7 +12,7 @@ use crate::rewrite::keep_needed;
 /// How a node gets its value in one batch.
 pub(crate) enum Role {
     Computed,
-    /// Its bits and nulls have been found by value.
+    /// Its bits and nulls have been found for the whole batch.
     Known(Bitmap, Validity),
     /// Only known nodes use it.
     Unused,
@@ -55,9 +56,40 @@ pub(crate) fn assign_roles(program: &[Node], roots: &[NodeId], columns: &[ArrayR
                 None => is_by_row[column] = true,
             }
         }
-        node.needs().for_each(|other| roles[other] = Role::Computed);
+        match by_own_kernel(program, node, columns) {
+            Some(known) => roles[id] = known,
+            None => node.needs().for_each(|other| roles[other] = Role::Computed),
+        }
     }
     roles
+}
+
+/// A comparison of a column with constants or with another column, if its encoding has a kernel.
+fn by_own_kernel(program: &[Node], node: &Node, columns: &[ArrayRef]) -> Option<Role> {
+    let column_at = |input: usize| match program[*node.inputs.get(input)?].op {
+        Op::Column(index) => Some(&columns[index]),
+        _ => None,
+    };
+    let column = column_at(0)?;
+    // Should the kernel fail, decoding the rows will too, and will name the first.
+    let compare = |other: &ArrayRef, op| column.encoding().compare_rows(other, op).ok()?;
+    match node.op {
+        Op::Within(interval) => {
+            let each = interval.comparisons().into_iter().map(|(op, value)| {
+                let constant = Scalar::try_new(column.dtype().clone(), Some(value.into())).ok()?;
+                compare(&ConstantArray::new(constant, column.len()).into_array(), op)
+            });
+            let bits = each.reduce(|all, next| Some(all?.and(&next?)))??;
+            Some(Role::Known(bits, column.validity().ok()?))
+        }
+        Op::Compare(op) => {
+            let other =
+                column_at(1).filter(|other| other.dtype().eq_ignore_nullability(column.dtype()))?;
+            let bits = compare(other, op)?;
+            Some(Role::Known(bits, column.validity().ok()?.and(&other.validity().ok()?)))
+        }
+        _ => None,
+    }
 }
 
 /// The predicate is the last node.

@@ -2,20 +2,21 @@
 
 use std::ops::Range;
 
+use decilane_array::internal::compared_as;
 use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, Blocks, CastOptions, ChunkedArray, ConstantArray,
     PrimitiveArray, Validity, binary_numeric, cast, compare,
 };
 use decilane_dtype::{DType, ErrorKind, NumericOptions, Result, ResultStorage, Scalar};
 use decilane_lanes::internal::{
-    CompareKernel, FormulaKernel, Interval, RescaleKernel, SignKernel, select,
+    CompareKernel, FormulaKernel, Interval, LiveRows, RescaleKernel, SignKernel, select,
 };
 use decilane_lanes::{Block, LaneVec, RowMask, block_ranges};
 
 use crate::collect::Collector;
 use crate::distinct::{Role, assign_roles};
 use crate::functions::suggest_scale;
-use crate::program::{Node, NodeId, Op, Stage, Test, compared_as};
+use crate::program::{Node, NodeId, Op, Stage, Test};
 use crate::value::{Data, Space, Value, keep};
 
 /// What a node keeps from block to block.
@@ -42,9 +43,23 @@ pub(crate) struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub(crate) fn try_new(stage: &'a Stage, columns: &'a [ArrayRef]) -> Result<Self> {
-        let roots = Vec::from_iter(stage.nodes().chain(stage.filter));
+        Self::for_nodes(stage, stage.nodes(), columns)
+    }
+
+    /// Computes only the stage's filter and some of its nodes.
+    pub(crate) fn for_nodes(
+        stage: &'a Stage,
+        nodes: impl Iterator<Item = NodeId>,
+        columns: &'a [ArrayRef],
+    ) -> Result<Self> {
+        let roots = Vec::from_iter(nodes.chain(stage.filter));
         let roles = assign_roles(&stage.program, &roots, columns);
         Self::with_roles(&stage.program, roles, stage.filter, columns)
+    }
+
+    /// Whether a node has its values in each block.
+    pub(crate) fn computes(&self, id: NodeId) -> bool {
+        !matches!(self.states[id].0, Kernel::Unused)
     }
 
     fn with_roles(
@@ -213,7 +228,8 @@ impl<'v> Step<'_, 'v> {
             }
             Kernel::Rescale(kernel) => {
                 value.valid = self.valid(&mut space.valid);
-                kernel.run(self.input(0).block(), value.valid, &mut space.integers)?;
+                let mut live = LiveRows::strict(value.valid, rows.len());
+                kernel.run(self.input(0).block(), &mut live, &mut space.integers)?;
                 value.data = Data::Integers(space.integers.block());
             }
             Kernel::Sign(kernel) => {

@@ -1,7 +1,7 @@
 //! The functions of the language, and their arguments.
 
 use decilane_array::Aggregate;
-use decilane_dtype::{Error, NumericOp, NumericOptions, Result, Rounding, bail, error};
+use decilane_dtype::{Error, NumericOp, Result, Rounding, bail, error};
 use sqlparser::ast as sql;
 
 use crate::ast::{Expr, Form};
@@ -63,7 +63,7 @@ pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> 
         ("multiply" | "divide", 3..=4) => {
             let (scale, rounding) = scale_and_rounding(&operands.split_off(2))?;
             let op = if name == "multiply" { NumericOp::Mul } else { NumericOp::Div };
-            Form::Arithmetic(op, NumericOptions::new().scale(scale).rounding(rounding))
+            Form::ToScale { op, scale, rounding }
         }
         _ => return Err(misused()),
     };

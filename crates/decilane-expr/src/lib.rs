@@ -33,6 +33,7 @@ mod query;
 mod rewrite;
 mod run;
 mod selective;
+mod uses;
 mod value;
 
 #[doc(hidden)]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use decilane_dtype::{
-    CompareOp, DType, DecimalScalar, Error, NumericOp, NumericOptions, Result, Scalar, bail, error,
+    CompareOp, DType, DecimalScalar, Error, NumericOp, Result, Scalar, bail, error,
 };
 use sqlparser::ast::{self as sql, Spanned};
 use sqlparser::dialect::Dialect;
@@ -252,13 +252,12 @@ fn chain<'a>(tree: &'a sql::Expr, op: &sql::BinaryOperator) -> Vec<&'a sql::Expr
 }
 
 fn binary_form(op: &sql::BinaryOperator) -> Result<Form> {
-    let arithmetic = |op| Form::Arithmetic(op, NumericOptions::new().mixed_types());
     Ok(match op {
-        sql::BinaryOperator::Plus => arithmetic(NumericOp::Add),
-        sql::BinaryOperator::Minus => arithmetic(NumericOp::Sub),
-        sql::BinaryOperator::Multiply => arithmetic(NumericOp::Mul),
-        sql::BinaryOperator::Divide => arithmetic(NumericOp::Div),
-        sql::BinaryOperator::Modulo => arithmetic(NumericOp::Rem),
+        sql::BinaryOperator::Plus => Form::Operator(NumericOp::Add),
+        sql::BinaryOperator::Minus => Form::Operator(NumericOp::Sub),
+        sql::BinaryOperator::Multiply => Form::Operator(NumericOp::Mul),
+        sql::BinaryOperator::Divide => Form::Operator(NumericOp::Div),
+        sql::BinaryOperator::Modulo => Form::Operator(NumericOp::Rem),
         sql::BinaryOperator::Eq => Form::Compare(CompareOp::Eq),
         sql::BinaryOperator::NotEq => Form::Compare(CompareOp::NotEq),
         sql::BinaryOperator::Lt => Form::Compare(CompareOp::Lt),

@@ -12,6 +12,7 @@ use crate::bind::{Binder, Scope};
 use crate::group::{Grouping, check_key};
 use crate::program::{Source, Stage};
 use crate::selective::Halves;
+use crate::uses::original_of;
 
 /// A [`Query`] that is ready to run, any number of times.
 ///
@@ -75,7 +76,7 @@ impl Plan {
             Scope::Rows(_) => (binder.program, filter, outputs, None),
             Scope::Totals { rows, filter, aggregates, .. } => {
                 let fields = keys.iter().map(|&key| input.fields()[key].clone()).collect();
-                let (grouping, measured) = Grouping::new(fields, &aggregates, &rows.program);
+                let (grouping, measured) = Grouping::try_new(fields, &aggregates, &rows.program)?;
                 let inputs = keys
                     .into_iter()
                     .map(Source::Column)
@@ -127,7 +128,9 @@ fn named_outputs(query: &Query, input: &Schema, keys: &[usize]) -> Result<Vec<Ou
     let is_no_key = |index: &usize| !keys.contains(index);
     for written in &query.outputs {
         let Some(expr) = &written.expr else {
-            outputs.extend((0..input.fields().len()).filter(is_no_key).map(column));
+            let is_no_twin = |&index: &usize| original_of(input.fields()[index].name()).is_none();
+            outputs
+                .extend((0..input.fields().len()).filter(is_no_key).filter(is_no_twin).map(column));
             continue;
         };
         let index = expr.as_column().map(|name| input.index_of(name)).transpose();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use decilane_dtype::internal::RescalePlan;
-use decilane_dtype::{CompareOp, DType, DecimalDType, Error, NumericOp, Scalar};
+use decilane_dtype::{CompareOp, DType, Error, NumericOp, Scalar};
 use decilane_lanes::internal::{Formula, Interval};
 
 use crate::place::Place;
@@ -72,16 +72,6 @@ impl Op {
             self,
             Self::Decimal(_) | Self::Float(_) | Self::Rescale(_) | Self::Cast(_) | Self::Guard(_)
         )
-    }
-}
-
-/// The decimal as which a value compares: a number, or the seconds of a timestamp.
-pub(crate) fn compared_as(dtype: &DType) -> Option<DecimalDType> {
-    match dtype {
-        DType::Timestamp(unit, ..) => {
-            DecimalDType::try_new(19, unit.per_second().ilog10() as i8).ok()
-        }
-        other => other.as_exact_number(),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a user asks for, before it meets a schema.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use decilane_array::internal::find_column;
@@ -11,6 +12,7 @@ use crate::Plan;
 use crate::ast::{Expr, Form};
 use crate::parse::parse;
 use crate::prune::implied_by;
+use crate::uses::{Use, original_of};
 
 /// Output columns and, optionally, a filter and the keys of groups.
 #[derive(Clone, Debug)]
@@ -101,28 +103,25 @@ impl Query {
     /// Settles every type and kernel for input of this schema.
     pub fn plan(&self, schema: &Schema) -> Result<Plan> {
         // Literals beside floats are parsed here.
-        with_default_floats(|| Plan::try_new(self, schema))
+        with_default_floats(|| Plan::try_new(&self.reading_twins(schema), schema))
+    }
+
+    fn reading_twins(&self, schema: &Schema) -> Cow<'_, Self> {
+        if schema.fields().iter().all(|field| original_of(field.name()).is_none()) {
+            return Cow::Borrowed(self);
+        }
+        let mut query = self.clone();
+        let outputs = query.outputs.iter_mut().filter_map(|output| output.expr.as_mut());
+        outputs.chain(&mut query.filter).for_each(|expr| expr.read_twins(schema));
+        Cow::Owned(query)
     }
 }
 
 #[easy_ext::ext(QueryInternals)]
 #[doc(hidden)]
 pub impl Query {
-    /// The columns whose result would differ between text and the numbers that it spells.
-    fn compared_columns(&self) -> Vec<&str> {
-        self.nodes().flat_map(Expr::compared_columns).collect()
-    }
-
-    /// The columns that should be read as numbers, if they are text that spells them.
-    fn columns_used_as_numbers(&self) -> Vec<&str> {
-        self.nodes().flat_map(Expr::columns_used_as_numbers).collect()
-    }
-
-    /// The columns that are cast to a type of numbers.
-    fn columns_cast_to_numbers(&self) -> Vec<&str> {
-        let casts = self.nodes().filter(|node| {
-            matches!(&node.form, Form::Cast(to) if to.is_float() || to.as_exact_number().is_some())
-        });
-        casts.flat_map(|cast| cast.operands[0].passed_columns()).collect()
+    /// Each use of a column that tells text from numbers.
+    fn column_uses(&self) -> Vec<(&str, Use)> {
+        self.nodes().flat_map(Expr::column_uses).collect()
     }
 }

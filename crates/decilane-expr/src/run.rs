@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use decilane_array::internal::BatchInternals;
 use decilane_array::{Array, Batch, ChunkedArray, Schema};
 use decilane_dtype::{Result, bail, error};
-use decilane_threads::{check_room, in_order, side_by_side};
+use decilane_lanes::internal::check_room;
+use decilane_threads::{in_order, side_by_side};
 
 use crate::Plan;
 use crate::group::{Grouping, Groups};
@@ -113,7 +114,8 @@ impl Plan {
     }
 
     fn update(&self, groups: &mut Groups, batch: &Batch) -> Result<()> {
-        on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| groups.update(&rows))
+        let grouping = &self.totals()?.0;
+        on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| groups.update(grouping, &rows))
     }
 
     fn conclude(&self, groups: Groups) -> Result<Batch> {

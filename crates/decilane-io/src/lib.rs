@@ -22,12 +22,14 @@
 #![forbid(unsafe_code)]
 
 mod arrow_files;
+mod conversion;
 mod csv;
 mod format;
 mod inference;
 mod progress;
 mod reader;
 mod scan;
+mod schemas;
 mod source;
 mod staged_file;
 mod summary;
@@ -40,6 +42,7 @@ pub mod internal;
 pub use inference::DecimalMark;
 pub use reader::{ScanOptions, TableReader};
 pub use scan::Scan;
+pub use schemas::common_schema;
 pub use summary::{ColumnSummary, TableSummary};
 pub use writer::{TableWriter, WriteOptions, WriteReport};
 

@@ -7,17 +7,20 @@ use std::path::Path;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
+use decilane_array::Condition;
 use decilane_array::internal::{ConditionInternals, find_column};
-use decilane_array::{Condition, Field};
 use decilane_dtype::{DType, Error, Result, bail};
 use decilane_expr::Query;
-use decilane_expr::internal::QueryInternals;
+use decilane_expr::internal::{QueryInternals, Use};
+use decilane_file::default_session;
+use decilane_serde::Session;
 
+use crate::conversion::{Conversion, Reading};
 use crate::csv::CsvSource;
 use crate::format::Format;
 use crate::inference::{DecimalMark, Evidence, Findings, Habits};
 use crate::progress::Progress;
-use crate::source::{Source, Wanted, spooled};
+use crate::source::{Source, Wanted, is_numeric, spooled};
 use crate::{Scan, arrow_files, vortex};
 
 /// Which columns to read, and as what.
@@ -85,6 +88,12 @@ impl TableReader {
     /// Opens a file, in the format that its extension names. A pipe is first copied to a temporary
     /// file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with_session(path, &default_session())
+    }
+
+    /// As [`open`](Self::open). A Vortex file is read with the plugins of `session`, which may be
+    /// those of another crate.
+    pub fn open_with_session(path: impl AsRef<Path>, session: &Session) -> Result<Self> {
         let path = path.as_ref();
         let name = path.display().to_string();
         let cannot_open = |cause| Error::io(format_args!("cannot open {name}"), cause);
@@ -99,7 +108,7 @@ impl TableReader {
             Format::Csv { delimiter } => Box::new(CsvSource::open(file, name, delimiter)?),
             Format::Parquet => arrow_files::open_parquet(file, name)?,
             Format::ArrowFile | Format::ArrowStream => arrow_files::open_ipc(file, name)?,
-            Format::Vortex => vortex::open(file, &name)?,
+            Format::Vortex => vortex::open(file, &name, session)?,
         }))
     }
 
@@ -147,7 +156,8 @@ impl TableReader {
     /// query on them with [`Scan::plan`].
     ///
     /// In any format, text that the query ranks or uses as numbers is read as numbers if it would
-    /// be in a CSV file.
+    /// be in a CSV file. Stored text stays as it is for every other use, and the scan has the numbers in
+    /// a further column, which only a plan looks at.
     ///
     /// ```
     /// use decilane_expr::Query;
@@ -171,17 +181,33 @@ impl TableReader {
         positions: Vec<usize>,
         options: &ScanOptions,
     ) -> Result<Scan> {
-        let columns = wanted(&self.column_names(), positions, options)?;
+        let columns = self.wanted(positions, options)?;
         self.examine(columns, options)?.scan(Condition::default(), options)
+    }
+
+    fn wanted(&self, positions: Vec<usize>, options: &ScanOptions) -> Result<Vec<Wanted>> {
+        let mut columns = wanted(&self.column_names(), positions, options)?;
+        for column in columns.iter_mut().filter(|_| options.decimal_mark.is_some()) {
+            column.may_be_numbers = column.declared.as_ref().is_some_and(is_numeric)
+                && self.0.stores_text(column.position);
+        }
+        Ok(columns)
     }
 
     fn wanted_by(&self, query: &Query, options: &ScanOptions) -> Result<Vec<Wanted>> {
         let names = self.column_names();
-        let mut columns = wanted(&names, query.positions_in(&names)?, options)?;
-        let numbers = positions_among(&names, query.columns_used_as_numbers());
-        for column in columns.iter_mut().filter(|column| numbers.contains(&column.position)) {
-            column.may_be_numbers =
-                column.declared.is_none() && self.0.stores_text(column.position);
+        let mut columns = self.wanted(query.positions_in(&names)?, options)?;
+        // Without a mark to follow, a cast reads the plain form by itself.
+        let casts_need_numbers = options.decimal_mark == Some(DecimalMark::Comma);
+        let uses = query.column_uses().into_iter();
+        let uses = uses.filter(|&(_, used)| {
+            used.needs_numbers() || (used == Use::CastToNumber && casts_need_numbers)
+        });
+        let numbers = positions_among(&names, uses.map(|(column, _)| column).collect());
+        for column in &mut columns {
+            column.may_be_numbers |= column.declared.is_none()
+                && numbers.contains(&column.position)
+                && self.0.stores_text(column.position);
         }
         Ok(columns)
     }
@@ -254,27 +280,21 @@ struct Examined {
 impl Examined {
     fn scan(mut self, condition: Condition, options: &ScanOptions) -> Result<Scan> {
         let verdicts = self.findings.conclude(&self.columns, options.table_habits.as_ref())?;
-        let new_types =
-            Vec::from_iter(self.columns.iter().zip(&verdicts).map(|(column, verdict)| {
-                let inferred = verdict.as_ref().map(|verdict| &verdict.dtype);
-                column
-                    .declared
-                    .as_ref()
-                    .or(inferred.filter(|dtype| !matches!(dtype, DType::Utf8(_))))
-            }));
-
+        let readings = self.columns.iter().zip(verdicts).map(|(column, verdict)| Reading {
+            declared: column.declared.clone(),
+            verdict,
+            keeps_text: column.may_be_numbers && column.declared.is_none(),
+        });
+        let readings = Vec::from_iter(readings);
         // A file's ranges are in its own types, whose order another type need not keep.
         let tested = positions_among(&self.source.column_names(), condition.columns());
-        let tests_new_type = (self.columns.iter().zip(&new_types))
-            .any(|(column, dtype)| dtype.is_some() && tested.contains(&column.position));
+        let tests_new_type = (self.columns.iter().zip(&readings)).any(|(column, reading)| {
+            reading.new_type().is_some() && tested.contains(&column.position)
+        });
         let condition = if tests_new_type { Condition::default() } else { condition };
 
         let mut scan = self.source.scan(&self.columns, condition, self.progress)?;
-        let fields = scan.schema.fields().iter().zip(new_types);
-        scan.schema = fields
-            .map(|(field, dtype)| Field::new(field.name(), dtype.unwrap_or(field.dtype()).clone()))
-            .collect();
-        scan.verdicts = verdicts;
+        scan.conversion = Conversion::new(scan.schema().clone(), readings).into();
         Ok(scan)
     }
 }

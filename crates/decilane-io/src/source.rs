@@ -72,6 +72,10 @@ pub(crate) trait Source: Send {
     }
 }
 
+pub(crate) fn is_numeric(dtype: &DType) -> bool {
+    dtype.is_float() || dtype.as_exact_number().is_some()
+}
+
 pub(crate) fn positions_of(columns: &[Wanted]) -> Vec<usize> {
     columns.iter().map(|column| column.position).collect()
 }

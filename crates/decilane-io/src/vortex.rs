@@ -7,6 +7,7 @@ use decilane_array::{Batch, Condition, Schema};
 use decilane_dtype::{DType, Error, ErrorKind, Result};
 use decilane_file::internal::VortexFileInternals;
 use decilane_file::{ColumnStorage, VortexFile, VortexOptions, VortexWriter, default_session};
+use decilane_serde::Session;
 
 use crate::progress::{Extent, Progress};
 use crate::source::{Source, Wanted, positions_of};
@@ -17,12 +18,11 @@ struct VortexSource {
     file: VortexFile,
 }
 
-pub(crate) fn open(file: File, name: &str) -> Result<Box<dyn Source>> {
-    let file =
-        VortexFile::from_file(file, &default_session()).map_err(|cause| match cause.kind() {
-            ErrorKind::Io => cause,
-            kind => Error::new(kind, format!("cannot read {name}: {}", cause.message())),
-        })?;
+pub(crate) fn open(file: File, name: &str, session: &Session) -> Result<Box<dyn Source>> {
+    let file = VortexFile::from_file(file, session).map_err(|cause| match cause.kind() {
+        ErrorKind::Io => cause,
+        kind => Error::new(kind, format!("cannot read {name}: {}", cause.message())),
+    })?;
     Ok(Box::new(VortexSource { file }))
 }
 

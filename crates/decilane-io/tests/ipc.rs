@@ -78,3 +78,14 @@ fn views_of_one_long_text_come_in_short_batches() {
     assert_eq!(lengths.iter().sum::<usize>(), rows);
     assert!(lengths.iter().all(|rows| rows * len <= 16 << 20), "{lengths:?}");
 }
+
+#[test]
+fn a_message_of_no_kind_is_not_taken_for_the_end() {
+    let sound = stream(Arc::new(Int64Array::from(vec![1; 77])));
+    for at in (0..sound.len()).filter(|&at| sound[at] == MessageHeader::RecordBatch.0) {
+        let mut bytes = sound.clone();
+        bytes[at] = MessageHeader::NONE.0;
+        let count = values(saved(&bytes).path(), "count(*)", "true");
+        assert!(count.is_err() || count.unwrap() == ["77"], "byte {at}");
+    }
+}

@@ -6,7 +6,7 @@ use crate::block::{Operand, common_lanes};
 use crate::lane::{Lane, Word, match_word};
 use crate::lane_vec::Appender;
 use crate::simd::{stay_scalar, vectorized, with_simd};
-use crate::vector::{Limbs, Rows, Splat, has_avx512};
+use crate::vector::{Limbs, Rows, Splat, has_avx512_at};
 use crate::{Block, LaneVec, Output};
 
 /// Space for two operands that are not in the lanes that a loop wants.
@@ -125,11 +125,6 @@ fn each<I: Word, O: Word, const SUBTRACT: bool>(
             |row| add_limbs::<_, SUBTRACT>(simd, a.load(simd, row), b.load(simd, row)),
         )
     })
-}
-
-#[inline(always)]
-fn has_avx512_at<S: Simd>(_simd: S) -> bool {
-    has_avx512::<S>()
 }
 
 #[inline(always)]

@@ -4,7 +4,9 @@
 //! fit no lanes is computed row by row by the plan itself, which is also what finds a failing row.
 
 use decilane_dtype::internal::{DecimalPlanInternals, RescalePlan};
-use decilane_dtype::{DecimalDType, DecimalPlan, NumericOp, Result, Rounding, i256};
+use decilane_dtype::{
+    CompareOp, DecimalDType, DecimalPlan, Error, NumericOp, Result, Rounding, i256,
+};
 
 use crate::add::{Conversions, add, change_sign, sum_bits};
 use crate::block::tighten;
@@ -12,8 +14,7 @@ use crate::extremes::fitting_bits;
 use crate::lane::word_rank;
 use crate::multiply::{multiply, product_bits, shift_up, shifted_bits, shifted_up};
 use crate::quotient::{self, Divider, Fraction};
-use crate::row_mask::valid_rows;
-use crate::{Block, LaneVec, Output, RowMask};
+use crate::{Block, Interval, LaneVec, LiveRows, Output, RowMask};
 
 /// The most bits of an intermediate. One more is left for rounding and for negation.
 pub(crate) const MAX_BITS: u32 = 254;
@@ -69,31 +70,40 @@ pub(crate) enum Step {
 fn conclude(
     step: Step,
     dtype: DecimalDType,
-    (len, valid): (usize, Option<&RowMask>),
+    len: usize,
+    live: &mut LiveRows,
     out: &mut Output,
     exact: &dyn Fn(usize) -> Result<i256>,
 ) -> Result<()> {
-    let exact = |row| exact(row).map_err(|error| error.at_row(row));
-    match step {
-        Step::Wrote(bits) => {
-            if let Some(bits) = fitting_bits(out.written(bits), dtype, valid) {
-                return out.commit(bits, valid);
-            }
+    let Step::Wrote(bits) = step else {
+        out.discard();
+        let mut results = LaneVec::default();
+        let slots = results.overwrite::<i256>(len);
+        for row in live.rows().rows() {
+            slots[row] = live.settle(row, exact(row))?.unwrap_or_default();
         }
-        Step::TooWide => {
-            let mut results = LaneVec::default();
-            let slots = results.overwrite::<i256>(len);
-            for row in valid_rows(valid, len).rows() {
-                slots[row] = exact(row)?;
-            }
-            return out.push(Block::new(results.lanes()).measured(None), valid);
-        }
-        Step::Failed => {}
+        return out.push(Block::new(results.lanes()).measured(None), live.mask());
+    };
+    let describe = |row| exact(row).expect_err("the plan agrees with the kernel");
+    let bits = keep_fitting(out.written(bits), dtype, live, describe)?;
+    out.commit(bits, live.mask())
+}
+
+/// Rejects the rows that do not fit `dtype`, and returns a bound on the others.
+#[inline]
+fn keep_fitting(
+    block: Block<'_>,
+    dtype: DecimalDType,
+    live: &mut LiveRows,
+    describe: impl FnOnce(usize) -> Error,
+) -> Result<u32> {
+    if let Some(bits) = fitting_bits(block, dtype, live.mask()) {
+        return Ok(bits);
     }
-    Err(valid_rows(valid, len)
-        .rows()
-        .find_map(|row| exact(row).err())
-        .expect("a block fails only if a row does"))
+    let max = dtype.max_unscaled();
+    let fitting = Interval::between(max.wrapping_neg(), max).test(block, &mut Default::default());
+    live.reject(RowMask::first(block.len()).without(fitting), describe)?;
+    Ok(max.significant_bits())
 }
 
 /// Runs a [`DecimalPlan`] block by block.
@@ -119,17 +129,44 @@ impl BinaryKernel {
         }
     }
 
-    /// Computes one block. Rows outside `valid` never fail, and their results are arbitrary. An
+    /// Computes one block. Rows that are not live never fail, and their results are arbitrary. An
     /// error names the first failing row of the block.
     pub fn run(
         &mut self,
-        a: Block<'_>,
-        b: Block<'_>,
-        valid: Option<&RowMask>,
+        operands: [Block<'_>; 2],
+        live: &mut LiveRows,
         out: &mut Output,
     ) -> Result<()> {
+        let (plan, [a, b]) = (self.plan, operands);
         assert_eq!(a.len(), b.len());
-        let plan = self.plan;
+        let exact = |row| plan.apply(a.get(row), b.get(row));
+        let describe = |row| exact(row).expect_err("the row was shown to fail");
+
+        // One failing row would send its whole block to the plan, so those that can be told
+        // beforehand are taken out.
+        if live.forgives() && matches!(plan.op(), NumericOp::Div | NumericOp::Rem) {
+            let is_zero = Interval::new(CompareOp::Eq, i256::ZERO);
+            live.reject(is_zero.test(b, &mut self.shifter.conversions), describe)?;
+        }
+        let mut step = self.attempt(operands, live, out);
+        if live.forgives() && !matches!(step, Step::Wrote(_)) {
+            out.discard();
+            live.reject(certain_overflows(&plan, operands), describe)?;
+            step = self.attempt(operands.map(|block| block.measured(live.mask())), live, out);
+        }
+
+        let limit = plan.result().max_unscaled().significant_bits();
+        if let Step::Wrote(bits) = step
+            && (bits < limit || !*self.can_overflow.get_or_insert_with(|| plan.can_overflow()))
+        {
+            return out.commit(bits.min(limit), live.mask());
+        }
+        conclude(step, plan.result(), a.len(), live, out, &exact)
+    }
+
+    #[inline]
+    fn attempt(&mut self, [a, b]: [Block<'_>; 2], live: &LiveRows, out: &mut Output) -> Step {
+        let (plan, valid) = (self.plan, live.mask());
         let (a_shift, b_shift) = plan.operand_shifts();
         let divides =
             matches!(plan.op(), NumericOp::Div | NumericOp::Rem) || plan.result_shift() < 0;
@@ -142,16 +179,7 @@ impl BinaryKernel {
                 NumericOp::Div | NumericOp::Rem => (rank(a) + rank(unshifted), rank(b)),
             }
         });
-        let step = self.compute([a, b], valid, out);
-        let limit = plan.result().max_unscaled().significant_bits();
-        if let Step::Wrote(bits) = step
-            && (bits < limit || !*self.can_overflow.get_or_insert_with(|| plan.can_overflow()))
-        {
-            return out.commit(bits.min(limit), valid);
-        }
-        conclude(step, plan.result(), (a.len(), valid), out, &|row| {
-            plan.apply(a.get(row), b.get(row))
-        })
+        self.compute([a, b], valid, out)
     }
 
     fn compute(
@@ -205,6 +233,24 @@ impl BinaryKernel {
     }
 }
 
+/// The rows of a product or a quotient whose operands' lengths alone show it to be too large.
+fn certain_overflows(plan: &DecimalPlan, [a, b]: [Block<'_>; 2]) -> RowMask {
+    let (a_shift, b_shift) = plan.operand_shifts();
+    let digits = a_shift as i32 - b_shift as i32 + plan.result_shift();
+    // A bit to spare covers any error of the float.
+    let shift_bits = (f64::from(digits) * std::f64::consts::LOG2_10).floor() as i32 - 1;
+    let limit = plan.result().max_unscaled().significant_bits() as i32;
+    RowMask::from_fn(a.len(), |row| {
+        // A value of `n` significant bits has a magnitude from 2^(n - 1) to 2^n.
+        let [a, b] = [a, b].map(|block| block.get(row).significant_bits() as i32);
+        match plan.op() {
+            NumericOp::Mul => a.min(b) > 0 && (a - 1) + (b - 1) + shift_bits >= limit,
+            NumericOp::Div => a > 0 && (a - 1) - b + shift_bits >= limit,
+            NumericOp::Add | NumericOp::Sub | NumericOp::Rem => false,
+        }
+    })
+}
+
 /// Runs a [`RescalePlan`] block by block.
 #[derive(Debug)]
 pub struct RescaleKernel {
@@ -219,26 +265,28 @@ impl RescaleKernel {
     }
 
     /// Computes one block, as [`BinaryKernel::run`] does.
-    pub fn run(
-        &mut self,
-        block: Block<'_>,
-        valid: Option<&RowMask>,
-        out: &mut Output,
-    ) -> Result<()> {
+    pub fn run(&mut self, block: Block<'_>, live: &mut LiveRows, out: &mut Output) -> Result<()> {
         let (plan, shift) = (self.plan, self.plan.shift());
-        let [block] = tighten([block], valid, |[bits]| match u32::try_from(shift) {
+        let exact = |row| plan.apply(block.get(row));
+        let describe = |row| exact(row).expect_err("the row was shown to fail");
+        let [mut block] = tighten([block], live.mask(), |[bits]| match u32::try_from(shift) {
             Ok(shift) => word_rank(shifted_bits(bits, shift)),
             Err(_) => quotient::rank(bits),
         });
-        let step = if shift == 0 {
-            match fitting_bits(block, plan.result(), valid) {
-                Some(bits) => return out.push(block.bounded(bits), valid),
-                None => Step::Failed,
-            }
-        } else {
-            self.shifter.shift(block, shift, plan.rounding(), valid, out)
-        };
-        conclude(step, plan.result(), (block.len(), valid), out, &|row| plan.apply(block.get(row)))
+        if shift == 0 {
+            let bits = keep_fitting(block, plan.result(), live, describe)?;
+            return out.push(block.bounded(bits), live.mask());
+        }
+        // Rows that have too many digits to gain any would take the block out of the lanes.
+        let digits_before = i32::from(plan.result().precision()) - shift;
+        if shift > 0
+            && shifted_bits(block.bits(), shift.unsigned_abs()) > MAX_BITS
+            && let Ok(before) = DecimalDType::try_new(digits_before.max(0) as u8, 0)
+        {
+            block = block.bounded(keep_fitting(block, before, live, describe)?);
+        }
+        let step = self.shifter.shift(block, shift, plan.rounding(), live.mask(), out);
+        conclude(step, plan.result(), block.len(), live, out, &exact)
     }
 }
 

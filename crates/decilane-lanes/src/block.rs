@@ -17,14 +17,9 @@ pub const BLOCK_LEN: usize = 1024;
 const SAMPLE_LEN: usize = 16;
 
 /// Cuts `0..len` into blocks.
-pub fn block_ranges(len: usize) -> impl Iterator<Item = Range<usize>> {
-    ranges_of(BLOCK_LEN, len)
-}
-
-/// Cuts `0..len` into blocks of `step` rows.
 #[inline]
-pub fn ranges_of(step: usize, len: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..len).step_by(step).map(move |start| start..len.min(start.saturating_add(step)))
+pub fn block_ranges(len: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(BLOCK_LEN).map(move |start| start..len.min(start.saturating_add(BLOCK_LEN)))
 }
 
 /// Up to [`BLOCK_LEN`] integers, and a bound on those in valid rows.
@@ -33,6 +28,8 @@ pub struct Block<'a> {
     values: Values<'a>,
     len: usize,
     bits: u32,
+    /// Whether the bound comes from these very rows, so that measuring would hardly lower it.
+    is_tight: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -53,14 +50,24 @@ impl<'a> Block<'a> {
     #[inline]
     pub fn new(lanes: Lanes<'a>) -> Self {
         assert!(lanes.len() <= BLOCK_LEN);
-        Self { values: Values::Lanes(lanes), len: lanes.len(), bits: lanes.lane_type().max_bits() }
+        Self {
+            values: Values::Lanes(lanes),
+            len: lanes.len(),
+            bits: lanes.lane_type().max_bits(),
+            is_tight: false,
+        }
     }
 
     /// One value in each of `len` rows. Panics if that is too long.
     #[inline]
     pub fn constant(value: i256, len: usize) -> Self {
         assert!(len <= BLOCK_LEN);
-        Self { values: Values::Constant(value), len, bits: value.significant_bits() }
+        Self {
+            values: Values::Constant(value),
+            len,
+            bits: value.significant_bits(),
+            is_tight: true,
+        }
     }
 
     /// Records that no valid row has more than `bits` [significant bits](i256::significant_bits).
@@ -72,6 +79,12 @@ impl<'a> Block<'a> {
             Values::Lanes(_) => Self { bits: self.bits.min(bits), ..self },
             Values::Constant(_) => self,
         }
+    }
+
+    /// As [`bounded`](Self::bounded), for a bound that a pass over these rows has just found.
+    #[inline]
+    pub(crate) fn tightly_bounded(self, bits: u32) -> Self {
+        Self { is_tight: true, ..self.bounded(bits) }
     }
 
     /// The bound: every valid row lies in `-2^bits..2^bits`.
@@ -176,7 +189,8 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// The same block with the least bound that its valid rows allow.
+    /// The same block with the least bound that its rows in `valid`, or else all, allow. That takes
+    /// a pass over them, which an encoding whose structure proves no bound can afford.
     #[must_use]
     pub fn measured(self, valid: Option<&RowMask>) -> Self {
         let Values::Lanes(lanes) = self.values else {
@@ -203,7 +217,7 @@ impl<'a> Block<'a> {
 pub impl<'a> Block<'a> {
     /// The block with each `u64` read as the `i64` of the same bits.
     #[inline]
-    fn as_signed_words(self) -> Block<'a> {
+    fn to_signed_words(self) -> Block<'a> {
         match self.values {
             Values::Lanes(Lanes::U64(words)) => {
                 Self::new(Lanes::I64(bytemuck::cast_slice(words))).bounded(self.bits)
@@ -231,9 +245,12 @@ pub(crate) fn tighten<'a, const N: usize, R: PartialEq>(
     valid: Option<&RowMask>,
     route: impl Fn([u32; N]) -> R,
 ) -> [Block<'a>; N] {
+    if blocks.iter().all(|block| block.is_tight) {
+        return blocks;
+    }
     let current = route(std::array::from_fn(|index| blocks[index].bits));
     let mut least =
-        std::array::from_fn(|index| blocks[index].as_constant().map_or(0, |_| blocks[index].bits));
+        std::array::from_fn(|index| if blocks[index].is_tight { blocks[index].bits } else { 0 });
     let len = blocks[0].len.min(SAMPLE_LEN);
     for row in (0..len).filter(|&row| valid.is_none_or(|valid| valid.contains(row))) {
         if current == route(least) {
@@ -246,7 +263,7 @@ pub(crate) fn tighten<'a, const N: usize, R: PartialEq>(
     if current == route(least) {
         return blocks;
     }
-    blocks.map(|block| block.measured(valid))
+    blocks.map(|block| if block.is_tight { block } else { block.measured(valid) })
 }
 
 /// Ors together the valid values, with the negative ones complemented by `fold_sign`.

@@ -41,8 +41,8 @@ impl CompareKernel {
             {
                 return Ok(Interval::new(self.op, value).test(a, &mut self.conversions));
             }
-            let operands = tighten([a, b], valid, |[a, b]| word_rank(a.max(b)));
-            return Ok(compare_aligned(operands, self.op, &mut self.conversions));
+            // Measuring the blocks would take as long as comparing all their limbs.
+            return Ok(compare_aligned([a, b], self.op, &mut self.conversions));
         };
         let exponent = u32::from(lhs.scale().abs_diff(rhs.scale()));
         let (operands, op) =
@@ -125,11 +125,13 @@ fn pack<S: Simd, const LIMBS: usize, const EQUAL: bool>(
     b: impl Rows,
 ) -> RowMask {
     let mut mask = RowMask::NONE;
+    let mut tops_differ = LIMBS > 1;
     for (index, word) in mask.words_mut()[..len.div_ceil(64)].iter_mut().enumerate() {
         let (a, b) = (a.window(64 * index, 64), b.window(64 * index, 64));
-        // The top limb settles most rows, and the others need not be brought into position.
-        let mut is_tied = S::mask64s::splat(simd, false);
-        if LIMBS > 1 {
+        // Among large values the top limb settles all rows, and the others need not be brought
+        // into position. After one tie more are likely.
+        if LIMBS > 1 && tops_differ {
+            let mut is_tied = S::mask64s::splat(simd, false);
             for row in (0..64).step_by(lanes::<S>()) {
                 let (a, b) = (a.stream(simd, row)[LIMBS - 1], b.stream(simd, row)[LIMBS - 1]);
                 is_tied |= a.simd_eq(b);
@@ -140,8 +142,9 @@ fn pack<S: Simd, const LIMBS: usize, const EQUAL: bool>(
                     if EQUAL { 0 } else { a.simd_lt(b).to_bitmask() },
                 );
             }
+            tops_differ = !is_tied.any_true();
         }
-        if LIMBS == 1 || is_tied.any_true() {
+        if LIMBS == 1 || !tops_differ {
             for row in (0..64).step_by(lanes::<S>()) {
                 let holds = test::<S, LIMBS, EQUAL>(simd, a.stream(simd, row), b.stream(simd, row));
                 put_bits(word, row, lanes::<S>(), holds.to_bitmask());

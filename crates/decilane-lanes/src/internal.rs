@@ -1,19 +1,20 @@
 //! What only Decilane's other crates use. It is no part of the API, and may change in any version.
 
-pub use crate::admit::Admission;
 pub use crate::arithmetic::{BinaryKernel, RescaleKernel, SignKernel};
 #[cfg(feature = "bit-packing")]
 pub use crate::bit_packing::{pack_block, unpack_block};
 pub use crate::block::BlockInternals;
-pub use crate::block::ranges_of;
 pub use crate::compare::CompareKernel;
 pub use crate::float_mode::with_default_floats;
 pub use crate::format::format_decimals;
 pub use crate::formula::{Formula, FormulaKernel};
 pub use crate::huge_pages::{try_with_huge_pages, with_huge_pages};
 pub use crate::interval::Interval;
+pub use crate::live_rows::LiveRows;
+pub use crate::load::Loader;
 pub use crate::output::Output;
 pub use crate::parse::parse_decimals;
+pub use crate::room::{Growth, check_room, reclaim_memory_with};
 pub use crate::row_mask::RowMaskInternals;
 pub use crate::select::{gather, look_up, select};
 pub use crate::simd::vectorized;

@@ -26,6 +26,25 @@ impl Interval {
         Self::around(op, value, value)
     }
 
+    /// The integers from `least` to `greatest`.
+    pub fn between(least: i256, greatest: i256) -> Self {
+        Self { least, greatest, is_inverted: false }
+    }
+
+    /// One or two comparisons with constants that all hold for just the integers inside.
+    pub fn comparisons(&self) -> Vec<(CompareOp, i256)> {
+        match (self.least, self.greatest) {
+            (least, greatest) if self.is_inverted && least > greatest => {
+                vec![(CompareOp::Gte, i256::MIN)]
+            }
+            (only, _) if self.is_inverted => vec![(CompareOp::NotEq, only)],
+            (i256::MIN, greatest) => vec![(CompareOp::Lte, greatest)],
+            (least, i256::MAX) => vec![(CompareOp::Gte, least)],
+            (least, greatest) if least == greatest => vec![(CompareOp::Eq, least)],
+            (least, greatest) => vec![(CompareOp::Gte, least), (CompareOp::Lte, greatest)],
+        }
+    }
+
     /// The unscaled values of `dtype` for which `x op value`. `None` if the value is null.
     pub fn of_decimals(dtype: DecimalDType, op: CompareOp, value: &DecimalScalar) -> Option<Self> {
         let (unscaled, widest) =

@@ -19,7 +19,6 @@
 compile_error!("Decilane's buffers are little-endian");
 
 mod add;
-mod admit;
 mod arithmetic;
 #[cfg(feature = "bit-packing")]
 mod bit_packing;
@@ -35,6 +34,8 @@ mod interval;
 mod lane;
 mod lane_vec;
 mod limbs;
+mod live_rows;
+mod load;
 mod multiply;
 #[cfg(target_arch = "x86_64")]
 mod multiply_wide;
@@ -42,6 +43,7 @@ mod output;
 mod parse;
 mod prefetch;
 mod quotient;
+mod room;
 mod row_mask;
 mod select;
 mod simd;

@@ -55,6 +55,13 @@ impl Output {
         (self.column, self.bits)
     }
 
+    /// The bytes that a column has been given since it was last asked, which it then forgets.
+    pub fn drain(&mut self, take: impl FnOnce(&[u8])) {
+        take(self.column.as_ref());
+        self.column.truncate(0);
+        self.direct_start = None;
+    }
+
     /// Writes a block as it is.
     pub fn push(&mut self, block: Block<'_>, valid: Option<&RowMask>) -> Result<()> {
         if self.storage == Storage::Scratch {
@@ -115,7 +122,7 @@ impl Output {
             self.bits = bits;
             return Ok(());
         }
-        if self.direct_start.is_none() {
+        if self.direct_start.take().is_none() {
             bits = append(
                 &mut self.column,
                 self.storage,

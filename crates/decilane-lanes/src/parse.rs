@@ -11,9 +11,8 @@ use fearless_simd::u8x16;
 
 use crate::lane::{Lane, Word, match_word};
 use crate::limbs::mul_add;
-use crate::row_mask::valid_rows;
 use crate::simd::{stay_scalar, with_simd};
-use crate::{BLOCK_LEN, Block, LaneVec, Output, RowMask};
+use crate::{BLOCK_LEN, Block, LaneVec, LiveRows, Output, RowMask};
 
 /// Digits are lined up in chunks of this many.
 const CHUNK: usize = 16;
@@ -36,12 +35,12 @@ pub fn parse_decimals(
     (text, offsets): (&[u8], &[i64]),
     dtype: DecimalDType,
     rounding: Option<Rounding>,
-    valid: Option<&RowMask>,
+    live: &mut LiveRows,
     scratch: &mut LaneVec,
     out: &mut Output,
 ) -> Result<()> {
     let len = offsets.len() - 1;
-    let (rows, mut shapes) = (valid_rows(valid, len), [Shape::default(); BLOCK_LEN]);
+    let mut shapes = [Shape::default(); BLOCK_LEN];
     let (scale, shapes) = (usize::try_from(dtype.scale()).ok(), &mut shapes[..len]);
     let digits = scale.map_or(1, |scale| scale + find_points(text, offsets, scale, shapes).max(1));
     let mut bits = i256::pow10(digits as u32).map_or(255, i256::significant_bits);
@@ -51,16 +50,16 @@ pub fn parse_decimals(
             let values = scratch.overwrite::<W>(len);
             let declined = parse_plain((text, shapes), digits, dtype, values);
             others.iter().for_each(|&(row, value): &(usize, i256)| values[row] = value.wrap());
-            declined & rows
+            declined & live.rows()
         });
         if declined.is_empty() || !others.is_empty() {
-            return out.push(Block::new(scratch.lanes()).measured(valid), valid);
+            return out.push(Block::new(scratch.lanes()).measured(live.mask()), live.mask());
         }
         for row in declined.rows() {
             let cell =
                 String::from_utf8_lossy(&text[offsets[row] as usize..offsets[row + 1] as usize]);
-            others
-                .push((row, parse_any(&cell, dtype, rounding).map_err(|error| error.at_row(row))?));
+            let value = live.settle(row, parse_any(&cell, dtype, rounding))?;
+            others.extend(value.map(|value| (row, value)));
         }
         bits = others.iter().map(|(_, value)| value.significant_bits()).fold(bits, u32::max);
     }

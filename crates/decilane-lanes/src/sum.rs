@@ -1,7 +1,7 @@
 //! Sums that never wrap.
 
-use decilane_dtype::internal::DecimalOverflowInternals;
-use decilane_dtype::{DecimalDType, Result, i256};
+use decilane_dtype::internal::RoundingInternals;
+use decilane_dtype::{Rounding, i256};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask64x8, u64x8};
 
@@ -111,46 +111,34 @@ impl ExactSum {
         addend[limb..limb + 2].copy_from_slice(&value.limbs()[..2]);
         self.0 = limbs::add(self.0, addend);
     }
-
-    /// `total * 10^exponent / divisor`, if it fits an `i256`.
-    fn scaled_quotient(&self, exponent: u32, divisor: u64) -> Option<i256> {
-        let sign = (self.0[4] as i64).sign();
-        let magnitude = limbs::sub(self.0.map(|limb| limb ^ sign), [sign; 5]);
-        let mut scaled = [0; 6];
-        limbs::mul_add(&mut scaled, &[10u64.pow(exponent)], &magnitude);
-        if divisor > 1 {
-            limbs::div_by_limb(&mut scaled, divisor);
-        }
-        let [a, b, c, d @ ..=0x7fff_ffff_ffff_ffff, 0, 0] = scaled else {
-            return None;
-        };
-        Some(i256::from_words([a, b, c, d]).with_sign(sign))
-    }
 }
 
 #[easy_ext::ext(ExactSumInternals)]
 #[doc(hidden)]
 pub impl ExactSum {
-    /// The total's upper words and its lowest, from which [`add`](Self::add) and
-    /// [`shift_word`](Self::shift_word) make it again.
+    /// The total's upper words and its lowest, from which `add` and `shift_word` make it again.
     #[inline]
-    fn to_parts(self) -> (i256, u64) {
+    fn to_parts(&self) -> (i256, u64) {
         let [lowest, upper @ ..] = self.0;
         (i256::from_words(upper), lowest)
     }
 
-    /// The total as an unscaled value of `dtype`, or an overflow.
-    fn total(&self, dtype: DecimalDType) -> Result<i256> {
-        self.scaled_quotient(0, 1)
-            .filter(|&total| dtype.fits_in_precision(total))
-            .ok_or_else(|| dtype.overflow("the sum"))
-    }
-
-    /// The mean of `count` values of `dtype`, truncated, as an unscaled value of its
-    /// [`avg_type`](DecimalDType::avg_type). `None` if the count is zero.
-    fn mean(&self, count: u64, dtype: DecimalDType) -> Option<i256> {
-        let extra_digits = dtype.avg_type().scale().abs_diff(dtype.scale());
-        (count > 0).then(|| self.scaled_quotient(extra_digits.into(), count)).flatten()
+    /// `total * 10^exponent / divisor`, rounded, if it fits an `i256`. The exponent is at most 19,
+    /// and the divisor is not zero.
+    fn scaled_quotient(&self, exponent: u32, divisor: u64, rounding: Rounding) -> Option<i256> {
+        let sign = (self.0[4] as i64).sign();
+        let magnitude = limbs::sub(self.0.map(|limb| limb ^ sign), [sign; 5]);
+        let mut scaled = [0; 6];
+        limbs::mul_add(&mut scaled, &[10u64.pow(exponent)], &magnitude);
+        let remainder = if divisor > 1 { limbs::div_by_limb(&mut scaled, divisor) } else { 0 };
+        let dropped = remainder.cmp(&(divisor - remainder));
+        if remainder != 0 && rounding.rounds_away(sign != 0, scaled[0] % 2 == 1, dropped) {
+            scaled = limbs::add(scaled, [1, 0, 0, 0, 0, 0]);
+        }
+        let [a, b, c, d @ ..=0x7fff_ffff_ffff_ffff, 0, 0] = scaled else {
+            return None;
+        };
+        Some(i256::from_words([a, b, c, d]).with_sign(sign))
     }
 }
 

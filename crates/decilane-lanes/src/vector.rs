@@ -26,6 +26,11 @@ pub(crate) const fn has_avx512<S: Simd>() -> bool {
     lanes::<S>() == 8
 }
 
+#[inline(always)]
+pub(crate) fn has_avx512_at<S: Simd>(_simd: S) -> bool {
+    has_avx512::<S>()
+}
+
 /// The limbs of values that fit one.
 #[inline(always)]
 fn extended<S: Simd>(values: S::i64s) -> Limbs<S> {
@@ -202,12 +207,6 @@ pub(crate) fn twisted<S: Simd>(values: S::i64s) -> S::i64s {
         }
     }
     values
-}
-
-/// As [`twisted`], for each limb.
-#[inline(always)]
-pub(crate) fn twisted_limbs<S: Simd>([a, b, c, d]: Limbs<S>) -> Limbs<S> {
-    [twisted::<S>(a), twisted::<S>(b), twisted::<S>(c), twisted::<S>(d)]
 }
 
 /// The products of the signed low halves of each lane.

@@ -18,7 +18,7 @@ pub(crate) fn keep_sweeping() {
     if SWEPT_PROCESS.swap(process, Ordering::Relaxed) == process {
         return;
     }
-    decilane_threads::reclaim_memory_with(|| mimalloc::collect(true));
+    decilane_array::internal::reclaim_memory_with(|| mimalloc::collect(true));
     let sweep = || {
         loop {
             std::thread::sleep(SWEEP_INTERVAL);

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::Decimal128Type;
-use arrow_array::{Array as _, ArrayIterator};
-use arrow_schema::{DataType, Field, FieldRef};
+use arrow_array::{Array, ArrayIterator, ArrayRef, new_empty_array};
+use arrow_schema::{ArrowError, DataType, Field, FieldRef};
+use arrow_select::concat::concat;
+use arrow_select::take::take;
 use decilane::arrow::from_arrow;
-use decilane::{Array, ArrayRef, ChunkedArray, DType, Result, Scalar};
+use decilane::{DType, Result, Scalar};
 use decilane_dtype::error;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
@@ -17,7 +18,6 @@ use pyo3_arrow::ffi::{to_schema_pycapsule, to_stream_pycapsule};
 use crate::JOB_ROWS;
 use crate::errors::{Outcome, invalid};
 use crate::table::{Table, bytes_of};
-use crate::unchecked::Unchecked;
 use crate::values::{arrow_reader, columns_of, dtype_of, to_object};
 
 /// The rows that `repr` shows.
@@ -30,14 +30,14 @@ pub(crate) struct Column {
     field: FieldRef,
     dtype: DType,
     /// Each with the row after its last.
-    chunks: Arc<[(usize, arrow_array::ArrayRef)]>,
+    chunks: Arc<[(usize, ArrayRef)]>,
 }
 
 impl Column {
     pub(crate) fn try_new(
         name: &str,
         data_type: &DataType,
-        chunks: impl IntoIterator<Item = arrow_array::ArrayRef>,
+        chunks: impl IntoIterator<Item = ArrayRef>,
     ) -> Result<Self> {
         let with_ends = chunks.into_iter().scan(0, |end, chunk| {
             *end += chunk.len();
@@ -85,26 +85,30 @@ impl Column {
         &self.dtype
     }
 
-    /// Some rows, which cannot be read if they break their precision. The row in an error counts
-    /// from the first of them.
+    /// The end of the chunk that holds a row, or of the column.
+    pub(crate) fn chunk_end(&self, row: usize) -> usize {
+        let chunk = self.chunks.partition_point(|(end, _)| *end <= row);
+        self.chunks.get(chunk).map_or(self.__len__(), |(end, _)| *end)
+    }
+
+    /// Some rows. They are copied only if they lie in several chunks.
     pub(crate) fn rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
         let first = self.chunks.partition_point(|(end, _)| *end <= rows.start);
-        if let Some((end, chunk)) = self.chunks.get(first).filter(|(end, _)| *end >= rows.end)
-            && let Some(decimals) = chunk.as_primitive_opt::<Decimal128Type>()
-        {
-            let piece = decimals.slice(rows.start + chunk.len() - end, rows.len());
-            return Unchecked::try_new(piece, self.__len__()).map(Array::into_array);
-        }
         let chunks = self.chunks[first..].iter().map(|(end, chunk)| (end - chunk.len(), chunk));
         let pieces = chunks.take_while(|(start, _)| *start < rows.end).map(|(start, chunk)| {
             let (from, to) = (rows.start.max(start), rows.end.min(start + chunk.len()));
-            from_arrow(&chunk.slice(from - start, to - from))
-                .map_err(|error| error.offset_row((from - rows.start) as u64))
+            chunk.slice(from - start, to - from)
         });
-        match &pieces.collect::<Result<Vec<_>>>()?[..] {
+        match &Vec::from_iter(pieces)[..] {
+            [] => Ok(new_empty_array(self.field.data_type())),
             [only] => Ok(only.clone()),
-            pieces => Ok(ChunkedArray::try_new(self.dtype.clone(), pieces.to_vec())?.into_array()),
+            pieces => joined(pieces).map_err(invalid),
         }
+    }
+
+    fn scalars(&self, rows: Range<usize>) -> Result<Vec<Scalar>> {
+        let start = rows.start as u64;
+        from_arrow(&self.rows(rows)?).map_err(|error| error.offset_row(start))?.to_scalars()
     }
 
     pub(crate) fn to_table(&self, name: &str) -> Result<Table> {
@@ -114,7 +118,7 @@ impl Column {
 
     /// The type and the first values.
     pub(crate) fn preview(&self) -> Result<String> {
-        let first = self.rows(0..self.__len__().min(SHOWN_ROWS))?.to_scalars()?;
+        let first = self.scalars(0..self.__len__().min(SHOWN_ROWS))?;
         let show =
             |value: &Scalar| value.as_str().map_or(value.to_string(), |text| format!("{text:?}"));
         let more = (first.len() < self.__len__()).then(|| "…".to_owned());
@@ -124,6 +128,16 @@ impl Column {
             Vec::from_iter(first.iter().map(show).chain(more)).join(", ")
         ))
     }
+}
+
+/// Dictionaries are decoded, since together they may have more values than their keys can number.
+fn joined(pieces: &[ArrayRef]) -> Result<ArrayRef, ArrowError> {
+    let decoded = pieces.iter().map(|piece| match piece.as_any_dictionary_opt() {
+        Some(dictionary) => take(dictionary.values(), dictionary.keys(), None),
+        None => Ok(piece.clone()),
+    });
+    let decoded = decoded.collect::<Result<Vec<_>, _>>()?;
+    concat(&Vec::from_iter(decoded.iter().map(AsRef::as_ref)))
 }
 
 #[pymethods]
@@ -138,7 +152,7 @@ impl Column {
     pub(crate) fn to_pylist<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyList>> {
         let (list, len) = (PyList::empty(py), self.__len__());
         for start in (0..len).step_by(JOB_ROWS) {
-            for scalar in self.rows(start..len.min(start + JOB_ROWS))?.to_scalars()? {
+            for scalar in self.scalars(start..len.min(start + JOB_ROWS))? {
                 list.append(to_object(py, &scalar)?)?;
             }
             py.check_signals()?;

@@ -1,152 +1,27 @@
 //! Functions of columns and constants.
 
-use std::ops::Range;
+use std::sync::Arc;
 
+use arrow_array::ArrayRef;
 use arrow_schema::DataType;
-use decilane::arrow::to_record_batch;
+use decilane::arrow::{kernels, view_arrow};
 use decilane::{
-    Accumulator, Aggregate, Array, ArrayRef, Batch, CastOptions, ConstantArray, DType,
-    DecimalDType, Error, NumericOp, NumericOptions, Query, Result, Scalar, binary_numeric,
+    Accumulator, Aggregate, Array, CastOptions, CompareOp, ConstantArray, DType, DecimalDType,
+    DecimalType, Error, NumericOp, NumericOptions, Result, ResultStorage, Scalar,
 };
-use decilane_dtype::{DecimalType, ResultStorage, error};
-use decilane_expr::internal::QueryInternals;
-
-use pyo3::IntoPyObjectExt;
+use decilane_dtype::error;
 use pyo3::prelude::*;
 
-use crate::JOB_ROWS;
-use crate::column::Column;
-use crate::errors::{Outcome, invalid, without_column};
-use crate::ranking::for_ranking;
-use crate::unchecked::in_one_pass;
-use crate::values::{TypeName, to_object, to_scalar};
-use crate::worker;
-
-type Object<'py> = Bound<'py, PyAny>;
+use crate::errors::Outcome;
+use crate::operands::{Object, Operand, each_stretch, elementwise};
+use crate::values::{TypeName, data_type_of, dtype_of, to_object};
 
 /// Polars and pandas know no narrower decimals.
 const ARROW_STORAGE: ResultStorage = ResultStorage::AtLeast(DecimalType::I128);
 
-#[derive(Clone)]
-enum Operand {
-    Column(Column),
-    Constant(Scalar),
-}
-
-impl Operand {
-    fn import(object: &Object<'_>) -> Outcome<Self> {
-        Ok(match Column::import(object)? {
-            Some(column) => Self::Column(column),
-            None => Self::Constant(to_scalar(object)?),
-        })
-    }
-
-    fn import_exact(object: &Object<'_>) -> Outcome<Self> {
-        let operand = Self::import(object)?;
-        if operand.dtype().is_float() {
-            let advice = "convert it with `decilane.cast(x, \"decimal(p,s)\")`, or write a constant as a Decimal";
-            return Err(error!(InvalidType, "a float is not exact; {advice}").into());
-        }
-        Ok(operand)
-    }
-
-    fn for_ranking(self, py: Python<'_>, threads: Option<i64>) -> Outcome<Self> {
-        match self {
-            Self::Column(column) => for_ranking(py, column, threads).map(Self::Column),
-            constant => Ok(constant),
-        }
-    }
-
-    fn dtype(&self) -> &DType {
-        match self {
-            Self::Column(column) => column.dtype(),
-            Self::Constant(scalar) => scalar.dtype(),
-        }
-    }
-
-    fn as_column(&self) -> Option<&Column> {
-        if let Self::Column(column) = self { Some(column) } else { None }
-    }
-
-    fn rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
-        match self {
-            Self::Column(column) => column.rows(rows),
-            Self::Constant(scalar) => {
-                Ok(ConstantArray::new(scalar.clone(), rows.len()).into_array())
-            }
-        }
-    }
-}
-
-/// Gives a column of nothing but nulls a type that arithmetic takes.
-fn as_number(array: &ArrayRef) -> Result<ArrayRef> {
-    Ok(match array.dtype() {
-        DType::Null => {
-            let digit = DType::Decimal(DecimalDType::try_new(1, 0)?, true.into());
-            ConstantArray::null(&digit, array.len()).into_array()
-        }
-        _ => array.clone(),
-    })
-}
-
-/// Beside a number, nothing but nulls has that number's type, as the fixed-point rule needs.
-fn as_number_like(array: &ArrayRef, other: &ArrayRef, fixed_point: bool) -> Result<ArrayRef> {
-    match (array.dtype(), other.dtype().as_exact_number()) {
-        (DType::Null, Some(decimal)) if fixed_point => {
-            Ok(ConstantArray::null(&DType::Decimal(decimal, true.into()), array.len()).into_array())
-        }
-        _ => as_number(array),
-    }
-}
-
-/// Does some work on each stretch of the operands' rows, and at least once.
-fn each_stretch<T: Send + 'static>(
-    py: Python<'_>,
-    operands: Vec<Operand>,
-    threads: Option<i64>,
-    work: impl Fn(&[ArrayRef]) -> Result<T> + Send + Sync + 'static,
-) -> Outcome<Vec<T>> {
-    let lengths =
-        Vec::from_iter(operands.iter().filter_map(Operand::as_column).map(Column::__len__));
-    let (len, has_rows) = match lengths[..] {
-        [a, b] if a != b => {
-            return Err(error!(InvalidArgument, "unequal lengths: {a} and {b} rows").into());
-        }
-        [len, ..] => (len, true),
-        [] => (1, false),
-    };
-    worker::map(py, threads, len.div_ceil(JOB_ROWS).max(1), move |index| {
-        let rows = index * JOB_ROWS..len.min((index + 1) * JOB_ROWS);
-        let arrays = operands.iter().map(|operand| operand.rows(rows.clone()));
-        let result = arrays.collect::<Result<Vec<_>>>().and_then(|arrays| work(&arrays));
-        result.map_err(|error| {
-            if has_rows { error.offset_row(rows.start as u64) } else { error.without_row() }
-        })
-    })
-}
-
-/// A column that is named after the first among the operands or, from constants alone, a value.
-fn elementwise<'py>(
-    py: Python<'py>,
-    operands: Vec<Operand>,
-    (threads, data_type): (Option<i64>, Option<DataType>),
-    kernel: impl Fn(&[ArrayRef]) -> Result<ArrayRef> + Send + Sync + 'static,
-) -> Outcome<Object<'py>> {
-    let Some(name) =
-        operands.iter().find_map(Operand::as_column).map(|column| column.name().to_owned())
-    else {
-        return to_object(py, &each_stretch(py, operands, threads, kernel)?[0].scalar_at(0)?);
-    };
-    let export = move |arrays: &[ArrayRef]| {
-        let batch = to_record_batch(&Batch::from_columns([("", kernel(arrays)?)])?)?;
-        let checked = arrow_cast::CastOptions { safe: false, ..Default::default() };
-        let (own, wanted) = (batch.column(0), data_type.as_ref());
-        arrow_cast::cast_with_options(own, wanted.unwrap_or(own.data_type()), &checked)
-            .map_err(invalid)
-    };
-    let chunks = each_stretch(py, operands, threads, export)?;
-    let data_type = chunks[0].data_type().clone();
-    Ok(Column::try_new(&name, &data_type, chunks)?.into_bound_py_any(py)?)
+/// The type that arithmetic gives to nothing but nulls.
+fn one_digit() -> Result<DType> {
+    Ok(DType::Decimal(DecimalDType::try_new(1, 0)?, true.into()))
 }
 
 #[derive(FromPyObject)]
@@ -184,32 +59,34 @@ pub(crate) fn arithmetic<'py>(
     if let Some(rounding) = rounding {
         options = options.rounding(rounding.parse()?);
     }
-    let mut operands = vec![Operand::import_exact(a)?, Operand::import_exact(b)?];
-    // A constant has no type of its own to keep.
-    if fixed_point
-        && let [Operand::Column(column), constant @ Operand::Constant(_)]
-        | [constant @ Operand::Constant(_), Operand::Column(column)] = &mut operands[..]
-        && let (Some(dtype), number) =
-            (column.dtype().as_exact_number(), as_number(&constant.rows(0..1)?)?)
-        && number.dtype().as_exact_number().is_some()
-    {
-        let typed = decilane::cast(
-            &number,
-            &DType::Decimal(dtype, true.into()),
-            CastOptions::new().exact(),
-        );
-        *constant = Operand::Constant(typed.map_err(Error::without_row)?.scalar_at(0)?);
-    }
-    elementwise(a.py(), operands, (threads, None), move |arrays| {
-        let (a, b) = (
-            as_number_like(&arrays[0], &arrays[1], fixed_point)?,
-            as_number_like(&arrays[1], &arrays[0], fixed_point)?,
-        );
-        in_one_pass(&a, &b, op, options).map_or_else(|| binary_numeric(&a, &b, op, options), Ok)
+    let (lhs, rhs) = (Operand::import_exact(a)?, Operand::import_exact(b)?);
+    let operands = match fixed_point {
+        true => vec![in_type_of(lhs.clone(), &rhs)?, in_type_of(rhs, &lhs)?],
+        false => vec![lhs.typing_nulls_as(&one_digit()?)?, rhs.typing_nulls_as(&one_digit()?)?],
+    };
+    elementwise(a.py(), operands, threads, move |rows| {
+        kernels::binary(&rows[0], &rows[1], op, options)
     })
 }
 
-/// An expression compares any two types exactly, even where no third holds both.
+/// For the fixed-point rule. Nulls, and a constant beside a column, have no type of their own to keep.
+fn in_type_of(operand: Operand, other: &Operand) -> Result<Operand> {
+    let Some(decimal) = other.dtype().as_exact_number() else {
+        return operand.typing_nulls_as(&one_digit()?);
+    };
+    let dtype = DType::Decimal(decimal, true.into());
+    match (operand.typing_nulls_as(&dtype)?, other) {
+        (Operand::Constant(number), Operand::Column(_))
+            if number.dtype().as_exact_number().is_some() =>
+        {
+            let row = ConstantArray::new(number, 1).into_array();
+            let typed = decilane::cast(&row, &dtype, CastOptions::new().exact());
+            Ok(Operand::Constant(typed.map_err(Error::without_row)?.scalar_at(0)?))
+        }
+        (operand, _) => Ok(operand),
+    }
+}
+
 #[pyfunction]
 pub(crate) fn compare<'py>(
     operator: &str,
@@ -217,19 +94,18 @@ pub(crate) fn compare<'py>(
     b: &Object<'py>,
     threads: Option<i64>,
 ) -> Outcome<Object<'py>> {
-    let query = Query::parse([format!("a {operator} b")])?;
+    let op = CompareOp::ALL.into_iter().find(|op| op.to_string() == operator);
+    let op = op.ok_or_else(|| error!(InvalidArgument, "`{operator}` is no comparison"))?;
     let mut operands = vec![Operand::import_exact(a)?, Operand::import_exact(b)?];
     let has_string = operands
         .iter()
         .any(|operand| matches!(operand, Operand::Constant(scalar) if scalar.as_str().is_some()));
-    if !has_string && !query.columns_used_as_numbers().is_empty() {
+    if !has_string && !matches!(op, CompareOp::Eq | CompareOp::NotEq) {
         let ranked = operands.into_iter().map(|operand| operand.for_ranking(a.py(), threads));
         operands = ranked.collect::<Outcome<_>>()?;
     }
-    elementwise(a.py(), operands, (threads, None), move |arrays| {
-        let batch = Batch::from_columns(["a", "b"].into_iter().zip(arrays.iter().cloned()))?;
-        let result = query.plan(batch.schema()).and_then(|plan| plan.evaluate(&batch));
-        Ok(result.map_err(without_column)?.columns()[0].clone())
+    elementwise(a.py(), operands, threads, move |rows| {
+        Ok(Arc::new(kernels::compare(&rows[0], &rows[1], op)?))
     })
 }
 
@@ -241,9 +117,20 @@ pub(crate) fn round<'py>(
     threads: Option<i64>,
 ) -> Outcome<Object<'py>> {
     let (scale, rounding) = (to_scale(scale)?, rounding.parse()?);
-    elementwise(x.py(), vec![Operand::import_exact(x)?], (threads, None), move |arrays| {
-        decilane::round(&as_number(&arrays[0])?, scale, rounding)
+    let operand = Operand::import_exact(x)?.typing_nulls_as(&one_digit()?)?;
+    elementwise(x.py(), vec![operand], threads, move |rows| {
+        in_usual_width(kernels::round(&rows[0].array, scale, rounding)?)
     })
+}
+
+/// Decimals of 128 bits up to 38 digits, and of 256 above, whatever width the operand had.
+fn in_usual_width(array: ArrayRef) -> Result<ArrayRef> {
+    let usual = data_type_of(&dtype_of(array.data_type())?)?;
+    if *array.data_type() == usual {
+        Ok(array)
+    } else {
+        kernels::cast(&array, &usual, CastOptions::new())
+    }
 }
 
 /// With no rounding, the cast is exact.
@@ -259,12 +146,12 @@ pub(crate) fn cast<'py>(
         None => CastOptions::new().exact(),
     };
     let dtype = to.dtype()?;
-    let data_type = match to {
-        TypeName::Arrow(field) => Some(field.into_inner().data_type().clone()),
-        TypeName::Own(_) => None,
+    let data_type: DataType = match to {
+        TypeName::Arrow(field) => field.into_inner().data_type().clone(),
+        TypeName::Own(_) => data_type_of(&dtype)?,
     };
-    elementwise(x.py(), vec![Operand::import(x)?], (threads, data_type), move |arrays| {
-        decilane::cast(&arrays[0], &dtype, options)
+    elementwise(x.py(), vec![Operand::import(x)?], threads, move |rows| {
+        kernels::cast(&rows[0].array, &data_type, options)
     })
 }
 
@@ -277,16 +164,15 @@ pub(crate) fn aggregate<'py>(
     let all = [Aggregate::Sum, Aggregate::Avg, Aggregate::Min, Aggregate::Max];
     let aggregate = all.into_iter().find(|aggregate| aggregate.to_string() == name);
     let aggregate = aggregate.ok_or_else(|| error!(InvalidArgument, "`{name}` is no aggregate"))?;
-    let mut operand = Operand::import_exact(x)?;
+    let mut operand = Operand::import_exact(x)?.typing_nulls_as(&one_digit()?)?;
     if matches!(aggregate, Aggregate::Min | Aggregate::Max) {
         operand = operand.for_ranking(x.py(), threads)?;
     }
-    let accumulate = move |arrays: &[ArrayRef]| {
-        let array = as_number(&arrays[0])?;
+    let mut parts = each_stretch(x.py(), vec![operand], threads, move |rows| {
+        let array = view_arrow(&rows[0].array)?;
         let mut accumulator = Accumulator::try_new(aggregate, array.dtype())?;
         accumulator.update(&array).map(|()| accumulator)
-    };
-    let mut parts = each_stretch(x.py(), vec![operand], threads, accumulate)?;
+    })?;
     let mut whole = parts.swap_remove(0);
     parts.iter().try_for_each(|part| whole.merge(part))?;
     let result = whole.finish()?;

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use decilane::{DType, DecimalDType, Field, Nullability, Result, Schema};
-use decilane_dtype::{MAX_PRECISION, bail, error, least_supertype};
+use decilane_dtype::error;
 use decilane_io::internal::{Habits, TableReaderInternals};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
@@ -49,42 +48,8 @@ pub(crate) fn habits_yield(own: &[u8], common: &[u8]) -> Outcome<bool> {
 /// An empty table whose types hold the values of both.
 #[pyfunction]
 pub(crate) fn common_schema(earlier: Table, next: Table) -> Outcome<Table> {
-    let (earlier, next) = (earlier.own_schema()?, next.own_schema()?);
-    let joined = earlier.fields().iter().map(|field| {
-        let other = &next.fields()[next.index_of(field.name())?];
-        let dtype = common_type(field.dtype(), other.dtype())
-            .map_err(|error| error.in_column(field.name()))?;
-        Ok(Field::new(field.name(), dtype))
-    });
-    let joined = joined.collect::<Result<Schema>>()?;
-    if let Some(extra) = next.fields().iter().find(|field| earlier.index_of(field.name()).is_err())
-    {
-        return Err(error!(
-            InvalidArgument,
-            "the files before this one have no column `{}`",
-            extra.name()
-        )
-        .into());
-    }
-    Ok(Table::collect(&joined, [])?)
-}
-
-/// Where no type holds all that both could, the widest holds what a single file of them all could.
-fn common_type(a: &DType, b: &DType) -> Result<DType> {
-    Ok(match (least_supertype(a, b), a.as_exact_number().zip(b.as_exact_number())) {
-        (Some(common), _) => common,
-        (_, Some((a, b))) => DType::Decimal(
-            DecimalDType::try_new(MAX_PRECISION, a.scale().max(b.scale()))?,
-            Nullability::Nullable,
-        ),
-        _ if [a, b].iter().any(|dtype| matches!(dtype, DType::Utf8(_))) => {
-            DType::Utf8(Nullability::Nullable)
-        }
-        _ => bail!(
-            InvalidType,
-            "this file has {b}, and those before it have {a}; declare one type in `types`"
-        ),
-    })
+    let common = decilane::files::common_schema(&earlier.own_schema()?, &next.own_schema()?)?;
+    Ok(Table::collect(&common, [])?)
 }
 
 /// Merges partial results into one, or into the query's result.

@@ -7,10 +7,10 @@ mod column;
 mod compute;
 mod errors;
 mod files;
+mod operands;
 mod queries;
 mod ranking;
 mod table;
-mod unchecked;
 mod values;
 mod worker;
 

@@ -2,7 +2,7 @@
 
 use arrow_array::RecordBatch;
 use decilane::files::{ScanOptions, TableReader};
-use decilane::{DType, Query};
+use decilane::{DType, Query, Schema};
 use decilane_io::internal::TableReaderInternals;
 use pyo3::prelude::*;
 
@@ -25,10 +25,12 @@ pub(crate) fn for_ranking(py: Python<'_>, column: Column, threads: Option<i64>) 
             let reader = TableReader::from_arrow(schema, batches.into_iter().map(Ok));
             let scan = reader.scan_for(&query, &options)?;
             scan.plan(&query)?;
-            if matches!(scan.schema().fields()[0].dtype(), DType::Utf8(_)) {
+            // The numbers come in a column beside the text.
+            let [_, numbers] = scan.schema().fields() else {
                 return Ok(column);
-            }
-            Table::collect(&scan.schema().clone(), scan)?.column(0, column.name())
+            };
+            let schema = Schema::from_iter([numbers.clone()]);
+            Table::collect(&schema, scan.conform(&schema)?)?.column(0, column.name())
         };
         read().map_err(without_column)
     })

@@ -3,8 +3,10 @@
 use arrow_array::ArrayReader;
 use arrow_array::cast::AsArray;
 use arrow_schema::ArrowError;
-use decilane::arrow::from_arrow_schema;
-use decilane::{DType, DecimalScalar, Nullability, Result, Scalar, ScalarValue, TimeUnit};
+use decilane::arrow::{from_arrow_schema, to_arrow_schema};
+use decilane::{
+    DType, DecimalScalar, Field, Nullability, Result, Scalar, ScalarValue, Schema, TimeUnit,
+};
 use decilane_dtype::error;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -122,6 +124,12 @@ pub(crate) fn dtype_of(data_type: &arrow_schema::DataType) -> Result<DType> {
     let schema = from_arrow_schema(&schema)
         .map_err(|_| error!(InvalidType, "Arrow's {data_type} is not supported"))?;
     Ok(schema.fields()[0].dtype().clone())
+}
+
+/// The Arrow type in which a type is exported.
+pub(crate) fn data_type_of(dtype: &DType) -> Result<arrow_schema::DataType> {
+    let schema = to_arrow_schema(&Schema::from_iter([Field::new("", dtype.clone())]))?;
+    Ok(schema.field(0).data_type().clone())
 }
 
 /// The chunks of an Arrow object. Those of a table are structs.

@@ -10,8 +10,6 @@
 
 #![forbid(unsafe_code)]
 
-mod memory;
-
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -19,8 +17,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_lanes::SimdLevel;
 use rayon::prelude::*;
-
-pub use memory::{Growth, check_room, reclaim_memory_with};
 
 /// A queue is full once its jobs hold this much memory, however many threads there are.
 const MAX_BYTES: usize = 48 << 20;

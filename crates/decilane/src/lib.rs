@@ -15,11 +15,11 @@
 //! ```
 //!
 //! This crate gathers what most programs need from the `decilane-…` crates, each of which is also
-//! usable alone. A new encoding is written against `decilane-array` and `decilane-serde`.
+//! usable alone. A new encoding is written against `decilane_array::encoding` and `decilane-serde`.
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `arrow` | the module `arrow`: zero-copy exchange with arrow-rs |
+//! | `arrow` | the module `arrow`: kernels on arrow-rs arrays, and zero-copy exchange with them |
 //! | `cuda` | the module `cuda`: reassembly, addition and sums on NVIDIA GPUs |
 //! | `vortex` | the module `vortex`: compression, serialization and Vortex files |
 //! | `files` | that, and the module `files`: CSV, Parquet, Arrow IPC and Vortex by their paths |
@@ -27,8 +27,9 @@
 #![forbid(unsafe_code)]
 
 pub use decilane_array::{
-    Accumulator, Aggregate, Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, Canonical,
-    CastOptions, ChunkedArray, Condition, ConstantArray, DecimalArray, DictArray, Field,
+    Accumulator, Aggregate, AggregateOptions, Array, ArrayRef, Batch, Bitmap, BoolArray, BoundCast,
+    BoundCompare, BoundNumeric, Buffer, Canonical, CastOptions, ChunkedArray, Condition,
+    ConstantArray, DecimalArray, DictArray, Emit, Field, ForeignDecimalArray, GroupsAccumulator,
     PrimitiveArray, Schema, TemporalArray, Utf8Array, Validity, abs, add, avg, between,
     binary_numeric, cast, coerce, compare, count, div, max, min, mul, negate, rem, round, sub, sum,
 };
@@ -40,7 +41,7 @@ pub use decilane_cuda as cuda;
 pub use decilane_dtype::{
     CompareOp, DType, DecimalDType, DecimalScalar, DecimalType, Error, ErrorKind, Nullability,
     NumericOp, NumericOptions, PType, Result, ResultStorage, Rounding, Scalar, ScalarValue,
-    TimeUnit, i256,
+    TimeUnit, TypeRules, i256,
 };
 pub use decilane_expr::{Plan, Query};
 #[cfg(feature = "files")]

@@ -2,6 +2,7 @@
 
 mod arrow_peer;
 mod bare;
+mod from_arrow;
 mod ours;
 mod parts;
 mod queries;
@@ -32,6 +33,10 @@ struct Arguments {
     /// Print one JSON object for each operation and set, with times in nanoseconds per row
     #[arg(long)]
     json: bool,
+    /// Time the kernels that take and give Arrow arrays, in place of the others
+    #[arg(long, exclusive = true)]
+    arrow: bool,
+
     /// Run only these operations
     #[arg(long, value_delimiter = ',')]
     ops: Vec<Op>,
@@ -53,6 +58,9 @@ fn main() {
     reuse_large_buffers();
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread();
     one_thread.build_global().expect("no pool exists yet");
+    if arguments.arrow {
+        return from_arrow::run();
+    }
     let sets = Vec::from_iter(SETS.iter().filter(|set| {
         arguments.sets.is_empty() || arguments.sets.iter().any(|name| name == set.name)
     }));

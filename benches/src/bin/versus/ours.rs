@@ -26,19 +26,19 @@ pub fn contender(
     let options = match task.op {
         Op::MulScale | Op::DivScale => options.scale(task.shape.scale).rounding(Rounding::HalfEven),
         Op::MulFixed | Op::DivFixed => options.fixed_point(),
-        _ => return with_options(task, operands, options),
+        _ => return with_options(task, operands, options, storage),
     };
     // arrow-rs can only round half up.
-    let half_up = with_options(task, operands, options.rounding(Rounding::HalfUp))?;
-    Some(with_options(task, operands, options)?.checked_as(half_up))
+    let half_up = with_options(task, operands, options.rounding(Rounding::HalfUp), storage)?;
+    Some(with_options(task, operands, options, storage)?.checked_as(half_up))
 }
 
 fn with_options(
     task: &Task,
     operands: Operands,
-    numeric: NumericOptions,
+    numeric: NumericOptions, storage: ResultStorage,
 ) -> Option<Contender> {
-    let storage = numeric.result_storage();
+    
     let stored = |array: &ArrayRef| match array.downcast::<DecimalArray>() {
         Some(decimals) => decimals.with_storage(operands.storage).ok().map(Array::into_array),
         None => Some(array.clone()),

@@ -14,12 +14,23 @@ use crate::{
 pub struct ConstantArray {
     scalar: Scalar,
     len: usize,
+    /// The narrowest storage to which decimals decode.
+    least_storage: DecimalType,
 }
 
 impl ConstantArray {
     /// `len` rows of one value.
     pub fn new(scalar: impl Into<Scalar>, len: usize) -> Self {
-        Self { scalar: scalar.into(), len }
+        Self { scalar: scalar.into(), len, least_storage: DecimalType::I8 }
+    }
+
+    pub(crate) fn decoding_to_at_least(self, least_storage: DecimalType) -> Self {
+        Self { least_storage, ..self }
+    }
+
+    /// The same value in a type of another nullability.
+    pub(crate) fn with_dtype(&self, dtype: &DType) -> Result<Self> {
+        Ok(Self { scalar: Scalar::try_new(dtype.clone(), self.scalar.value().cloned())?, ..*self })
     }
 
     /// `len` nulls of a type, which is made nullable.
@@ -85,7 +96,7 @@ impl Array for ConstantArray {
                 .dtype()
                 .as_decimal()
                 .map_or(DecimalType::I64, |decimal| decimal.smallest_decimal_value_type());
-            return Canonical::from_blocks(self, storage);
+            return Canonical::from_blocks(self, storage.max(self.least_storage));
         }
         self.one_row()?
             .take_checked(&Indices::trusted(vec![0; self.len], Validity::NonNullable))?
@@ -122,7 +133,7 @@ impl Array for ConstantArray {
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
-        Ok(Self::new(self.scalar.clone(), rows.len()).into_array())
+        Ok(Self { len: rows.len(), ..self.clone() }.into_array())
     }
 
     fn take_rows(&self, indices: &Indices) -> Result<ArrayRef> {

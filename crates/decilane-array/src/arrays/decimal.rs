@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use decilane_dtype::internal::OnFailure;
 use decilane_dtype::{DType, DecimalDType, DecimalType, NativeDecimal, Result, i256};
 use decilane_lanes::internal::Output;
 use decilane_lanes::{Block, LaneType, block_ranges, check_precision};
 
 use crate::blocks::PlainReader;
 use crate::buffer::LaneBuffer;
+use crate::driver::for_each_range;
 use crate::{
     Array, ArrayRef, Bitmap, BlockReader, Buffer, Canonical, CastOptions, Indices, Utf8Array,
     Validity, cast,
@@ -92,12 +94,11 @@ impl DecimalArray {
         }
         if bits >= dtype.max_unscaled().significant_bits() {
             bits = 0;
-            for rows in block_ranges(values.len()) {
-                let valid = validity.block(rows.clone());
-                let block = Block::new(values.lanes().slice(rows.clone())).measured(valid.as_ref());
-                let checked = check_precision(block, dtype, valid.as_ref());
-                bits = bits.max(checked.map_err(|error| error.offset_row(rows.start as u64))?);
-            }
+            for_each_range(values.len(), validity.clone(), OnFailure::Error, |rows, live| {
+                let block = Block::new(values.lanes().slice(rows)).measured(live.mask());
+                bits = bits.max(check_precision(block, dtype, live.mask())?);
+                Ok(())
+            })?;
         }
         Ok(Self::trusted(values, bits, dtype, validity))
     }

@@ -5,10 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use decilane_dtype::{CompareOp, DType, Error, PType, Result, i256};
 use decilane_lanes::internal::{Interval, look_up};
-use decilane_lanes::{Block, LaneType, LaneVec, Lanes, block_ranges};
+use decilane_lanes::{Block, LaneType, LaneVec, Lanes};
 
 use crate::blocks::{PlainReader, decoded};
 use crate::buffer::LaneBuffer;
+use crate::driver::for_each_block;
 use crate::indices::{check_bounds, check_integers};
 use crate::{
     Array, ArrayRef, Bitmap, BlockReader, Blocks, BoolArray, Canonical, Indices, MapValues,
@@ -100,19 +101,8 @@ fn check_codes(codes: &ArrayRef, value_count: usize) -> Result<()> {
     if is_unsigned && 1u128 << codes.magnitude_bits() <= value_count as u128 {
         return Ok(());
     }
-    let (validity, mut blocks, mut scratch) =
-        (codes.validity()?, codes.blocks()?, LaneVec::default());
-    for rows in block_ranges(codes.len()) {
-        check_bounds(
-            blocks.read(rows.clone())?,
-            validity.block(rows.clone()).as_ref(),
-            value_count,
-            &mut scratch,
-        )
-        .map_err(|error| error.offset_row(rows.start as u64))?;
-    }
-
-    Ok(())
+    let mut scratch = LaneVec::default();
+    for_each_block(codes, |block, valid| check_bounds(block, valid, value_count, &mut scratch))
 }
 
 struct DictReader<'a> {

@@ -129,8 +129,11 @@ fn join<'a>(
         offsets.push(end as i64);
     }
     let mut text = Vec::new();
-    if end > i32::MAX as usize || text.try_reserve_exact(end).is_err() {
+    if end > i32::MAX as usize {
         bail!(InvalidArgument, "{end} bytes of text are too many for one array");
+    }
+    if text.try_reserve_exact(end).is_err() {
+        bail!(OutOfMemory, "there is no room for {end} bytes of text");
     }
     for index in 0..len {
         text.extend_from_slice(bytes(index)?);

@@ -1,96 +1,74 @@
 //! Casts among types that are integers underneath.
 
+use std::ops::Range;
+
 use decilane_dtype::internal::RescalePlan;
 use decilane_dtype::{
-    CompareOp, DType, DecimalDType, DecimalScalar, MAX_PRECISION, NumericOp, NumericOptions,
+    CompareOp, DType, DecimalDType, DecimalScalar, Error, MAX_PRECISION, NumericOp, NumericOptions,
     Result, ResultStorage, Rounding, error, i256,
 };
-use decilane_lanes::internal::{CompareKernel, Output, RescaleKernel};
-use decilane_lanes::{Block, LaneVec, RowMask, block_ranges, extremes};
+use decilane_lanes::internal::{CompareKernel, Interval, LiveRows, Output, RescaleKernel};
+use decilane_lanes::{Block, LaneVec, RowMask};
 
 use super::CastOptions;
 use crate::canonical::default_lane_type;
+use crate::driver::{Driver, Step};
+use crate::elementwise::decimal_output;
 use crate::internal::CanonicalInternals;
-use crate::numeric::{decimal_output, exact_type};
+use crate::numeric::exact_type;
 use crate::{Array, ArrayRef, Canonical, DecimalArray, Validity, numeric};
 
-/// The destination of a cast to a decimal, an integer or a timestamp.
-pub(super) struct Target<'a> {
-    dtype: &'a DType,
-    output: Output,
+/// The type that a cast ends in: a decimal, an integer, a date or a timestamp.
+#[derive(Debug)]
+pub(super) struct Target {
+    dtype: DType,
     staged: Output,
-    scratch: LaneVec,
+    scratch: [LaneVec; 2],
 }
 
-impl<'a> Target<'a> {
-    pub(super) fn try_new(dtype: &'a DType, storage: ResultStorage, len: usize) -> Result<Self> {
-        let output = match dtype.as_decimal() {
-            Some(decimal) => decimal_output(decimal, storage, len)?,
-            None => Output::fixed(default_lane_type(dtype), len)?,
-        };
-        Ok(Self { dtype, output, staged: Output::default(), scratch: LaneVec::default() })
+impl Target {
+    pub(super) fn new(dtype: &DType) -> Self {
+        Self { dtype: dtype.clone(), staged: Output::default(), scratch: Default::default() }
     }
 
-    /// Takes the block that `write` produces from some valid rows, which fits the decimal form of
-    /// the type.
+    pub(super) fn output(&self, storage: ResultStorage, len: usize) -> Result<Output> {
+        match self.dtype.as_decimal() {
+            Some(decimal) => decimal_output(decimal, storage, len),
+            None => Output::fixed(default_lane_type(&self.dtype), len),
+        }
+    }
+
+    /// Takes the block that `write` produces, which fits the type's [`decimal_form`]. An integer's
+    /// range is narrower than that, and is checked here.
     pub(super) fn push(
         &mut self,
-        valid: Option<&RowMask>,
-        mut write: impl FnMut(Option<&RowMask>, &mut Output) -> Result<()>,
-    ) -> Result<()> {
-        let Err(mut error) = self.push_in_range(valid, |output| write(valid, output)) else {
-            return Ok(());
-        };
-        // A cast makes several checks in turn, and an earlier row may fail a later one.
-        while let Some(row) = error.row() {
-            let before = RowMask::first(row as usize);
-            let before = valid.map_or(before, |&valid| valid & before);
-            match self.push_in_range(Some(&before), |output| write(Some(&before), output)) {
-                Err(earlier) if earlier.row() < error.row() => error = earlier,
-                _ => break,
-            }
-        }
-        Err(error)
-    }
-
-    /// An integer's range is narrower than its decimal form, and is checked here.
-    fn push_in_range(
-        &mut self,
-        valid: Option<&RowMask>,
-        write: impl FnOnce(&mut Output) -> Result<()>,
+        live: &mut LiveRows,
+        output: &mut Output,
+        write: impl FnOnce(&mut LiveRows, &mut Output) -> Result<()>,
     ) -> Result<()> {
         let Some(range) = self.dtype.storage_ptype().and_then(|ptype| ptype.integer_range()) else {
-            return write(&mut self.output);
+            return write(live, output);
         };
-        write(&mut self.staged)?;
+        write(live, &mut self.staged)?;
         let block = self.staged.block();
-        let fits = |value: i256| value.to_i128().is_some_and(|value| range.contains(&value));
-        if extremes(block, valid, &mut self.scratch)
-            .is_none_or(|(least, greatest)| fits(least) && fits(greatest))
-        {
-            return self.output.push(block, valid);
-        }
-        let row = (0..block.len())
-            .take_while(|&row| {
-                fits(block.get(row)) || valid.is_some_and(|valid| !valid.contains(row))
-            })
-            .count();
-        Err(error!(
-            Overflow,
-            "{} does not fit {}; use a type that holds it",
-            block.get(row),
-            self.dtype
-        )
-        .at_row(row))
+        let range = Interval::between(i256::from(*range.start()), i256::from(*range.end()));
+        let outside = RowMask::first(block.len()).without(range.test(block, &mut self.scratch));
+        live.reject(outside, |row| {
+            error!(
+                Overflow,
+                "{} does not fit {}; use a type that holds it",
+                block.get(row),
+                self.dtype
+            )
+        })?;
+        output.push(block, live.mask())
     }
 
-    pub(super) fn finish(self, validity: Validity) -> Result<ArrayRef> {
+    pub(super) fn finish(&self, output: Output, validity: Validity) -> Result<ArrayRef> {
         match self.dtype.as_decimal() {
-            Some(decimal) => {
-                Ok(DecimalArray::from_checked(self.output, decimal, validity).into_array())
-            }
+            Some(decimal) => Ok(DecimalArray::from_checked(output, decimal, validity).into_array()),
             None => {
-                Canonical::from_output(self.dtype, self.output, validity).map(Canonical::into_array)
+                Canonical::from_output(&self.dtype, output, validity).map(Canonical::into_array)
             }
         }
     }
@@ -102,66 +80,101 @@ pub(super) fn decimal_form(dtype: &DType) -> Result<DecimalDType> {
     dtype.as_decimal().map_or_else(|| DecimalDType::try_new(MAX_PRECISION / 2, 0), Ok)
 }
 
-pub(super) fn rescale(
-    array: &ArrayRef,
-    dtype: &DType,
-    options: CastOptions,
-    validity: Validity,
-) -> Result<ArrayRef> {
-    let (from, to) = (exact_type(array.dtype())?, decimal_form(dtype)?);
-    match options.rounding {
-        Some(rounding) if dtype.as_decimal().is_some() => {
-            numeric::rescale(array, RescalePlan::new(from, to, rounding), options.storage, validity)
-                .map(Array::into_array)
-        }
-        _ => rescale_blocks(array, [from, to], dtype, options, validity),
-    }
+/// A change of scale, with its scratch space.
+#[derive(Debug)]
+pub(super) struct Rescaler {
+    kernel: RescaleKernel,
+    /// For an exact cast that drops places.
+    loss_check: Option<Box<LossCheck>>,
+    target: Target,
+    driver: Driver<1>,
 }
 
-fn rescale_blocks(
-    array: &ArrayRef,
-    [from, to]: [DecimalDType; 2],
-    dtype: &DType,
-    options: CastOptions,
-    validity: Validity,
-) -> Result<ArrayRef> {
-    let mut kernel =
-        RescaleKernel::new(RescalePlan::new(from, to, options.rounding.unwrap_or(Rounding::Down)));
-    let (mut blocks, mut target) =
-        (array.blocks()?, Target::try_new(dtype, options.storage, array.len())?);
-    let (mut truncated, mut differs) =
-        (Output::default(), CompareKernel::for_types(CompareOp::NotEq, from, to));
-    for rows in block_ranges(array.len()) {
-        let (block, valid) = (blocks.read(rows.clone())?, validity.block(rows.clone()));
-        let pushed = target.push(valid.as_ref(), |valid, output| {
-            if options.rounding.is_some() || from.scale() <= to.scale() {
-                return kernel.run(block, valid, output);
-            }
-            kernel.run(block, valid, &mut truncated)?;
-            let lossy = differs.run(block, truncated.block(), valid)?
-                & valid.copied().unwrap_or(RowMask::first(block.len()));
-            match lossy.rows().next() {
-                Some(row) => Err(lost_digits(block, row, from, dtype)?),
-                None => output.push(truncated.block(), valid),
-            }
-        });
-        pushed.map_err(|error| error.offset_row(rows.start as u64))?;
-    }
-    target.finish(validity)
-}
-
-fn lost_digits(
-    block: Block<'_>,
-    row: usize,
+#[derive(Debug)]
+struct LossCheck {
     from: DecimalDType,
-    dtype: &DType,
-) -> Result<decilane_dtype::Error> {
-    if dtype.is_temporal() {
-        return Ok(error!(Overflow, "the time is finer than {dtype} can hold").at_row(row));
+    to: DType,
+    truncated: Output,
+    differs: CompareKernel,
+}
+
+impl LossCheck {
+    fn run(
+        &mut self,
+        kernel: &mut RescaleKernel,
+        block: Block<'_>,
+        live: &mut LiveRows,
+        output: &mut Output,
+    ) -> Result<()> {
+        kernel.run(block, live, &mut self.truncated)?;
+        let lossy = self.differs.run(block, self.truncated.block(), live.mask())?;
+        live.reject(lossy, |row| self.describe(block.get(row)))?;
+        output.push(self.truncated.block(), live.mask())
     }
-    let value = DecimalScalar::try_new(block.get(row), from)?;
-    Ok(error!(Overflow, "{value} would lose digits in {dtype}; keep them, then use `round`")
-        .at_row(row))
+
+    fn describe(&self, unscaled: i256) -> Error {
+        let to = &self.to;
+        match DecimalScalar::try_new(unscaled, self.from) {
+            _ if to.is_temporal() => error!(Overflow, "the time is finer than {to} can hold"),
+            Ok(value) => {
+                error!(Overflow, "{value} would lose digits in {to}; keep them, then use `round`")
+            }
+            Err(error) => error,
+        }
+    }
+}
+
+impl Rescaler {
+    pub(super) fn try_new(from: &DType, to: &DType, options: CastOptions) -> Result<Self> {
+        Ok(Self::between([exact_type(from)?, decimal_form(to)?], to, options))
+    }
+
+    /// Reads integers as decimals of `from`, and gives those of `to` as `dtype`.
+    fn between([from, to]: [DecimalDType; 2], dtype: &DType, options: CastOptions) -> Self {
+        let may_lose_digits = options.rounding.is_none() && from.scale() > to.scale();
+        let loss_check = may_lose_digits.then(|| {
+            let differs = CompareKernel::for_types(CompareOp::NotEq, from, to);
+            Box::new(LossCheck { from, to: dtype.clone(), truncated: Output::default(), differs })
+        });
+        let plan = RescalePlan::new(from, to, options.rounding.unwrap_or(Rounding::Down));
+        Self {
+            kernel: RescaleKernel::new(plan),
+            loss_check,
+            target: Target::new(dtype),
+            driver: Driver::new(options.on_failure),
+        }
+    }
+
+    pub(super) fn run(
+        &mut self,
+        array: &ArrayRef,
+        storage: ResultStorage,
+        validity: Validity,
+    ) -> Result<ArrayRef> {
+        let mut output = self.target.output(storage, array.len())?;
+        let validity = self.each_block(array, validity, &mut output, &mut |_, _| ())?;
+        self.target.finish(output, validity)
+    }
+
+    /// Writes each block to `output`, and then calls `after` with its rows.
+    pub(super) fn each_block(
+        &mut self,
+        array: &ArrayRef,
+        validity: Validity,
+        output: &mut Output,
+        after: &mut dyn FnMut(Range<usize>, &mut Output),
+    ) -> Result<Validity> {
+        let Self { kernel, loss_check, target, driver } = self;
+        let step: &mut Step<'_, 1> = &mut |rows, &[block], live| {
+            target.push(live, output, |live, output| match loss_check {
+                Some(check) => check.run(kernel, block, live, output),
+                None => kernel.run(block, live, output),
+            })?;
+            after(rows, output);
+            Ok(())
+        };
+        driver.run([array.encoding()], array.len(), validity, step)
+    }
 }
 
 pub(super) fn to_date(
@@ -179,7 +192,7 @@ pub(super) fn to_date(
         super::cast(&ticks, &DType::Decimal(decimal_form(dtype)?, true.into()), options)?;
     let days = numeric::binary_numeric(&exact_ticks, &day.into_array(), NumericOp::Div, floor)?;
     let options = CastOptions { rounding: options.rounding.and(Some(Rounding::Floor)), ..options };
-    rescale(&days, dtype, options, validity)
+    Rescaler::try_new(days.dtype(), dtype, options)?.run(&days, options.storage, validity)
 }
 
 /// Ticks are seconds at a scale of 0, 3, 6 or 9, so a change of unit is an exact rescale.
@@ -208,11 +221,6 @@ pub(super) fn to_timestamp(
         }
         _ => array.clone(),
     };
-    rescale_blocks(
-        &ticks,
-        [seconds(array.dtype())?, seconds(dtype)?],
-        dtype,
-        options.exact(),
-        validity,
-    )
+    let scales = [seconds(array.dtype())?, seconds(dtype)?];
+    Rescaler::between(scales, dtype, options.exact()).run(&ticks, options.storage, validity)
 }

@@ -1,13 +1,15 @@
 //! Conversions between types.
 
+mod bound;
 mod exact;
 mod float;
 mod text;
 
-use decilane_dtype::{DType, Result, ResultStorage, Rounding, Scalar, bail, coerce_args};
+use decilane_dtype::internal::OnFailure;
+use decilane_dtype::{DType, Result, ResultStorage, Rounding, coerce_args};
 
-use crate::numeric::elementwise;
-use crate::{Array, ArrayRef, Canonical, ConstantArray, Validity};
+pub use self::bound::BoundCast;
+use crate::ArrayRef;
 
 /// How a [`cast`] rounds and stores its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,11 +18,16 @@ pub struct CastOptions {
     /// `None` refuses to round.
     rounding: Option<Rounding>,
     storage: ResultStorage,
+    on_failure: OnFailure,
 }
 
 impl Default for CastOptions {
     fn default() -> Self {
-        Self { rounding: Some(Rounding::HalfUp), storage: ResultStorage::ByType }
+        Self {
+            rounding: Some(Rounding::HalfUp),
+            storage: ResultStorage::ByType,
+            on_failure: OnFailure::Error,
+        }
     }
 }
 
@@ -38,6 +45,12 @@ impl CastOptions {
     /// Makes it an overflow if a decimal or an integer would lose a digit that is not zero.
     pub fn exact(self) -> Self {
         Self { rounding: None, ..self }
+    }
+
+    /// Gives a null, and no error, for a row that cannot be converted: one that overflows, would lose
+    /// a digit in an exact cast, or is text that spells no value. The result is then always nullable.
+    pub fn null_on_failure(self) -> Self {
+        Self { on_failure: OnFailure::Null, ..self }
     }
 
     /// Sets the width at which a decimal result is stored.
@@ -63,34 +76,7 @@ impl CastOptions {
 /// # Ok::<(), decilane_dtype::Error>(())
 /// ```
 pub fn cast(array: &ArrayRef, dtype: &DType, options: CastOptions) -> Result<ArrayRef> {
-    let from = array.dtype();
-    let kernel = match (from, dtype) {
-        _ if from.eq_ignore_nullability(dtype) && options.storage == ResultStorage::ByType => {
-            return with_nullability(array.clone(), dtype);
-        }
-        _ if from.eq_ignore_nullability(dtype) && dtype.as_decimal().is_none() => {
-            return with_nullability(array.clone(), dtype);
-        }
-        (DType::Null, _) => {
-            return with_nullability(ConstantArray::null(dtype, array.len()).into_array(), dtype);
-        }
-        (DType::Utf8(_), _) => text::parse,
-        (_, DType::Utf8(_)) => text::format,
-        (_, DType::Timestamp(..)) if from.is_temporal() => exact::to_timestamp,
-        (DType::Timestamp(_, None, _), DType::Date(_)) => exact::to_date,
-        _ if from.is_float() && (dtype.is_float() || dtype.as_exact_number().is_some()) => {
-            float::from_float
-        }
-        _ if from.as_exact_number().is_some() && dtype.is_float() => float::to_float,
-        _ if from.as_exact_number().is_some() && dtype.as_exact_number().is_some() => {
-            exact::rescale
-        }
-        _ => bail!(InvalidType, "{from} cannot be cast to {dtype}"),
-    };
-    with_nullability(
-        elementwise([array], dtype, |[array], validity| kernel(array, dtype, options, validity))?,
-        dtype,
-    )
+    BoundCast::try_new(array.dtype(), dtype, options)?.run(array)
 }
 
 /// Casts two arrays to [the type that holds both](decilane_dtype::coerce_args), so that they can be
@@ -98,20 +84,4 @@ pub fn cast(array: &ArrayRef, dtype: &DType, options: CastOptions) -> Result<Arr
 pub fn coerce(lhs: &ArrayRef, rhs: &ArrayRef) -> Result<(ArrayRef, ArrayRef)> {
     let (left, right) = coerce_args(lhs.dtype(), rhs.dtype())?;
     Ok((cast(lhs, &left, CastOptions::new())?, cast(rhs, &right, CastOptions::new())?))
-}
-
-fn with_nullability(array: ArrayRef, dtype: &DType) -> Result<ArrayRef> {
-    if array.dtype() == dtype {
-        return Ok(array);
-    }
-    let validity: Validity =
-        array.validity()?.with_nullability(dtype.nullability(), array.len())?;
-    match array.as_constant().filter(|_| !array.is_empty()) {
-        Some(scalar) => Ok(ConstantArray::new(
-            Scalar::try_new(dtype.clone(), scalar.value().cloned())?,
-            array.len(),
-        )
-        .into_array()),
-        None => array.execute::<Canonical>()?.with_validity(validity).map(Canonical::into_array),
-    }
 }

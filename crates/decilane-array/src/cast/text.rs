@@ -1,11 +1,12 @@
 //! Casts to and from text.
 
 use decilane_dtype::{DType, Error, ErrorKind, Result, Scalar, error};
+use decilane_lanes::LaneVec;
 use decilane_lanes::internal::{format_decimals, parse_decimals};
-use decilane_lanes::{LaneVec, block_ranges};
 
 use super::CastOptions;
 use super::exact::{Target, decimal_form};
+use crate::driver::{for_each_block, for_each_range};
 use crate::{Array, ArrayRef, Canonical, Utf8Array, Validity};
 
 pub(super) fn parse(
@@ -16,27 +17,29 @@ pub(super) fn parse(
 ) -> Result<ArrayRef> {
     let texts = array.execute::<Utf8Array>()?;
     if dtype.as_exact_number().is_none() {
-        let parse_row = |row| match texts.value(row) {
-            Some(text) => Scalar::parse(text, dtype).map_err(|error| error.at_row(row)),
-            None => Ok(Scalar::null(dtype)),
-        };
-        let scalars = (0..texts.len()).map(parse_row).collect::<Result<Vec<_>>>()?;
-        return ArrayRef::from_scalars(&dtype.with_nullability(validity.nullability()), &scalars);
+        let dtype = dtype.with_nullability(validity.nullability());
+        let mut scalars = Vec::with_capacity(texts.len());
+        for_each_range(texts.len(), validity, options.on_failure, |rows, live| {
+            for (row, text) in rows.map(|row| texts.value(row)).enumerate() {
+                let parsed = text.map(|text| live.settle(row, Scalar::parse(text, &dtype)));
+                scalars.push(parsed.transpose()?.flatten().unwrap_or_else(|| Scalar::null(&dtype)));
+            }
+            Ok(())
+        })?;
+        return ArrayRef::from_scalars(&dtype, &scalars);
     }
+
     let decimal = decimal_form(dtype)?;
-    let (mut target, mut scratch) =
-        (Target::try_new(dtype, options.storage, texts.len())?, LaneVec::default());
-    for rows in block_ranges(texts.len()) {
+    let (mut target, mut scratch) = (Target::new(dtype), LaneVec::default());
+    let mut output = target.output(options.storage, texts.len())?;
+    let validity = for_each_range(texts.len(), validity, options.on_failure, |rows, live| {
         let block = (&texts.text()[..], &texts.offsets()[rows.start..=rows.end]);
-        let valid = validity.block(rows.clone());
-        target
-            .push(valid.as_ref(), |valid, output| {
-                parse_decimals(block, decimal, options.rounding, valid, &mut scratch, output)
-                    .map_err(|error| name_integer_type(error, dtype, &texts, rows.start))
-            })
-            .map_err(|error| error.offset_row(rows.start as u64))?;
-    }
-    target.finish(validity)
+        target.push(live, &mut output, |live, output| {
+            parse_decimals(block, decimal, options.rounding, live, &mut scratch, output)
+                .map_err(|error| name_integer_type(error, dtype, &texts, rows.start))
+        })
+    })?;
+    target.finish(output, validity)
 }
 
 /// The decimal that an integer passes through is not the user's type, so an overflow must not name it.
@@ -68,21 +71,16 @@ pub(super) fn format(
         return Utf8Array::from_strs(texts, validity).map(Array::into_array);
     };
     let (mut text, mut offsets) = (Vec::new(), Vec::with_capacity(array.len() + 1));
-    let (mut blocks, mut scratch) = (array.blocks()?, LaneVec::default());
+    let mut scratch = LaneVec::default();
     offsets.push(0);
-    for rows in block_ranges(array.len()) {
-        let valid = validity.block(rows.clone());
-        format_decimals(
-            blocks.read(rows.clone())?,
-            decimal,
-            valid.as_ref(),
-            &mut scratch,
-            (&mut text, &mut offsets),
-        );
-        if rows.start == 0 {
+    for_each_block(array, |block, valid| {
+        let is_first = offsets.len() == 1;
+        format_decimals(block, decimal, valid, &mut scratch, (&mut text, &mut offsets));
+        if is_first {
             // The first block tells about how long the rest will be.
-            text.reserve((text.len() / rows.len() + 1) * (array.len() - rows.end));
+            text.reserve((text.len() / block.len() + 1) * (array.len() - block.len()));
         }
-    }
+        Ok(())
+    })?;
     Ok(Utf8Array::trusted(offsets.into(), text.into(), validity).into_array())
 }

@@ -1,16 +1,17 @@
 //! Comparisons.
 
+mod bound;
 mod keys;
 
 use decilane_dtype::{CompareOp, DType, Nullability, Result, bail};
-use decilane_lanes::internal::CompareKernel;
 
-use crate::numeric::elementwise;
-use crate::{Array, ArrayRef, Bitmap, BoolArray, ConstantArray, Validity};
+pub use self::bound::{BoundCompare, BoundCompareInternals, compared_as};
+use crate::elementwise::ResultForm;
+use crate::{Array, ArrayRef, BoolArray};
 
 const BOOL: DType = DType::Bool(Nullability::Nullable);
 
-/// Compares two arrays of one type, nullability aside; see [`coerce`](crate::coerce) for others.
+/// Compares two arrays of one type, nullability aside; a [`BoundCompare`] takes others too.
 ///
 /// A row is null if either operand's is. Text is ordered by its bytes, false comes before true,
 /// and a NaN is unequal to everything.
@@ -29,9 +30,7 @@ const BOOL: DType = DType::Bool(Nullability::Nullable);
 /// ```
 pub fn compare(lhs: &ArrayRef, rhs: &ArrayRef, op: CompareOp) -> Result<ArrayRef> {
     check_comparable(lhs, rhs)?;
-    elementwise([lhs, rhs], &BOOL, |[lhs, rhs], validity| {
-        BoolArray::try_new(compare_rows(lhs, rhs, op, &validity)?, validity).map(Array::into_array)
-    })
+    BoundCompare::try_new(op, lhs.dtype(), rhs.dtype())?.run(lhs, rhs)
 }
 
 /// Whether `lower <= array` and `array <= upper`, as [`compare`] has them. A row is null if any of
@@ -39,9 +38,10 @@ pub fn compare(lhs: &ArrayRef, rhs: &ArrayRef, op: CompareOp) -> Result<ArrayRef
 pub fn between(array: &ArrayRef, lower: &ArrayRef, upper: &ArrayRef) -> Result<ArrayRef> {
     check_comparable(array, lower)?;
     check_comparable(array, upper)?;
-    elementwise([array, lower, upper], &BOOL, |[array, lower, upper], validity| {
-        let above = compare_rows(array, lower, CompareOp::Gte, &validity)?;
-        let below = compare_rows(array, upper, CompareOp::Lte, &validity)?;
+    let bound = |op| BoundCompare::try_new(op, array.dtype(), array.dtype());
+    ResultForm::of(&BOOL).elementwise([array, lower, upper], |[array, lower, upper], validity| {
+        let above = bound(CompareOp::Gte)?.bits(array, lower, &validity)?;
+        let below = bound(CompareOp::Lte)?.bits(array, upper, &validity)?;
         BoolArray::try_new(above.and(&below), validity).map(Array::into_array)
     })
 }
@@ -55,36 +55,4 @@ fn check_comparable(lhs: &ArrayRef, rhs: &ArrayRef) -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn compare_rows(
-    lhs: &ArrayRef,
-    rhs: &ArrayRef,
-    op: CompareOp,
-    validity: &Validity,
-) -> Result<Bitmap> {
-    for (array, other, op) in [(lhs, rhs, op), (rhs, lhs, op.swapped())] {
-        let by_value = other.as_constant().and_then(|constant| {
-            array.encoding().map_distinct(&mut |values| {
-                compare(values, &ConstantArray::new(constant.clone(), values.len()).into(), op).ok()
-            })
-        });
-        if let Some(bools) = by_value {
-            return Ok(bools.execute::<BoolArray>()?.bits().clone());
-        }
-        if let Some(bits) = array.encoding().compare_rows(other, op)? {
-            return Ok(bits);
-        }
-    }
-    if !lhs.dtype().is_integer_backed() {
-        return keys::compare(lhs, rhs, op);
-    }
-    let (mut left, mut right, mut kernel) = (lhs.blocks()?, rhs.blocks()?, CompareKernel::new(op));
-    Bitmap::from_blocks(lhs.len(), |rows| {
-        kernel.run(
-            left.read(rows.clone())?,
-            right.read(rows.clone())?,
-            validity.block(rows).as_ref(),
-        )
-    })
 }

@@ -5,9 +5,11 @@
 
 use std::ops::Range;
 
+use decilane_dtype::internal::OnFailure;
 use decilane_dtype::{Error, NativePType, NumericOp, PType, Result, bail, error};
-use decilane_lanes::{BLOCK_LEN, block_ranges};
+use decilane_lanes::{BLOCK_LEN, RowMask};
 
+use crate::driver::for_each_range;
 use crate::{Array, ArrayRef, Buffer, PrimitiveArray, Validity};
 
 /// Each operation gives a value, and whether it failed.
@@ -95,8 +97,9 @@ pub(super) fn binary(
     op: NumericOp,
     ptype: PType,
     validity: Validity,
+    on_failure: OnFailure,
 ) -> Result<ArrayRef> {
-    for_ptype!(ptype, binary_in(lhs, rhs, op, validity))
+    for_ptype!(ptype, binary_in(lhs, rhs, op, validity, on_failure))
 }
 
 pub(super) fn change_sign(
@@ -113,6 +116,7 @@ fn binary_in<T: Checked>(
     rhs: &ArrayRef,
     op: NumericOp,
     validity: Validity,
+    on_failure: OnFailure,
 ) -> Result<ArrayRef> {
     let describe = |a: T, b: T| match op {
         NumericOp::Div | NumericOp::Rem if b == T::default() => {
@@ -123,7 +127,7 @@ fn binary_in<T: Checked>(
         }
         _ => error!(Overflow, "{a:?} {op} {b:?} does not fit {}; cast to a wider type", T::PTYPE),
     };
-    each_row([lhs, rhs], validity, |a, b| T::binary(a, op, b), describe)
+    each_row([lhs, rhs], validity, on_failure, |a, b| T::binary(a, op, b), describe)
 }
 
 fn change_sign_in<T: Checked>(
@@ -134,7 +138,7 @@ fn change_sign_in<T: Checked>(
     let change = |value: T, _| {
         if only_negatives && !value.is_negative() { (value, false) } else { value.negate() }
     };
-    each_row([array, array], validity, change, |value, _| {
+    each_row([array, array], validity, OnFailure::Error, change, |value, _| {
         error!(Overflow, "the negation of {value} does not fit {}; cast to a wider type", T::PTYPE)
     })
 }
@@ -163,12 +167,13 @@ impl<T: Checked> Operand<T> {
 fn each_row<T: Checked>(
     [lhs, rhs]: [&ArrayRef; 2],
     validity: Validity,
+    on_failure: OnFailure,
     compute: impl Fn(T, T) -> (T, bool),
     describe: impl Fn(T, T) -> Error,
 ) -> Result<ArrayRef> {
     let (left, right) = (Operand::<T>::try_new(lhs)?, Operand::<T>::try_new(rhs)?);
     let mut results = Vec::with_capacity(lhs.len());
-    for rows in block_ranges(lhs.len()) {
+    let validity = for_each_range(lhs.len(), validity, on_failure, |rows, live| {
         let (a, b) = (left.block(rows.clone()), right.block(rows.clone()));
         let mut any_failed = false;
         results.extend(a.iter().zip(b).map(|(&a, &b)| {
@@ -176,12 +181,11 @@ fn each_row<T: Checked>(
             any_failed |= failed;
             value
         }));
-        if any_failed
-            && let Some(row) = (0..a.len())
-                .find(|&row| validity.is_valid(rows.start + row) && compute(a[row], b[row]).1)
-        {
-            return Err(describe(a[row], b[row]).at_row(rows.start + row));
+        if any_failed {
+            let failing = RowMask::from_fn(a.len(), |row| compute(a[row], b[row]).1);
+            live.reject(failing, |row| describe(a[row], b[row]))?;
         }
-    }
+        Ok(())
+    })?;
     PrimitiveArray::try_new(results, validity).map(Array::into_array)
 }

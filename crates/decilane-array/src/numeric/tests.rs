@@ -1,14 +1,11 @@
 //! The contracts of arithmetic, each by a small example. The conformance crate checks the values
 //! at large.
 
-use std::ops::Range;
-
-use decilane_dtype::{DecimalScalar, DecimalType, ErrorKind, i256};
-use decilane_lanes::{Block, LaneVec};
+use decilane_dtype::{DecimalScalar, DecimalType, ErrorKind, Scalar, i256};
 use rstest::rstest;
 
 use super::*;
-use crate::{BlockReader, CastOptions, DecimalArray, PrimitiveArray, Utf8Array, cast, coerce};
+use crate::{ConstantArray, PrimitiveArray, Utf8Array, cast, coerce};
 
 fn decimals(dtype: &str, rows: &[&str]) -> ArrayRef {
     let rows = rows.iter().map(|&row| Some(row).filter(|&row| row != "null"));
@@ -263,59 +260,4 @@ fn a_cast_names_the_first_row_whatever_its_fault(#[case] to: DType, #[case] rows
         let result = cast(&array, &to, CastOptions::new().exact());
         assert_eq!(failure(result), (ErrorKind::Overflow, Some(1)));
     }
-}
-
-/// Asks for blocks of 100 rows, and reads no longer ones.
-#[derive(Clone, Debug)]
-struct ShortBlocks(DecimalArray);
-
-impl Array for ShortBlocks {
-    fn encoding_id(&self) -> &str {
-        "test.short_blocks"
-    }
-
-    fn dtype(&self) -> &DType {
-        self.0.dtype()
-    }
-
-    fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    fn to_canonical(&self) -> Result<Canonical> {
-        Ok(Canonical::Decimal(self.0.clone()))
-    }
-
-    fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
-        Ok(Some(Box::new(self.clone())))
-    }
-}
-
-impl BlockReader for ShortBlocks {
-    fn read<'a>(&'a mut self, rows: Range<usize>, _: &'a mut LaneVec) -> Result<Block<'a>> {
-        assert!(rows.len() <= self.block_len());
-        Ok(Block::new(self.0.values().lanes().slice(rows)))
-    }
-
-    fn block_len(&self) -> usize {
-        100
-    }
-}
-
-#[test]
-fn either_operand_can_ask_for_short_blocks() {
-    let column = |value: fn(i64) -> i64| {
-        let texts =
-            Vec::from_iter((0..1234).map(|row| (row % 7 > 0).then(|| value(row).to_string())));
-        DecimalArray::parse(texts.iter().map(Option::as_deref), "decimal(9,0)".parse().unwrap())
-            .unwrap()
-    };
-    let short = ShortBlocks(column(|row| row - 1111)).into_array();
-    let plain = column(|row| row).into_array();
-    let expected = column(|row| row * (row - 1111)).into_array();
-    for (a, b) in [(&short, &plain), (&plain, &short)] {
-        let product = binary_numeric(a, b, NumericOp::Mul, NumericOptions::new().fixed_point());
-        assert_eq!(shown(&product.unwrap()), shown(&expected));
-    }
-    assert_eq!(failure(div(&plain, &short)), (ErrorKind::DivisionByZero, Some(1111)));
 }

@@ -5,6 +5,7 @@ mod types;
 
 use std::sync::Arc;
 
+use decilane_array::internal::compared_as;
 use decilane_array::{Aggregate, Schema};
 use decilane_dtype::internal::RescalePlan;
 use decilane_dtype::{
@@ -18,7 +19,8 @@ use crate::ast::{Expr, Form};
 use crate::execute::fold_constants;
 use crate::functions::suggest_scale;
 use crate::place::Place;
-use crate::program::{Node, NodeId, Op, Program, Test, compared_as};
+use crate::program::{Node, NodeId, Op, Program, Test};
+use crate::uses::original_of;
 
 type Guard = Option<NodeId>;
 
@@ -119,8 +121,15 @@ impl<'a> Binder<'a> {
     fn apply(&mut self, form: &Form, operands: &[NodeId], guard: Guard) -> Result<NodeId> {
         let first = operands[0];
         match form {
-            Form::Arithmetic(op, options) => {
-                self.arithmetic(*op, *options, [first, operands[1]], guard)
+            Form::Operator(op) => self.operator(*op, [first, operands[1]], guard),
+            Form::ToScale { op, scale, rounding } => {
+                let options = NumericOptions::new().scale(*scale).rounding(*rounding);
+                let [lhs, rhs] = [self.exact_type(first)?, self.exact_type(operands[1])?];
+                self.planned(
+                    DecimalPlan::try_new(*op, lhs, rhs, options)?,
+                    [first, operands[1]],
+                    guard,
+                )
             }
             Form::Compare(op) => self.compare(*op, [first, operands[1]], guard),
             Form::Cast(dtype) => self.cast(first, dtype, guard),
@@ -165,6 +174,11 @@ impl<'a> Binder<'a> {
         let schema = self.scope.table();
         let mut index = schema.index_of(name)?;
         let field = &schema.fields()[index];
+        if let (Scope::Totals { .. }, Some(text)) = (&self.scope, original_of(name)) {
+            // The text must be a key, so its twin has one value in each group.
+            self.column(text)?;
+            return self.aggregate(Aggregate::Min, &Expr::new(Form::Column(name.to_owned()), []));
+        }
         if let Scope::Totals { keys, .. } = &self.scope {
             index = keys.iter().position(|&key| key == index).ok_or_else(|| {
                 error!(
@@ -177,7 +191,7 @@ impl<'a> Binder<'a> {
             return Ok(self.literal(Scalar::null(&DType::Null)));
         }
         let id = self.push(Op::Column(index), [], None, field.dtype().clone());
-        self.program[id].column = Some(field.name().into());
+        self.program[id].column = Some(original_of(name).unwrap_or(field.name()).into());
         Ok(id)
     }
 
@@ -214,21 +228,19 @@ impl<'a> Binder<'a> {
         })
     }
 
-    fn arithmetic(
-        &mut self,
-        op: NumericOp,
-        options: NumericOptions,
-        [a, b]: [NodeId; 2],
-        guard: Guard,
-    ) -> Result<NodeId> {
-        let is_operator = options == NumericOptions::new().mixed_types();
-        if is_operator && (self.dtype(a).is_float() || self.dtype(b).is_float()) {
+    fn operator(&mut self, op: NumericOp, [a, b]: [NodeId; 2], guard: Guard) -> Result<NodeId> {
+        if self.dtype(a).is_float() || self.dtype(b).is_float() {
             let operands = self.of_one_type([a, b], guard)?;
             return Ok(self.push(Op::Float(op), operands, guard, self.dtype(operands[0]).clone()));
         }
         let (lhs, rhs) = (self.exact_type(a)?, self.exact_type(b)?);
-        let plan = DecimalPlan::try_new(op, lhs, rhs, options)
-            .map_err(|error| if is_operator { suggest_scale(error, op) } else { error })?;
+        let plan = DecimalPlan::try_new(op, lhs, rhs, NumericOptions::new().mixed_types())
+            .map_err(|error| suggest_scale(error, op))?;
+        self.planned(plan, [a, b], guard)
+    }
+
+    fn planned(&mut self, plan: DecimalPlan, [a, b]: [NodeId; 2], guard: Guard) -> Result<NodeId> {
+        let (lhs, rhs) = (self.exact_type(a)?, self.exact_type(b)?);
         let operands = [self.adapt(a, &decimal(lhs))?, self.adapt(b, &decimal(rhs))?];
         let formula = Formula::Apply(plan, Box::new([0, 1].map(Formula::Input)));
         Ok(self.push(Op::Decimal(formula), operands, guard, decimal(plan.result())))

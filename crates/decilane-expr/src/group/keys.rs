@@ -5,17 +5,17 @@
 
 use std::ops::Range;
 
-use decilane_array::internal::PrimitiveArrayInternals;
+use decilane_array::internal::{
+    PrimitiveArrayInternals, Sortable, array_of_sortables, check_room_for_groups, integer_array,
+    reserve,
+};
 use decilane_array::{Array, ArrayRef, Blocks, CastOptions, PrimitiveArray, Validity, cast};
-use decilane_dtype::{DType, PType, Result, bail, i256};
+use decilane_dtype::{DType, PType, Result, ResultStorage, bail, i256};
 use decilane_lanes::internal::vectorized;
 use decilane_lanes::{BLOCK_LEN, LaneVec, RowMask, block_ranges};
 
 use super::BYTES_PER_VALUE;
-use super::measure::integer_array;
 use super::numbering::{Ids, Strings, Words};
-use super::sortable::{self, Sortable};
-use super::stores::{check_room, reserve};
 
 /// Numbers are 32 bits, and a block adds at most one for each row.
 const MAX_GROUPS: usize = i32::MAX as usize;
@@ -145,9 +145,10 @@ impl Column {
         let array = match self {
             Self::Words(words) => integer_array(
                 dtype,
+                ResultStorage::ByValue,
                 indices.map(|index| Ok(index.map(|at| i256::from(words.values[at])))),
             )?,
-            Self::Strings(strings) => sortable::to_array(
+            Self::Strings(strings) => array_of_sortables(
                 dtype,
                 &Vec::from_iter(indices.map(|index| index.map(|at| strings.get(at)))),
             )?,
@@ -167,7 +168,7 @@ fn check_count(count: usize) -> Result<()> {
 fn sorted_by_key<K: Ord + Send>(keys: impl Iterator<Item = K>) -> Result<Vec<u32>> {
     let len = keys.size_hint().0;
     // The positions are copied, and ranked, while the keys are still held.
-    check_room(len, size_of::<(K, u32)>() + 3 * size_of::<u32>())?;
+    check_room_for_groups(len, size_of::<(K, u32)>() + 3 * size_of::<u32>())?;
     let mut pairs = Vec::new();
     reserve(&mut pairs, len)?;
     pairs.extend(keys.zip(0..));
@@ -226,6 +227,15 @@ impl Keys {
             (Some(pairs), _) => pairs.values.len(),
             (None, only) => only.map_or(1, |(_, column)| column.len()),
         }
+    }
+
+    /// The bytes of the keys that are no words.
+    pub(super) fn string_bytes(&self) -> usize {
+        let of_column = |(_, column): &(DType, Column)| match column {
+            Column::Words(_) => 0,
+            Column::Strings(strings) => strings.total_bytes(),
+        };
+        self.columns.iter().map(of_column).sum()
     }
 
     pub(super) fn prepare<'a>(
@@ -291,7 +301,7 @@ impl Keys {
 
     /// The keys of some groups.
     pub(super) fn to_arrays(&self, groups: &[u32]) -> Result<Vec<ArrayRef>> {
-        check_room(groups.len(), BYTES_PER_VALUE * self.columns.len())?;
+        check_room_for_groups(groups.len(), BYTES_PER_VALUE * self.columns.len())?;
         let (mut so_far, mut by_column) = (groups.to_vec(), Vec::new());
         for pairs in self.pairs.iter().rev() {
             let (earlier, own) = so_far.iter().map(|&id| unpair(pairs.values[id as usize])).unzip();

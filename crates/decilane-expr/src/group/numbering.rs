@@ -2,11 +2,10 @@
 
 use std::hash::BuildHasher;
 
+use decilane_array::internal::{grown, reserve};
 use decilane_dtype::Result;
 use decilane_lanes::{BLOCK_LEN, RowMask};
 use foldhash::fast::RandomState;
-
-use super::stores::{grown, reserve};
 
 /// A small word is its own place in a table, and is not hashed. Most keys that are integers or
 /// dates are. How small depends on the number of words, within these bounds.
@@ -172,6 +171,10 @@ fn string<'a>(bytes: &'a [u8], ends: &[usize], number: usize) -> &'a [u8] {
 impl Strings {
     pub(super) fn len(&self) -> usize {
         self.ends.len()
+    }
+
+    pub(super) fn total_bytes(&self) -> usize {
+        self.bytes.len()
     }
 
     #[inline]

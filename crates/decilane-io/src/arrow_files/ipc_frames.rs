@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use arrow_ipc::{root_as_footer, root_as_message};
+use arrow_ipc::{MessageHeader, root_as_footer, root_as_message};
 use arrow_schema::ArrowError;
 use positioned_io::ReadAt;
 
@@ -25,6 +25,11 @@ fn fault(message: &str) -> ArrowError {
 
 fn outside() -> ArrowError {
     fault("it is cut short, or damaged: a part of it lies beyond its end")
+}
+
+struct Message {
+    kind: MessageHeader,
+    end: i64,
 }
 
 struct Frames<'a> {
@@ -72,10 +77,21 @@ impl Frames<'_> {
         let footer_len = i64::from(self.word(footer_end)?);
         let footer = self.read(footer_end - footer_len, footer_len)?;
         let footer = root_as_footer(&footer).map_err(|_| fault("its footer is damaged"))?;
-        for block in [footer.dictionaries(), footer.recordBatches()].iter().flatten().flatten() {
-            let body_start = self.end_of(block.offset(), block.metaDataLength().into())?;
-            self.end_of(body_start, block.bodyLength())?;
-            self.check_message(block.offset())?;
+        let lists = [
+            (footer.dictionaries(), MessageHeader::DictionaryBatch),
+            (footer.recordBatches(), MessageHeader::RecordBatch),
+        ];
+        for (blocks, expected) in lists {
+            for block in blocks.iter().flatten() {
+                let body_start = self.end_of(block.offset(), block.metaDataLength().into())?;
+                self.end_of(body_start, block.bodyLength())?;
+                if self
+                    .check_message(block.offset())?
+                    .is_none_or(|message| message.kind != expected)
+                {
+                    return Err(fault("a message is damaged"));
+                }
+            }
         }
         Ok(())
     }
@@ -83,15 +99,15 @@ impl Frames<'_> {
     fn check_stream(&self) -> Result<()> {
         let mut start = 0;
         while start < self.len
-            && let Some(end) = self.check_message(start)?
+            && let Some(message) = self.check_message(start)?
         {
-            start = end;
+            start = message.end;
         }
         Ok(())
     }
 
-    /// Returns where the message ends, unless it marks the end of the stream.
-    fn check_message(&self, start: i64) -> Result<Option<i64>> {
+    /// `None` for the mark of the stream's end.
+    fn check_message(&self, start: i64) -> Result<Option<Message>> {
         let (head_start, head_len) = match self.word(start)? {
             CONTINUATION => (start + 8, self.word(start + 4)?),
             len => (start + 4, len),
@@ -115,6 +131,11 @@ impl Frames<'_> {
                 return Err(fault("a batch's count of rows is damaged"));
             }
         }
-        self.end_of(head_start + i64::from(head_len), message.bodyLength()).map(Some)
+        // arrow-rs takes such a message for the end, and would drop the rows after it.
+        if message.header_type() == MessageHeader::NONE {
+            return Err(fault("a message is damaged"));
+        }
+        let end = self.end_of(head_start + i64::from(head_len), message.bodyLength())?;
+        Ok(Some(Message { kind: message.header_type(), end }))
     }
 }

@@ -25,6 +25,10 @@ use positioned_io::ReadAt;
 pub(super) const BYTES_PER_VALUE: usize = 8;
 /// The rows from which the length of text is guessed, where the footer does not tell it.
 const SAMPLED_ROWS: usize = 64;
+
+/// The least that a row is then taken to have.
+const CAUTIOUS_ROW_BYTES: usize = 4096;
+
 const DICTIONARY_ENCODINGS: [Encoding; 2] = [Encoding::RLE_DICTIONARY, Encoding::PLAIN_DICTIONARY];
 
 /// A place in a file. Unlike the clones of a `File`, those of this do not move each other's.
@@ -126,7 +130,10 @@ impl Chunk<'_> {
             return stored;
         }
         let recorded = self.stored.unencoded_byte_array_data_bytes().map(per_row);
-        recorded.or_else(|| self.sampled_text_per_row()).unwrap_or(0).max(stored)
+        // Later rows may be far longer than the first, though none is longer than the whole chunk.
+        let cautious = (self.stored.uncompressed_size().max(0) as usize).min(CAUTIOUS_ROW_BYTES);
+        let guessed = || self.sampled_text_per_row().unwrap_or(0).max(cautious);
+        recorded.unwrap_or_else(guessed).max(stored)
     }
 
     /// An error here is met again, and reported, when the rows are read.

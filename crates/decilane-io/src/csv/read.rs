@@ -11,7 +11,7 @@ use super::records::Records;
 use super::rows::{End, Rows};
 use crate::inference::{DecimalMark, Evidence, Findings, Place, is_number};
 use crate::progress::{Extent, Progress};
-use crate::source::{Source, Wanted};
+use crate::source::{Source, Wanted, is_numeric};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan, ScanOptions};
 
 pub(crate) struct CsvSource {
@@ -154,7 +154,7 @@ impl Source for CsvSource {
             Some(0) => End::OfFile,
             Some(count) => End::After(self.count_rows_above(count, &progress.take_half())?),
         };
-        let is_numeric = |dtype: &DType| dtype.is_float() || dtype.as_exact_number().is_some();
+
         let mut evidence = Vec::from_iter(columns.iter().map(|column| {
             column.declared.as_ref().is_none_or(is_numeric).then(|| options.evidence_for(column))
         }));

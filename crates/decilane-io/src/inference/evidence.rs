@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use decilane_dtype::{DType, Error, Nullability, Result, Scalar};
+use decilane_dtype::{DType, Nullability, Result, Scalar};
 
 use super::habits::ColumnHabits;
 use super::notation::DecimalMark;
-use super::reading::{Place, Reading};
+use super::reading::{Fault, Place, Reading};
 
 const DATE: DType = DType::Date(Nullability::Nullable);
 /// The first values, by which a column with bad cells counts as meant for numbers or not.
@@ -29,12 +29,13 @@ struct Candidate {
 }
 
 /// How a column of text is read.
+#[derive(Clone)]
 pub(crate) struct Verdict {
     pub(crate) dtype: DType,
     /// The mark, if the cells need more than a cast.
     pub(crate) notation: Option<DecimalMark>,
     /// If it was inferred to be text, why it is not numbers.
-    pub(crate) why_text: Option<Error>,
+    pub(crate) why_text: Option<Fault>,
     /// Whether it is text although at least half of its cells are numbers.
     pub(crate) has_bad_cells: bool,
     /// Whether it is text whose numbers have decimal commas.
@@ -44,6 +45,11 @@ pub(crate) struct Verdict {
 impl Verdict {
     pub(crate) fn of_type(dtype: DType) -> Self {
         Self { dtype, notation: None, why_text: None, has_bad_cells: false, misleads_casts: false }
+    }
+
+    /// The same way to read the cells, with nothing held against them.
+    pub(crate) fn without_objections(&self) -> Self {
+        Self { notation: self.notation, ..Self::of_type(self.dtype.clone()) }
     }
 }
 
@@ -166,7 +172,7 @@ impl Evidence {
             (Some(dtype), Some(_)) if dtype.is_float() => {
                 return Ok(Verdict::of_type(dtype.clone()));
             }
-            (Some(_), Some(bad_cell)) => return Err(bad_cell),
+            (Some(_), Some(bad_cell)) => return Err(bad_cell.to_error()),
             (Some(_), None) => None,
         };
         let text = Verdict::of_type(DType::Utf8(Nullability::Nullable));
@@ -176,7 +182,7 @@ impl Evidence {
         }
         match doubt {
             Some(_) if habits.is_text && declared.is_none() => return Ok(text),
-            Some(doubt) => return Err(doubt),
+            Some(doubt) => return Err(doubt.to_error()),
             None => {}
         }
         let notation = reading.is_decorated.then_some(reading.mark);
@@ -195,7 +201,7 @@ impl Evidence {
     }
 
     /// A cell whose value depends on the mark, if the table does not settle that.
-    fn doubt(&mut self, habits: &ColumnHabits, has_decimal_commas: bool) -> Option<Error> {
+    fn doubt(&mut self, habits: &ColumnHabits, has_decimal_commas: bool) -> Option<Fault> {
         let [point, comma] = &mut self.candidates[..] else {
             return None;
         };
@@ -218,7 +224,8 @@ impl Evidence {
     /// The position of the reading that takes all cells, or else most.
     fn likeliest_position(&self) -> usize {
         let best = self.candidates.iter().enumerate().min_by_key(|(_, candidate)| {
-            let first_bad_row = candidate.reading.first_not_a_number.as_ref().and_then(Error::row);
+            let first_bad_row =
+                candidate.reading.first_not_a_number.as_ref().map(|fault| fault.row);
             Reverse((first_bad_row.is_none(), candidate.numbers, first_bad_row))
         });
         best.expect("there is a reading for some mark").0

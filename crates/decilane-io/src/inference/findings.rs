@@ -47,7 +47,9 @@ impl Findings {
             }
             let mut verdict =
                 evidence.conclude(column.declared.as_ref(), habits, has_decimal_commas)?;
-            verdict.why_text = verdict.why_text.map(|why| why.in_column(&column.name));
+            if let Some(fault) = &mut verdict.why_text {
+                fault.column = Some(column.name.clone());
+            }
             if !self.is_csv && !matches!(verdict.dtype, DType::Utf8(_)) {
                 // Stored text may have spaces around it, or be blank.
                 verdict.notation.get_or_insert(DecimalMark::Point);

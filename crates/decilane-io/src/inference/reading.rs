@@ -2,7 +2,7 @@
 
 use decilane_dtype::internal::DecimalText;
 use decilane_dtype::{
-    DType, DecimalDType, Error, MAX_PRECISION, Nullability, PType, Result, error,
+    DType, DecimalDType, Error, ErrorKind, MAX_PRECISION, Nullability, PType, Result, error,
 };
 
 use super::notation::{DecimalMark, Spelling, to_plain};
@@ -16,15 +16,37 @@ pub(crate) struct Place<'a> {
 }
 
 impl Place<'_> {
-    pub(super) fn of(&self, error: Error) -> Option<Error> {
+    pub(super) fn of(&self, error: Error) -> Option<Fault> {
         let error = match self.line {
             Some(line) => error.with_hint(format_args!("see {}", line())),
             None => error,
         };
-        Some(error.at_row(self.row))
+        Some(Fault {
+            kind: error.kind(),
+            message: error.message().to_owned(),
+            column: None,
+            row: self.row,
+        })
     }
 }
 
+/// What is wrong with a cell. It becomes an error if the column turns out to be needed as numbers.
+#[derive(Clone)]
+pub(crate) struct Fault {
+    kind: ErrorKind,
+    pub(super) message: String,
+    pub(super) column: Option<String>,
+    pub(super) row: usize,
+}
+
+impl Fault {
+    pub(super) fn to_error(&self) -> Error {
+        let error = Error::new(self.kind, &self.message).at_row(self.row);
+        self.column.iter().fold(error, |error, column| error.in_column(column))
+    }
+}
+
+#[derive(Clone)]
 pub(super) struct Reading {
     pub(super) mark: DecimalMark,
     /// Whether a cell is in more than the plain form.
@@ -34,18 +56,18 @@ pub(super) struct Reading {
     /// Whether a number has a decimal mark or an exponent.
     has_fractions: bool,
     pub(super) has_marks: bool,
-    pub(super) first_not_a_number: Option<Error>,
+    pub(super) first_not_a_number: Option<Fault>,
     /// The first cell whose one separator would be a decimal mark in the other reading.
-    pub(super) first_doubt: Option<Error>,
+    pub(super) first_doubt: Option<Fault>,
     /// Empty until a cell has one.
     pub(super) currency: String,
     exceeds_i64: bool,
     integer_digits: u64,
     fraction_digits: u64,
-    first_leading_zero: Option<Error>,
-    first_code: Option<Error>,
+    first_leading_zero: Option<Fault>,
+    first_code: Option<Fault>,
     rules_out_codes: bool,
-    first_too_wide: Option<Error>,
+    first_too_wide: Option<Fault>,
     scratch: String,
 }
 
@@ -206,7 +228,7 @@ impl Reading {
     }
 
     /// Why it is.
-    pub(super) fn why_codes(&mut self) -> Option<Error> {
+    pub(super) fn why_codes(&mut self) -> Option<Fault> {
         (self.first_leading_zero.take().filter(|_| !self.has_marks))
             .or(self.first_code.take().filter(|_| !self.rules_out_codes))
     }
@@ -218,7 +240,7 @@ impl Reading {
         }
         let decimal = DecimalDType::try_new(self.precision() as u8, self.fraction_digits as i8);
         self.first_too_wide
-            .map_or(decimal, Err)
+            .map_or(decimal, |fault| Err(fault.to_error()))
             .map(|decimal| DType::Decimal(decimal, Nullability::Nullable))
     }
 }

@@ -10,7 +10,7 @@ use decilane_dtype::internal::DecimalPlanInternals;
 use decilane_dtype::{DecimalPlan, Error, NumericOp, i256};
 
 use self::fused::{Fused, MAX_TILE};
-use crate::{BinaryKernel, Block, LaneVec, Output, RowMask};
+use crate::{BinaryKernel, Block, LaneVec, LiveRows, Output, RowMask};
 
 /// A tree of operators over some inputs.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,7 +81,8 @@ impl Unfused {
                 let (op, kernel, output, [a, b]) = &mut **step;
                 let (a, b) = (a.run(inputs, (len, rows))?, b.run(inputs, (len, rows))?);
                 let valid = both(a.1, b.1);
-                kernel.run(a.0, b.0, valid.as_ref(), output).map_err(|error| (*op, error))?;
+                let live = &mut LiveRows::strict(valid.as_ref(), len);
+                kernel.run([a.0, b.0], live, output).map_err(|error| (*op, error))?;
                 Ok((output.block(), valid))
             }
         }

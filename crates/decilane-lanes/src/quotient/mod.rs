@@ -1,27 +1,32 @@
 //! `a * factor / divisor`, rounded once. That is division, rescaling, and multiplication to a scale.
 //!
-//! The first method that can take a block does:
+//! [`choice`] picks a method from the sizes of a block's operands. Each method's module has its
+//! proof, and all those on vectors rest on [`rule`], which is the place to start.
 //!
 //! | Method | Takes |
 //! |---|---|
-//! | [`small`] | A product and a divisor of up to 50 bits |
-//! | [`short`] | Factors of up to 63 bits, a product of up to 100, and a constant divisor of up to 48 |
-//! | [`word`] | Operands of up to 61 bits and quotients of up to 98; without AVX-512, 50 and 49 |
-//! | [`long`] | Anything but two factors beyond 192 bits |
-//! | [`by_row`] | A product of up to 254 bits and a divisor of up to 127, on a CPU without FMA |
+//! | [`by_inverse`] | A product and a divisor of up to 50 bits |
+//! | [`estimate_then_inverse`] | Factors of up to 63 bits, a product of up to 100, and a constant divisor of up to 48 |
+//! | [`by_estimates`] | Operands of up to 61 bits and quotients of up to 98; without AVX-512, 50 and 49 |
+//! | [`long_division`] | Anything but two factors beyond 192 bits |
+//! | [`hardware`] | A product of up to 253 bits and a divisor of up to 127, on a CPU without FMA |
 
-mod by_row;
+mod by_estimates;
+mod by_inverse;
+mod choice;
 mod digits;
+mod estimate_then_inverse;
 mod float;
-mod long;
+mod hardware;
+mod long_division;
 mod rule;
-mod short;
-mod small;
-pub(crate) mod word;
+#[cfg(test)]
+mod tests;
 
 use decilane_dtype::{CompareOp, Rounding, i256};
 
-use self::by_row::{Keep, MAX_DIVISOR_BITS};
+use self::choice::{Divisor, Method, Sizes, Vectors, choose};
+use self::hardware::{Keep, MAX_DIVISOR_BITS};
 use self::rule::Rule;
 use crate::add::Conversions;
 use crate::arithmetic::{MAX_BITS, Step};
@@ -29,6 +34,7 @@ use crate::compare::compare_aligned;
 use crate::multiply::multiply;
 use crate::row_mask::valid_rows;
 use crate::simd::with_fma;
+use crate::vector::has_avx512_at;
 use crate::{Block, LaneVec, Output, RowMask, with_default_floats};
 
 /// The operands. Of the factor and the divisor, at least one is a constant.
@@ -54,11 +60,45 @@ impl Fraction<'_> {
         let least_divisor = self.divisor.as_constant().map_or(0, |_| self.divisor.bits());
         self.product_bits().saturating_sub(least_divisor.saturating_sub(1))
     }
+
+    /// The method for quotients of `expected_bits`, at the current level.
+    fn method(&self, expected_bits: u32) -> Method {
+        let sizes = Sizes {
+            larger_factor: self.a.bits().max(self.factor.bits()),
+            smaller_factor: self.a.bits().min(self.factor.bits()),
+            product: self.product_bits(),
+            divisor: self.divisor.bits(),
+            quotient: expected_bits,
+        };
+        let divisor = match self.divisor.as_constant() {
+            None => Divisor::Column,
+            Some(i256::ZERO) => Divisor::Zero,
+            Some(_) => Divisor::Constant,
+        };
+        let vectors = match with_fma!(|simd| has_avx512_at(simd)) {
+            None => Vectors::WithoutFma,
+            Some(false) => Vectors::WithFma,
+            Some(true) => Vectors::Avx512,
+        };
+        choose(sizes, divisor, vectors)
+    }
 }
 
 /// Ranks the cost of dividing a product of `bits` bits.
 pub(crate) fn rank(bits: u32) -> u32 {
-    if bits <= small::MAX_BITS { 0 } else { digits::count(bits) + u32::from(bits > word::MAX_BITS) }
+    if bits <= by_inverse::MAX_BITS {
+        0
+    } else {
+        digits::count(bits) + u32::from(bits > by_estimates::MAX_BITS)
+    }
+}
+
+/// Evaluates a method on floats, with `$simd` as the token of a level that has FMA.
+macro_rules! on_vectors {
+    (|$simd:ident| $body:expr) => {
+        with_default_floats(|| with_fma!(|$simd| $body))
+            .expect("the method was chosen for this level")
+    };
 }
 
 /// Scratch space for division.
@@ -66,11 +106,13 @@ pub(crate) fn rank(bits: u32) -> u32 {
 pub(crate) struct Divider {
     operands: [LaneVec; 3],
     conversions: Conversions,
-    planes: long::Planes,
+    planes: long_division::Planes,
     product: Output,
     /// The bound of the last block's quotients. Operands' bounds allow far larger quotients than
     /// most data has, so a block is first tried in the lanes that the last one needed.
     last_bits: u32,
+    #[cfg(test)]
+    last_method: Option<Method>,
 }
 
 impl Divider {
@@ -81,45 +123,36 @@ impl Divider {
         valid: Option<&RowMask>,
         out: &mut Output,
     ) -> Step {
-        let step = match fraction.divisor.as_constant() {
-            Some(i256::ZERO) => None,
-            _ => with_default_floats(|| {
-                with_fma!(|simd| self.on_vectors(simd, fraction, Rule::of(rounding), valid, out))
-            }),
-        };
-        step.unwrap_or_else(|| self.by_row(fraction, rounding, valid, out))
-    }
-
-    fn on_vectors<S: fearless_simd::Simd>(
-        &mut self,
-        simd: S,
-        fraction: Fraction<'_>,
-        rule: Rule,
-        valid: Option<&RowMask>,
-        out: &mut Output,
-    ) -> Step {
         let bound = fraction.quotient_bits() + 1;
-        if fraction.product_bits().max(fraction.divisor.bits()) <= small::MAX_BITS {
-            let saw_zero = small::divide(simd, fraction, rule, &mut self.operands, out);
-            return self.unless_zero(saw_zero, fraction.divisor, valid, bound);
-        }
-        if let Some(bits) = short::divide(simd, fraction, rule, &mut self.operands, out) {
-            return Step::Wrote(bits);
-        }
-        let rows = valid_rows(valid, fraction.a.len());
         let is_bound_tight = fraction.divisor.as_constant().is_some() && bound <= MAX_BITS;
         let mut expected = if is_bound_tight { bound } else { self.last_bits.min(bound) };
         loop {
-            let operands = &mut self.operands;
-            let attempt = match word::divide(simd, fraction, expected, rule, &rows, operands, out) {
-                Some(attempt) => attempt,
-                None if fraction.a.bits().min(fraction.factor.bits()) > long::MAX_FACTOR_BITS => {
-                    return Step::TooWide;
+            let method = fraction.method(expected);
+            #[cfg(test)]
+            self.last_method.replace(method);
+            let (rule, operands) = (Rule::of(rounding), &mut self.operands);
+            let rows = || valid_rows(valid, fraction.a.len());
+            let attempt = match method {
+                Method::ByInverse => {
+                    let saw_zero =
+                        on_vectors!(|simd| by_inverse::divide(simd, fraction, rule, operands, out));
+                    return self.unless_zero(saw_zero, fraction.divisor, valid, bound);
                 }
-                None => {
-                    let space = (operands, &mut self.planes);
-                    long::divide(simd, fraction, expected, rule, &rows, space, out)
+                Method::EstimateThenInverse => {
+                    on_vectors!(|simd| estimate_then_inverse::divide(
+                        simd, fraction, rule, operands, out
+                    ));
+                    return Step::Wrote(bound);
                 }
+                Method::ByEstimates(count) => on_vectors!(|simd| {
+                    by_estimates::divide(simd, fraction, count, rule, &rows(), operands, out)
+                }),
+                Method::LongDivision => on_vectors!(|simd| {
+                    let space = (&mut *operands, &mut self.planes);
+                    long_division::divide(simd, fraction, expected, rule, &rows(), space, out)
+                }),
+                Method::Hardware => return self.on_hardware(fraction, rounding, valid, out),
+                Method::ByPlan => return Step::TooWide,
             };
             match attempt {
                 Attempt::Wrote(bits) => {
@@ -134,7 +167,7 @@ impl Divider {
         }
     }
 
-    fn by_row(
+    fn on_hardware(
         &mut self,
         fraction: Fraction<'_>,
         rounding: Rounding,
@@ -143,15 +176,12 @@ impl Divider {
     ) -> Step {
         let Fraction { mut a, factor, divisor } = fraction;
         let bits = fraction.product_bits() + 1;
-        if bits > MAX_BITS || divisor.bits() > MAX_DIVISOR_BITS {
-            return Step::TooWide;
-        }
         if fraction.has_factor() {
             multiply([a, factor], bits, &mut self.conversions, &mut self.product);
             a = self.product.written(bits);
         }
         let keep = Keep::Quotient(rounding);
-        let saw_zero = by_row::divide([a, divisor], keep, &mut self.conversions, out);
+        let saw_zero = hardware::divide([a, divisor], keep, &mut self.conversions, out);
         self.unless_zero(saw_zero, divisor, valid, fraction.quotient_bits() + 1)
     }
 
@@ -164,7 +194,7 @@ impl Divider {
         if b.bits() > MAX_DIVISOR_BITS {
             return Step::TooWide;
         }
-        let saw_zero = by_row::divide([a, b], Keep::Remainder, &mut self.conversions, out);
+        let saw_zero = hardware::divide([a, b], Keep::Remainder, &mut self.conversions, out);
         self.unless_zero(saw_zero, b, valid, a.bits().min(b.bits()))
     }
 

@@ -1,10 +1,34 @@
 //! The rounding modes as data, so that one loop serves them all.
 //!
-//! Every mode steps from an integer `m` to `m + 1` at a boundary `m + offset`. An estimate that is
-//! off by less than one half is enough to find the nearest boundary, and the sign of the exact
-//! remainder at that boundary then settles the result.
+//! Between any two integers `m` and `m + 1`, a mode has one *boundary* `m + offset`. A quotient
+//! below it becomes `m`, and one above it `m + 1`. The mode also says where a tie goes.
+//!
+//! ```text
+//!             m              m + 1/2              m + 1
+//!     --------+-----------------+-------------------+-------->
+//!         up, ceiling    the three halves      down, floor
+//! ```
+//!
+//! The picture is for positive quotients. `Up`, `Down`, `HalfUp` and `HalfDown` mirror it for
+//! negative ones, whose offset is then `1 - offset`, and whose ties go the other way.
+//!
+//! # From an estimate to the exact result
+//!
+//! Let `q = n / d`, and let an estimate be off from `q` by less than one half.
+//!
+//! ```text
+//! m         = the integer nearest to (estimate - offset)
+//! remainder = n - (m + offset) * d            computed exactly
+//! result    = m + 1 if remainder / d > 0, or if it is 0 and ties go up; otherwise m
+//! ```
+//!
+//! The boundary `m + offset` is within one half of the estimate, and so less than 1 from `q`. The
+//! next boundaries are exactly 1 further on, so `q` lies strictly between them, and the result is
+//! `m` or `m + 1`. Since `remainder / d` is `q` less the boundary, its sign tells which. Only that
+//! sign is needed, so the remainder may be rounded to a float once it has been found.
 
 use decilane_dtype::Rounding;
+use decilane_dtype::internal::{Boundary, RoundingInternals, Steps, Tie};
 use fearless_simd::Simd;
 
 use crate::bundle::{Floats, Ints};
@@ -56,21 +80,19 @@ pub(super) struct Rule {
 
 impl Rule {
     pub(super) fn of(rounding: Rounding) -> Self {
-        use Rounding::{Ceiling, Down, Floor, HalfEven, HalfUp, Up};
-        Self {
-            offset: match rounding {
-                Up | Ceiling => 0.0,
-                Down | Floor => 1.0,
-                _ => 0.5,
-            },
-            ties_up: matches!(rounding, Down | Floor | HalfUp),
-            mirror: if matches!(rounding, Ceiling | Floor | HalfEven) { 0 } else { i64::MIN },
-            shape: match rounding {
-                Down => TRUNCATES,
-                HalfEven => TO_EVEN,
-                _ => ANY,
-            },
-        }
+        let Steps { boundary, tie, is_mirrored } = rounding.steps();
+        let offset = match boundary {
+            Boundary::AtLower => 0.0,
+            Boundary::Halfway => 0.5,
+            Boundary::AtUpper => 1.0,
+        };
+        let shape = match tie {
+            Tie::Even => TO_EVEN,
+            Tie::Upper if boundary == Boundary::AtUpper && is_mirrored => TRUNCATES,
+            Tie::Upper | Tie::Lower => ANY,
+        };
+        let mirror = if is_mirrored { i64::MIN } else { 0 };
+        Self { offset, ties_up: tie == Tie::Upper, mirror, shape }
     }
 
     /// The offset for quotients with the signs of `signed`.
@@ -88,6 +110,7 @@ impl Rule {
         below: Ints<S>,
         [remainder, inverse]: [Floats<S>; 2],
     ) -> Ints<S> {
+        // The nudge decides a remainder of zero, and is too small to change the sign of any other.
         let nudge = if self.ties_up { TINY } else { -TINY }.to_bits() as i64;
         let flips = if self.shape == TO_EVEN { below << 63 } else { signed & self.mirror };
         let excess = remainder.mul_add(inverse, (flips ^ nudge).as_floats());

@@ -5,15 +5,17 @@
 
 use std::fs::read_to_string;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use decilane_dtype::{Result, bail};
 
 /// Less than this comes out of the reserve, since asking the system takes tens of microseconds.
 const LEAST_CHECKED: usize = 4 << 20;
 /// What is left free for batches, and for all that grows between two checks.
-const RESERVE: usize = 32 << 20;
-const RESERVE_PER_THREAD: usize = 8 << 20;
+static RESERVE: LazyLock<usize> = LazyLock::new(|| {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    (32 + 8 * threads.min(16)) << 20
+});
 
 static RECLAIM: OnceLock<fn()> = OnceLock::new();
 
@@ -27,7 +29,7 @@ pub fn check_room(bytes: usize, what: &str) -> Result<()> {
     if bytes < LEAST_CHECKED {
         return Ok(());
     }
-    let wanted = bytes.saturating_add(RESERVE + RESERVE_PER_THREAD * rayon::current_num_threads());
+    let wanted = bytes.saturating_add(*RESERVE);
     if has_room(wanted) {
         return Ok(());
     }

@@ -2,17 +2,18 @@
 
 use std::ops::Range;
 
-use decilane_array::internal::Utf8ArrayInternals;
-use decilane_array::{
+use decilane_dtype::{DType, PType, Result, bail, i256};
+
+use super::stores::check_room_for_groups;
+use crate::internal::Utf8ArrayInternals;
+use crate::{
     Array, ArrayRef, BoolArray, Canonical, ConstantArray, DecimalArray, PrimitiveArray, Utf8Array,
     Validity,
 };
-use decilane_dtype::{DType, PType, Result, bail, i256};
-
-use super::stores::check_room;
 
 /// A decoded array.
-pub(super) enum Sortable {
+pub enum Sortable {
+    /// Text, which sorts by its bytes.
     Text(Utf8Array),
     /// Strings of one length.
     Fixed(Vec<u8>, usize),
@@ -40,7 +41,8 @@ fn decimal_of(key: &[u8]) -> i256 {
 }
 
 impl Sortable {
-    pub(super) fn of(array: &ArrayRef) -> Result<Self> {
+    /// Decodes an array of any type but integers.
+    pub fn of(array: &ArrayRef) -> Result<Self> {
         fn fixed<const N: usize>(keys: impl Iterator<Item = [u8; N]>) -> Sortable {
             Sortable::Fixed(Vec::from_iter(keys).into_flattened(), N)
         }
@@ -60,8 +62,9 @@ impl Sortable {
         })
     }
 
+    /// The string of a row.
     #[inline]
-    pub(super) fn get(&self, row: usize) -> &[u8] {
+    pub fn get(&self, row: usize) -> &[u8] {
         match self {
             Self::Text(texts) => texts.row_bytes(row),
             Self::Fixed(bytes, len) => &bytes[row * len..][..*len],
@@ -70,12 +73,12 @@ impl Sortable {
 }
 
 /// A nullable array of the values whose strings these are.
-pub(super) fn to_array(dtype: &DType, strings: &[Option<&[u8]>]) -> Result<ArrayRef> {
+pub fn array_of_sortables(dtype: &DType, strings: &[Option<&[u8]>]) -> Result<ArrayRef> {
     fn decoded<T: Default>(strings: &[Option<&[u8]>], decode: impl Fn(&[u8]) -> T) -> Vec<T> {
         strings.iter().map(|string| string.map(&decode).unwrap_or_default()).collect()
     }
     let text_bytes: usize = strings.iter().flatten().map(|string| string.len()).sum();
-    check_room(1, text_bytes + size_of::<i64>() * strings.len())?;
+    check_room_for_groups(1, text_bytes + size_of::<i64>() * strings.len())?;
     let validity: Validity = strings.iter().map(Option::is_some).collect();
     Ok(match dtype {
         DType::Utf8(_) => {

@@ -1,14 +1,37 @@
-//! Long division on vectors of [float digits](super::digits).
+//! Long division on vectors of [float digits](super::digits), for operands of any size.
 //!
-//! Each step estimates the remainder's quotient, rounds it to the unit of one digit, and takes
-//! that multiple of the divisor off exactly. Nothing is normalised or corrected, since a digit that
-//! is too large only makes the next one negative, so rows of any mix of sizes take the same path.
+//! A value is a sum of floats, of which digit `i` is a multiple of its unit `B^i`, with `B = 2^48`.
+//! Each digit of all the rows of a tile lies in a plane of its own, so a vector holds the same digit
+//! of several rows.
 //!
-//! Let `B = 2^48`. Digits are added up from the top, where they cancel exactly, so a sum is rounded
-//! twice at most, and an estimate is off by under `7 * 2^-53` of itself. The first digit of a
-//! quotient is below `2B` units, so each estimate is off by under one half, and later digits are
-//! below `B`. A remainder's digit collects at most four products of the factor and five of the
-//! divisor, under `15B` units in all, which leaves one bit for the half units of the last step.
+//! ```text
+//! remainder = the digits of a * factor
+//! for each place of the quotient, from the top down to 1:
+//!     digit      = (the remainder's top digits) * inverse(d), rounded to a multiple of B^place
+//!     remainder -= digit * d                  exactly
+//! m = the boundary below the last estimate; the exact remainder there settles the result
+//! ```
+//!
+//! This is the schoolbook method with one difference. A digit that is too large is never corrected:
+//! the remainder turns negative, and so does the next digit. Nothing is normalised either, so rows
+//! of any mix of sizes take the same path. The last line is that of [`Rule`].
+//!
+//! # Why it is exact
+//!
+//! The identity `a * factor = quotient so far * d + remainder` holds whatever the digits are, as
+//! long as every subtraction is exact. So two things must be shown.
+//!
+//! 1. *The digits stay small.* A value's digits are added up from the top, where they cancel
+//!    exactly, so such a sum is rounded twice at most. An estimate has two sums, an inverse and a
+//!    product, and is off by under `7 * 2^-53` of itself. The number of places is chosen so that the
+//!    first digit is below `2B` units, so it is off by under one half before it is rounded, and by
+//!    under 1 after. The quotient that is left is then below one unit, which is `B` units of the next
+//!    place. By the same argument every later digit is below `B`, and the last estimate is off by
+//!    under one half, as [`Rule`] needs.
+//! 2. *No sum is rounded.* A fused multiply-add splits the product of two digits exactly into two
+//!    digits. A digit of the remainder collects at most four such products of the factor and five of
+//!    the divisor, under `15B` units in all. A float holds `32B` units, which leaves one bit for the
+//!    half units of the last step.
 
 use decilane_dtype::i256;
 use fearless_simd::Simd;

@@ -1,8 +1,27 @@
-//! Division of integers that floats hold exactly, by one multiplication.
+//! Division of integers that floats hold exactly, by one multiplication with the inverse.
 //!
-//! Let `|n|, |d| <= 2^50`. A [`Rule`] becomes an addend for `n` that moves the boundaries to the
-//! halves, and moves every quotient at least `1 / 4d` off them. Multiplying by an inverse errs by
-//! under `1.5 * 2^50 / d * 1.2 * 2^-53`, which is less, so the nearest integer is the result.
+//! ```text
+//! addend = d * (1/2 - offset) + (1/4 if ties go up, else -1/4)
+//! result = the integer nearest to (n + addend) * inverse(d)
+//! ```
+//!
+//! That is for a positive quotient and divisor; signs only flip the addend. The `offset` is that of
+//! the mode's [boundary](super::rule). No remainder is computed.
+//!
+//! # Why it is exact for `|n|, |d| <= 2^50`
+//!
+//! 1. `n + addend` is a multiple of 1/4 below 2^51, so a float holds it exactly.
+//! 2. `(n + addend) / d` is `n / d + 1/2 - offset`, moved by `1 / 4d`. Adding `1/2 - offset` takes
+//!    the mode's boundaries to the halves, which are the boundaries of rounding to the nearest.
+//! 3. Before the move, both that value and every half are multiples of `1 / 2d`. So afterwards the
+//!    value is at least `1 / 4d` from any half, and a tie lies on the side that the mode wants.
+//! 4. The inverse is off by less than `1.2 * 2^-53` of itself, and a fused multiply-add does not
+//!    round the product. So the error is below `1.5 * 2^50 / d * 1.2 * 2^-53`, which is `0.225 / d`.
+//!    That is less than `1 / 4d`, so no half is crossed.
+//! 5. Adding [`PIVOT`] in the same multiply-add rounds to the nearest integer.
+//!
+//! Half-even takes both addends. Their results differ only at a tie, and the even one is kept.
+//! Truncation has a shorter way, which [`EXCESS`] explains.
 
 use fearless_simd::Simd;
 
@@ -17,8 +36,10 @@ use crate::{LaneVec, Output};
 /// The most significant bits of a product and of a divisor.
 pub(super) const MAX_BITS: u32 = 50;
 
-/// To truncate, it is enough to make the inverse this much too large. A quotient then comes out
-/// too large in magnitude, by `1.8 * 2^-53` to `6.2 * 2^-53` of itself, which is less than `1 / d`.
+/// To truncate, it is enough to make the inverse this much too large. The excess is 4 units of 2^-53,
+/// and the inverse and the product err by 1.2 and 1. So a quotient comes out too large in magnitude,
+/// by 1.8 to 6.2 such units of itself. It never falls below an integer that it has reached. It gains
+/// at most `6.2 * 2^-53 * 2^50 / d`, and one that is not whole lies at least `1 / d` below the next.
 const EXCESS: f64 = 1.0 + 2.0 * f64::EPSILON;
 
 /// Returns whether any divisor, valid or not, may be zero.

@@ -1,38 +1,46 @@
-//! Division of 64-bit lanes by a constant that a float holds.
+//! Division of 64-bit lanes by a constant that a float holds: an estimate takes off most of the
+//! quotient, and [`by_inverse`] divides what is left.
 //!
-//! A float estimate gives the top 51 bits of the quotient. It takes four roundings, so for
-//! `|n| <= 2^100` its remainder is about 2^50 at most. Wrapping arithmetic gives that exactly,
-//! although `n` does not fit, and it is one that [`small`] can divide.
+//! ```text
+//! whole  = a * factor / d in floats, rounded to a multiple of 2^unit
+//! rest   = a * factor - whole * d             in 64-bit integers that wrap
+//! result = whole + (rest / d, rounded by the mode)
+//! ```
+//!
+//! # Why it is exact for `|n| <= 2^100` and `|d| <= 2^48`, where `n = a * factor`
+//!
+//! 1. The estimate takes four roundings: of `a`, of `factor`, of the inverse, and of their first
+//!    product. So it is off by at most `2^-51` of `n / d`, which adds at most 2^49 to `rest`.
+//! 2. `unit` is the least for which the estimate is below 2^51 units, but at least 1. Rounding to
+//!    it is off by half a unit, which adds at most `d * 2^(unit - 1)`, or again 2^49, to `rest`.
+//! 3. So `rest` is about 2^50 at most, and fits a lane. Its low 64 bits are right although both of
+//!    its products wrap, and so it is exact.
+//! 4. `n / d = whole + rest / d`. Adding an integer moves no boundary, and `whole` is even, so it
+//!    does not change which neighbour is even. A mirrored mode takes the sign of `n`, not of `rest`.
 
 use fearless_simd::Simd;
 
 use super::float::{PIVOT, power_of_two, small_to_floats};
 use super::rule::{Rule, match_shape};
-use super::{Fraction, small};
+use super::{Fraction, by_inverse};
 use crate::bundle::{Floats, Ints};
 use crate::lane::{Lane, Word};
 use crate::vector::{One, Rows, Splat};
 use crate::{LaneVec, Output};
 
-const MAX_PRODUCT_BITS: u32 = 100;
-const MAX_DIVISOR_BITS: u32 = 48;
+pub(super) const MAX_FACTOR_BITS: u32 = 63;
+pub(super) const MAX_PRODUCT_BITS: u32 = 100;
+pub(super) const MAX_DIVISOR_BITS: u32 = 48;
 
-/// Returns the quotients' bound, or `None` if this method is not for these operands.
 pub(super) fn divide<S: Simd>(
     simd: S,
     fraction: Fraction<'_>,
     rule: Rule,
     [a_scratch, scratch, _]: &mut [LaneVec; 3],
     out: &mut Output,
-) -> Option<u32> {
+) {
     let (Fraction { a, factor, divisor }, product_bits) = (fraction, fraction.product_bits());
-    if a.bits().max(factor.bits()) > 63
-        || product_bits > MAX_PRODUCT_BITS
-        || divisor.bits() > MAX_DIVISOR_BITS
-    {
-        return None;
-    }
-    let Splat(divisor) = Splat::<i64>::of(divisor)?;
+    let Splat(divisor) = Splat::<i64>::of(divisor).expect("a constant");
     // The divisor is above two to this power, so an estimate is below 2^51 of its units.
     let below = (2 * divisor.unsigned_abs() - 1).ilog2() as i32 - 1;
     let unit = (product_bits as i32 - below - 51).max(1) as u32;
@@ -46,7 +54,6 @@ pub(super) fn divide<S: Simd>(
             None => job.run::<O, TO_EVEN>(factor.to_vectors::<i64>(scratch), out),
         }
     });
-    Some(bits)
 }
 
 #[derive(Clone, Copy)]
@@ -81,7 +88,7 @@ impl<S: Simd> Job<'_, S> {
                         let whole = units << up;
                         let parts =
                             (whole, small_to_floats(a * factor - whole * divisor), a ^ factor);
-                        let word = small::rounded::<S, TO_EVEN>(rule, parts, floats);
+                        let word = by_inverse::rounded::<S, TO_EVEN>(rule, parts, floats);
                         let high = (units + ((word - whole) >> up)) >> down;
                         [word, high, high, high]
                     },

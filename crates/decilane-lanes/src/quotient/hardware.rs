@@ -1,7 +1,12 @@
-//! Long division of one row at a time, for divisors of up to 127 bits.
+//! Long division of one row at a time on the processor's divider, for divisors of up to 127 bits.
+//!
+//! The magnitudes are divided limb by limb, which gives the truncated quotient and the exact
+//! remainder. The remainder and what it lacks of the divisor then tell whether the dropped part is
+//! zero, or below, at or above one half, and a [`RoundingTable`] says whether the quotient goes up.
 
 use std::cmp::Ordering;
 
+use decilane_dtype::internal::RoundingInternals;
 use decilane_dtype::{Rounding, i256};
 
 use crate::add::Conversions;

@@ -1,15 +1,40 @@
-//! Division of 64-bit lanes, by float estimates and remainders that wrap.
+//! Division of 64-bit lanes, by float estimates and exact remainders.
 //!
-//! An estimate of `n / d` takes under eight roundings, so it is off by less than `n / d * 2^-50`.
-//! That finds the boundary of a quotient below 2^49. For a larger one, the first estimate's
-//! remainder is below `n * 2^-50 + d`, so wrapping arithmetic gives it exactly although `n` does
-//! not fit, and its own quotient is small. Only AVX-512 converts and multiplies such lanes quickly.
+//! Here `n = a * factor`, and each of `a`, `factor` and `d` has at most 61 bits.
 //!
-//! Other levels take one estimate, of operands that floats hold. FMA splits `n` into the nearest
-//! float and a rest below `d / 8`. At the boundary, that float's remainder is then a multiple of
-//! one half below `2 * d`, so it is exact, and so is its sum with the rest.
+//! # One estimate, for quotients of up to 49 bits
+//!
+//! `estimate = a * factor * inverse(d)` in floats takes three conversions, an inverse and two
+//! products. Together they err by under 8 units of 2^-53, so the estimate is off by less than
+//! `n / d * 2^-50`. Below 2^49 that is under one half, which is what a [`Rule`] needs to find the
+//! boundary. The boundary is less than 1 from the quotient, so twice the remainder there is an
+//! integer below `2 * d`. It fits a lane, and so is exact although its products wrap.
+//!
+//! # Two estimates, for quotients of up to 98 bits and `|n| <= 2^111`
+//!
+//! ```text
+//! whole  = the first estimate, as an integer
+//! left   = n - whole * d                      in 64-bit integers that wrap
+//! result = whole + (left / d, by one estimate)
+//! ```
+//!
+//! `left` is below `n * 2^-50 + d`, which is at most 2^62, so it is exact too. Its quotient is below
+//! `n / d * 2^-50 + 1`, which is within the 49 bits of one estimate. Beyond 62 bits, `whole` no
+//! longer fits a lane, and its upper part comes from the estimate: see [`Whole`].
+//!
+//! # Without AVX-512
+//!
+//! Only AVX-512 converts and multiplies 64-bit lanes quickly. Other levels take one estimate, of
+//! operands of up to 50 bits, and find the remainder in floats. A fused multiply-add splits `n`
+//! exactly into the nearest float and a rest, which is below `d / 8` since `n / d` is below 2^49.
+//! That float's remainder at the boundary is a multiple of one half below `2 * d`, so another fused
+//! multiply-add gives it exactly. Its sum with the rest is exact for the same reason.
+//!
+//! # Knowing that the quotients were small enough
+//!
+//! The loop notes the greatest estimate among the valid rows. If that is too large for the method,
+//! the results are thrown away, and the block is divided again by a method for that size.
 
-use decilane_dtype::Rounding;
 use fearless_simd::Simd;
 
 use super::float::{PIVOT, Peak, power_of_two, small_to_floats, unpivot};
@@ -23,48 +48,51 @@ use crate::{LaneVec, Output, RowMask};
 /// The most significant bits of an operand. Twice a remainder must fit a lane.
 pub(super) const MAX_BITS: u32 = 61;
 
-/// The most significant bits of an operand at a level.
-pub(crate) const fn max_bits<S: Simd>() -> u32 {
-    if has_avx512::<S>() { MAX_BITS } else { super::small::MAX_BITS }
+/// The most significant bits of a product, for two estimates.
+pub(super) const MAX_PRODUCT_BITS: u32 = 111;
+
+/// How many estimates are taken, and what the quotients are stored in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Estimates {
+    One,
+    Two,
+    TwoInDoubleWords,
 }
 
-/// The most significant bits of a quotient by each method: one estimate, two, and two in `i128`.
-const QUOTIENT_BITS: [u32; 3] = [49, 62, 98];
+impl Estimates {
+    pub(super) const ALL: [Self; 3] = [Self::One, Self::Two, Self::TwoInDoubleWords];
 
-/// The limit for two estimates.
-const MAX_PRODUCT_BITS: u32 = 111;
+    pub(super) fn max_quotient_bits(self) -> u32 {
+        match self {
+            Self::One => 49,
+            Self::Two => 62,
+            Self::TwoInDoubleWords => 98,
+        }
+    }
+}
 
-/// `None` if this method is not for these operands, or for quotients of `expected` bits.
 pub(super) fn divide<S: Simd>(
     simd: S,
-    fraction: Fraction<'_>,
-    expected: u32,
+    Fraction { a, factor, divisor }: Fraction<'_>,
+    estimates: Estimates,
     rule: Rule,
     rows: &RowMask,
     [a_scratch, scratch, _]: &mut [LaneVec; 3],
     out: &mut Output,
-) -> Option<Attempt> {
-    let Fraction { a, factor, divisor } = fraction;
-    let method = QUOTIENT_BITS.iter().position(|&most| expected <= most)?;
-    let (twice, widest) = (method > 0, a.bits().max(factor.bits()).max(divisor.bits()));
-    if widest > max_bits::<S>()
-        || twice && (!has_avx512::<S>() || fraction.product_bits() > MAX_PRODUCT_BITS)
-    {
-        return None;
-    }
-    let is_wide = method == 2 || out.is_column_of(i128::TYPE);
+) -> Attempt {
+    let is_wide = estimates == Estimates::TwoInDoubleWords || out.is_column_of(i128::TYPE);
     let (job, a) = (Job { simd, len: a.len(), rule }, a.to_vectors::<i64>(a_scratch));
     macro_rules! run {
         ($factor:expr, $divisor:expr) => {{
             let operands = words_of(simd, a, $factor, $divisor);
             match_shape!(rule, is_wide, |O, SHAPE| {
                 const TRUNCATES: bool = SHAPE == super::rule::TRUNCATES;
-                if const { !has_avx512::<S>() } || method == 0 {
-                    job.run::<O, 0, TRUNCATES>(operands, rows, out)
-                } else if method == 1 {
-                    job.run::<O, 1, TRUNCATES>(operands, rows, out)
+                if const { !has_avx512::<S>() } || estimates == Estimates::One {
+                    job.run::<O, false, false, TRUNCATES>(operands, rows, out)
+                } else if estimates == Estimates::Two {
+                    job.run::<O, true, false, TRUNCATES>(operands, rows, out)
                 } else {
-                    job.run::<i128, 2, TRUNCATES>(operands, rows, out)
+                    job.run::<i128, true, true, TRUNCATES>(operands, rows, out)
                 }
             })
         }};
@@ -73,11 +101,11 @@ pub(super) fn divide<S: Simd>(
         (Some(factor), None) => run!(factor, divisor.to_vectors::<i64>(scratch)),
         (_, divisor) => run!(factor.to_vectors::<i64>(scratch), divisor.expect("a constant")),
     };
-    Some(if bits <= QUOTIENT_BITS[method] { Attempt::Wrote(bits) } else { Attempt::Needs(bits) })
+    if bits <= estimates.max_quotient_bits() { Attempt::Wrote(bits) } else { Attempt::Needs(bits) }
 }
 
 /// The dividend, the factor and the divisor of the bundle at a row.
-pub(crate) trait Operands<S: Simd>: FnMut(usize) -> [Ints<S>; 3] {}
+trait Operands<S: Simd>: FnMut(usize) -> [Ints<S>; 3] {}
 impl<S: Simd, F: FnMut(usize) -> [Ints<S>; 3]> Operands<S> for F {}
 
 #[inline(always)]
@@ -95,23 +123,6 @@ fn words_of<S: Simd>(
             Ints::load(simd, divisor, row)[0],
         ]
     }
-}
-
-/// Divides into `i128` lanes by one estimate, before the operands' bounds are known. Gives the
-/// quotients' bound if that is enough. They are right only if the operands are within [`max_bits`].
-pub(crate) fn divide_unbounded<S: Simd>(
-    simd: S,
-    (len, rows): (usize, &RowMask),
-    operands: impl Operands<S>,
-    rounding: Rounding,
-    out: &mut Output,
-) -> Option<u32> {
-    let job = Job { simd, len, rule: Rule::of(rounding) };
-    let bits = match job.rule.shape {
-        super::rule::TRUNCATES => job.run::<i128, 0, true>(operands, rows, out),
-        _ => job.run::<i128, 0, false>(operands, rows, out),
-    };
-    (bits <= QUOTIENT_BITS[0]).then_some(bits)
 }
 
 /// An integer near an estimate, as `upper * 2^62` and a rest within 2^61.
@@ -176,7 +187,7 @@ struct Job<S> {
 
 impl<S: Simd> Job<S> {
     /// Returns the bound of the quotients in `rows`, which are right only if that is low enough.
-    fn run<O: Word, const METHOD: usize, const TRUNCATES: bool>(
+    fn run<O: Word, const TWICE: bool, const BEYOND_WORDS: bool, const TRUNCATES: bool>(
         self,
         mut operands: impl Operands<S>,
         rows: &RowMask,
@@ -203,14 +214,14 @@ impl<S: Simd> Job<S> {
                         peak.see(simd, estimate, rows, row);
 
                         let (whole, signed) =
-                            (Whole::near(simd, estimate, METHOD == 2), estimate.bits());
-                        let (left, estimate) = if METHOD > 0 {
+                            (Whole::near(simd, estimate, BEYOND_WORDS), estimate.bits());
+                        let (left, estimate) = if TWICE {
                             let left = a * factor - whole.word * divisor;
                             (left, left.to_floats() * inverse)
                         } else {
                             (a * factor, estimate)
                         };
-                        let base = if METHOD > 0 { whole.word } else { Ints::splat(simd, 0) };
+                        let base = if TWICE { whole.word } else { Ints::splat(simd, 0) };
                         let word = if TRUNCATES {
                             let nearest = unpivot(estimate + PIVOT);
                             let remainder = (left - nearest * divisor).to_floats();
@@ -222,7 +233,7 @@ impl<S: Simd> Job<S> {
                             let remainder = (left + left - halves * divisor).to_floats();
                             rule.settle(signed, base + unpivot(pivoted), [remainder, inverse])
                         };
-                        if METHOD == 2 { whole.limbs(word) } else { word.extended() }
+                        if BEYOND_WORDS { whole.limbs(word) } else { word.extended() }
                     },
                 );
                 peak.bits()

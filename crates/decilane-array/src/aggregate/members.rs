@@ -1,0 +1,96 @@
+//! The rows of a block, by group.
+
+use decilane_dtype::CompareOp;
+use decilane_lanes::internal::Interval;
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, RowMask};
+
+/// Up to this many groups, each takes its rows through the vector kernels, under a mask.
+const FEW_GROUPS: usize = 8;
+
+/// The group of each row of a block.
+pub type GroupIds = [u32; BLOCK_LEN];
+
+/// One block's rows with their groups.
+#[derive(Clone, Copy)]
+pub struct GroupedRows<'a> {
+    /// Those of the rows in `keep` are below `group_count`.
+    pub ids: &'a GroupIds,
+    /// The rows that count.
+    pub keep: &'a RowMask,
+    /// The rows in the block.
+    pub len: usize,
+    /// The groups that there are so far.
+    pub group_count: usize,
+}
+
+/// The rows of a block that count, in the form that suits the number of groups.
+pub(super) enum Members<'a> {
+    Masks(&'a [Mask]),
+    /// The group of each row in the mask.
+    Ids(&'a GroupIds, &'a RowMask),
+}
+
+#[derive(Debug)]
+pub(super) struct Mask {
+    pub(super) group: usize,
+    pub(super) rows: RowMask,
+    pub(super) count: usize,
+    /// Whether those are all the rows of the block.
+    is_whole: bool,
+}
+
+impl Mask {
+    /// Its rows that are in `valid`, or `None` if those are the whole block.
+    #[inline]
+    pub(super) fn among(&self, valid: Option<&RowMask>) -> Option<RowMask> {
+        match valid {
+            Some(valid) => Some(self.rows & *valid),
+            None => (!self.is_whole).then_some(self.rows),
+        }
+    }
+}
+
+/// Space in which rows are sorted into masks.
+#[derive(Debug, Default)]
+pub(super) struct Sorter {
+    masks: Vec<Mask>,
+    bytes: LaneVec,
+    scratch: [LaneVec; 2],
+}
+
+impl Sorter {
+    pub(super) fn members<'a>(&'a mut self, rows: GroupedRows<'a>) -> Members<'a> {
+        let GroupedRows { ids, keep, len, group_count } = rows;
+        if group_count > FEW_GROUPS {
+            return Members::Ids(ids, keep);
+        }
+        let ids = Block::new(Lanes::U32(&ids[..len]));
+        let ids = (group_count > 1).then(|| Block::new(Lanes::U8(ids.to_slice(&mut self.bytes))));
+        self.masks.clear();
+        for group in 0..group_count {
+            let is_group = Interval::new(CompareOp::Eq, (group as u64).into());
+            let rows = ids.map_or(*keep, |ids| *keep & is_group.test(ids, &mut self.scratch));
+            let count = rows.count();
+            if count > 0 {
+                self.masks.push(Mask { group, rows, count, is_whole: count == len });
+            }
+        }
+        Members::Masks(&self.masks)
+    }
+}
+
+impl Members<'_> {
+    /// Visits each row that is also in `valid`, with its group.
+    #[inline(always)]
+    pub(super) fn for_each(&self, valid: Option<&RowMask>, mut visit: impl FnMut(usize, usize)) {
+        let within = |rows: RowMask| valid.map_or(rows, |valid| rows & *valid);
+        match self {
+            Self::Masks(masks) => {
+                for &Mask { group, rows, .. } in *masks {
+                    within(rows).for_each(|row| visit(row, group));
+                }
+            }
+            Self::Ids(ids, rows) => within(**rows).for_each(|row| visit(row, ids[row] as usize)),
+        }
+    }
+}

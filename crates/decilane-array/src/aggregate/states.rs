@@ -1,0 +1,201 @@
+//! The engine: the state of some aggregates, for groups that a caller has numbered.
+
+use std::ops::Range;
+
+use decilane_dtype::internal::OnFailure;
+use decilane_dtype::{DType, Result, Scalar, ScalarValue, bail, error};
+
+use super::measure::{COUNT, Input, Measure, MeasureKind, Values, count_down, counts_of};
+use super::members::{GroupedRows, Members, Sorter};
+use super::stores::{bytes_of, grown, remove_first};
+use super::{Aggregate, AggregatePlan};
+use crate::driver::{Driver, Step, for_each_range};
+use crate::numeric::exact_type;
+use crate::{Array, ArrayRef, Field, PrimitiveArray};
+
+/// The rows of each group, and what some measures have kept of their values.
+#[derive(Debug)]
+pub struct GroupStates {
+    /// A group may be numbered before it has any.
+    rows: Vec<u64>,
+    measures: Vec<Measure>,
+    /// The rows in all partial results, which must fit a count for no total to wrap.
+    merged_rows: i64,
+    sorter: Sorter,
+}
+
+impl GroupStates {
+    /// Starts with no group. Each measure is given with the type of its values.
+    pub fn new<'a>(measures: impl IntoIterator<Item = (MeasureKind, &'a DType)>) -> Self {
+        let measures = measures.into_iter().map(|(kind, dtype)| Measure::new(kind, dtype));
+        Self {
+            rows: Vec::new(),
+            measures: measures.collect(),
+            merged_rows: 0,
+            sorter: Sorter::default(),
+        }
+    }
+
+    /// The rows that a group has taken in, null or not.
+    #[inline]
+    pub fn rows_in(&self, group: u32) -> u64 {
+        self.rows.get(group as usize).copied().unwrap_or(0)
+    }
+
+    /// Takes in one block. `input_of` gives a measure's values, or `None` if those come through
+    /// [`update_only_group`](Self::update_only_group).
+    pub fn update<'a>(
+        &mut self,
+        rows: GroupedRows<'_>,
+        input_of: &mut dyn FnMut(usize) -> Result<Option<Input<'a>>>,
+    ) -> Result<()> {
+        let members = self.sorter.members(rows);
+        let counts = grown(&mut self.rows, rows.group_count, 0)?;
+        match members {
+            Members::Masks(masks) => {
+                masks.iter().for_each(|mask| counts[mask.group] += mask.count as u64)
+            }
+            Members::Ids(..) => members.for_each(None, |_, group| counts[group] += 1),
+        }
+        for (index, measure) in self.measures.iter_mut().enumerate() {
+            if let Some(input) = input_of(index)? {
+                measure.update(&input, rows.len, &members, rows.group_count)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Counts rows of group 0, whose values come through
+    /// [`update_only_group`](Self::update_only_group).
+    pub fn count_in_only_group(&mut self, rows: usize) -> Result<()> {
+        grown(&mut self.rows, 1, 0)?[0] += rows as u64;
+        Ok(())
+    }
+
+    /// Gives a measure the values of `rows` rows of group 0, through the encoding's own kernel if it
+    /// has one. The array may have further rows, which must be null.
+    pub fn update_only_group(
+        &mut self,
+        measure: usize,
+        values: &ArrayRef,
+        rows: usize,
+    ) -> Result<()> {
+        self.measures[measure].update_only_group(values, rows)
+    }
+
+    /// Takes a block out of the only measure.
+    pub(super) fn retract(&mut self, rows: GroupedRows<'_>, input: &Input<'_>) -> Result<()> {
+        let members = Members::Ids(rows.ids, rows.keep);
+        count_down(grown(&mut self.rows, rows.group_count, 0)?, &members, None)?;
+        let measure = &mut self.measures[0];
+        measure.retract(input, rows.len, &members, rows.group_count)?;
+        let mut ran_out = false;
+        members
+            .for_each(None, |_, group| ran_out |= measure.nulls(group as u32) > self.rows[group]);
+        if ran_out {
+            bail!(InvalidArgument, "a group cannot retract more values than it has taken in");
+        }
+        Ok(())
+    }
+
+    /// The columns of a partial result: the number of rows, and then each measure's.
+    pub fn partial_fields(&self) -> Vec<Field> {
+        let of_measures = self.measures.iter().enumerate().flat_map(|(index, measure)| {
+            let columns = measure.partial_columns().into_iter();
+            columns.map(move |(name, dtype)| Field::new(format!("{name}_{index}"), dtype))
+        });
+        std::iter::once(Field::new("rows", COUNT)).chain(of_measures).collect()
+    }
+
+    /// Those columns, for some groups.
+    pub fn to_partial(&self, groups: &[u32]) -> Result<Vec<ArrayRef>> {
+        let rows = groups.iter().map(|&group| self.rows_in(group) as i64);
+        let mut columns = vec![PrimitiveArray::from(Vec::from_iter(rows)).into_array()];
+        for measure in &self.measures {
+            columns.extend(measure.to_partial(groups)?);
+        }
+        Ok(columns)
+    }
+
+    /// Takes in such columns, given the group of each of their rows.
+    pub fn merge(
+        &mut self,
+        columns: &[ArrayRef],
+        groups: &[u32],
+        group_count: usize,
+    ) -> Result<()> {
+        grown(&mut self.rows, group_count, 0)?;
+        let counts = counts_of(&columns[0])?;
+        for (&group, &count) in groups.iter().zip(counts.iter()) {
+            self.merged_rows = (self.merged_rows.checked_add(count))
+                .ok_or_else(|| error!(Overflow, "the partial results have 2^63 rows or more"))?;
+            self.rows[group as usize] += count as u64;
+        }
+        let mut columns = &columns[1..];
+        for measure in &mut self.measures {
+            columns = measure.merge(columns, groups, &counts, group_count)?;
+        }
+        Ok(())
+    }
+
+    /// An aggregate of a measure in some groups. The row in an error is a position among them.
+    pub fn finish(&self, measure: usize, plan: &AggregatePlan, groups: &[u32]) -> Result<ArrayRef> {
+        self.measures[measure].finish(plan, groups, &self.rows)
+    }
+
+    /// The aggregate of the only measure in group 0.
+    pub(super) fn finish_only_group(&self, plan: &AggregatePlan) -> Result<Scalar> {
+        if !matches!(plan.aggregate, Aggregate::Sum | Aggregate::Avg) {
+            return self.finish(0, plan, &[0])?.scalar_at(0);
+        }
+        // Building an array of one row would take as long as adding up a few thousand.
+        let measure = &self.measures[0];
+        let value = measure.total_or_mean(
+            plan,
+            exact_type(&plan.result)?,
+            0,
+            measure.count(0, &self.rows),
+        )?;
+        Scalar::try_new(plan.result.clone(), value.map(ScalarValue::Integer))
+    }
+
+    /// Forgets the first groups, and moves the others down.
+    pub(super) fn remove_first(&mut self, count: usize) {
+        remove_first(&mut self.rows, count);
+        self.measures.iter_mut().for_each(|measure| measure.remove_first(count));
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        bytes_of(&self.rows)
+            + bytes_of(&self.measures)
+            + self.measures.iter().map(Measure::heap_bytes).sum::<usize>()
+    }
+}
+
+/// The work on one block of a measure's values, given its rows in the array.
+pub(super) type Visit<'a> = dyn FnMut(Range<usize>, &Input<'_>) -> Result<()> + 'a;
+
+/// Visits each block of an array, in the form that a measure of this kind takes.
+pub(super) fn for_each_input(
+    values: &ArrayRef,
+    kind: MeasureKind,
+    visit: &mut Visit<'_>,
+) -> Result<()> {
+    let (len, validity) = (values.len(), values.validity()?);
+    if kind != MeasureKind::Count && values.dtype().is_integer_backed() {
+        let step: &mut Step<'_, 1> = &mut |rows, &[block], live| {
+            visit(rows, &Input { values: Values::Integers(block), valid: live.mask() })
+        };
+        return Driver::new(OnFailure::Error)
+            .run([values.encoding()], len, validity, step)
+            .map(drop);
+    }
+    let visited = for_each_range(len, validity, OnFailure::Error, |rows, live| {
+        let values = match kind {
+            MeasureKind::Count => Values::Unread,
+            _ => Values::Other(values.slice(rows.clone())?),
+        };
+        visit(rows, &Input { values, valid: live.mask() })
+    });
+    visited.map(drop)
+}

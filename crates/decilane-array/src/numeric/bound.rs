@@ -1,0 +1,141 @@
+//! An operator that is bound to its types once.
+
+use decilane_dtype::internal::{NumericOptionsInternals, OnFailure};
+use decilane_dtype::{
+    DType, DecimalPlan, NativeDecimal, NumericOp, NumericOptions, PType, Result, bail,
+};
+use decilane_lanes::internal::BinaryKernel;
+
+use super::{exact_type, primitive};
+use crate::driver::{Driver, Step};
+use crate::elementwise::{ResultForm, Staging, check_bound_type, decimal_output, deliver};
+use crate::{Array, ArrayRef, DecimalArray, Validity};
+
+/// [`binary_numeric`](crate::binary_numeric), bound to an operator, two types and its options.
+///
+/// Binding settles the result's type, and refuses types that do not go together. The kernel then
+/// runs on any number of batches, and reuses its scratch space.
+///
+/// ```
+/// use decilane_array::dtype::{NumericOp, NumericOptions};
+/// use decilane_array::{Array, BoundNumeric, DecimalArray};
+///
+/// let column = |rows: [&str; 2]| DecimalArray::parse(rows.map(Some), "decimal(9,2)".parse()?);
+/// let (total, count) = (column(["10", "5"])?.into_array(), column(["3", "0"])?.into_array());
+/// let options = NumericOptions::new().result_type("decimal(12,4)".parse()?).null_on_failure();
+/// let mut kernel = BoundNumeric::try_new(NumericOp::Div, total.dtype(), count.dtype(), options)?;
+///
+/// let mut unscaled = [0i128; 2];
+/// let validity = kernel.run_into(&total, &count, &mut unscaled)?;
+/// assert_eq!((unscaled[0], validity.is_valid(1)), (3_3333, false));
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct BoundNumeric {
+    operands: [DType; 2],
+    result: ResultForm,
+    kernel: Kernel,
+    driver: Driver<2>,
+    staging: Staging,
+}
+
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
+enum Kernel {
+    Decimal(BinaryKernel),
+    Primitive(NumericOp, PType),
+}
+
+impl BoundNumeric {
+    /// Binds `lhs op rhs`.
+    pub fn try_new(
+        op: NumericOp,
+        lhs: &DType,
+        rhs: &DType,
+        options: NumericOptions,
+    ) -> Result<Self> {
+        let on_failure = options.on_failure();
+        let nullability =
+            lhs.nullability() | rhs.nullability() | (on_failure == OnFailure::Null).into();
+        let (kernel, dtype) = match (lhs, rhs) {
+            (&DType::Primitive(left, _), &DType::Primitive(right, _))
+                if !options.needs_decimals() =>
+            {
+                if left != right {
+                    bail!(
+                        InvalidType,
+                        "`{op}` needs operands of one type, not {left} and {right}; cast or coerce them"
+                    );
+                }
+                (Kernel::Primitive(op, left), DType::Primitive(left, nullability))
+            }
+            _ => {
+                let plan = DecimalPlan::try_new(op, exact_type(lhs)?, exact_type(rhs)?, options)?;
+                (
+                    Kernel::Decimal(BinaryKernel::new(plan)),
+                    DType::Decimal(plan.result(), nullability),
+                )
+            }
+        };
+        Ok(Self {
+            operands: [lhs.clone(), rhs.clone()],
+            result: ResultForm { dtype, storage: options.result_storage(), on_failure },
+            kernel,
+            driver: Driver::new(on_failure),
+            staging: Staging::default(),
+        })
+    }
+
+    /// The type of the results. A batch may differ from its bound type in nullability, which its
+    /// result then follows.
+    pub fn result_type(&self) -> &DType {
+        &self.result.dtype
+    }
+
+    /// Computes one batch into a new buffer.
+    pub fn run(&mut self, lhs: &ArrayRef, rhs: &ArrayRef) -> Result<ArrayRef> {
+        self.check_types(lhs, rhs)?;
+        let Self { result, kernel, driver, .. } = self;
+        result.elementwise([lhs, rhs], |operands @ [lhs, rhs], validity| match kernel {
+            Kernel::Primitive(op, ptype) => {
+                primitive::binary(lhs, rhs, *op, *ptype, validity, result.on_failure)
+            }
+            Kernel::Decimal(kernel) => {
+                let dtype = exact_type(&result.dtype)?;
+                let mut output = decimal_output(dtype, result.storage, lhs.len())?;
+                let step: &mut Step<'_, 2> =
+                    &mut |_, blocks, live| kernel.run(*blocks, live, &mut output);
+                let validity =
+                    driver.run(operands.map(ArrayRef::encoding), lhs.len(), validity, step)?;
+                Ok(DecimalArray::from_checked(output, dtype, validity).into_array())
+            }
+        })
+    }
+
+    /// Computes the unscaled decimals of one batch into `target`, and returns which rows are valid.
+    ///
+    /// `target` has one slot for each row, of a width that holds the result's type. What a null row
+    /// gets is arbitrary, and so is all of `target` after an error.
+    pub fn run_into<T: NativeDecimal>(
+        &mut self,
+        lhs: &ArrayRef,
+        rhs: &ArrayRef,
+        target: &mut [T],
+    ) -> Result<Validity> {
+        self.check_types(lhs, rhs)?;
+        let validity = self.result.validity_of(&[lhs, rhs])?;
+        let output = self.staging.output_for(target, &self.result.dtype, lhs.len())?;
+        let Kernel::Decimal(kernel) = &mut self.kernel else {
+            unreachable!("the result is a decimal");
+        };
+        let step: &mut Step<'_, 2> = &mut |rows, blocks, live| {
+            kernel.run(*blocks, live, output).map(|()| deliver(output, &mut target[rows]))
+        };
+        self.driver.run([lhs.encoding(), rhs.encoding()], lhs.len(), validity, step)
+    }
+
+    fn check_types(&self, lhs: &ArrayRef, rhs: &ArrayRef) -> Result<()> {
+        check_bound_type(&self.operands[0], lhs)?;
+        check_bound_type(&self.operands[1], rhs)
+    }
+}

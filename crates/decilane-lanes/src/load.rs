@@ -1,0 +1,234 @@
+//! Taking in decimals from outside, whose precision nobody has checked.
+//!
+//! Most values need fewer limbs than they are stored in. One pass checks a block, measures it, and
+//! leaves just the limbs that it needs in cache, for whichever kernel follows.
+
+use decilane_dtype::{DecimalDType, Result, i256};
+use fearless_simd::prelude::*;
+
+use crate::lane::{Lanes, Word};
+use crate::simd::with_simd;
+use crate::vector::{Limbs, Rows, lanes, sign_of};
+use crate::{Block, LaneVec, RowMask, check_precision};
+
+/// The rows from which the first block's size is guessed.
+const SAMPLE_LEN: usize = 16;
+
+/// Checks blocks against a precision as they are read.
+#[derive(Debug, Default)]
+pub struct Loader {
+    /// The bound of the last block, which the next is expected to be near.
+    last_bits: Option<u32>,
+    padded: LaneVec,
+    narrowed: LaneVec,
+}
+
+impl Loader {
+    /// The block with its bound, if every row in `valid` fits `dtype`.
+    pub fn load<'a>(
+        &'a mut self,
+        stored: Lanes<'a>,
+        dtype: DecimalDType,
+        valid: Option<&RowMask>,
+    ) -> Result<Block<'a>> {
+        let whole = Block::new(stored);
+        let guess = self.last_bits.unwrap_or_else(|| {
+            let sample =
+                (0..whole.len().min(SAMPLE_LEN)).map(|row| whole.get(row).significant_bits());
+            sample.max().unwrap_or(0)
+        });
+        let (padded, narrowed) = (&mut self.padded, &mut self.narrowed);
+        let (block, seen) = match (stored, guess) {
+            (Lanes::I64(_), _) => in_place::<i64>(whole, dtype, padded),
+            (Lanes::I128(_), ..64) => narrowing::<i128, i64>(whole, dtype, padded, narrowed),
+            (Lanes::I128(_), _) => in_place::<i128>(whole, dtype, padded),
+            (Lanes::I256(_), ..64) => narrowing::<i256, i64>(whole, dtype, padded, narrowed),
+            (Lanes::I256(_), ..128) => narrowing::<i256, i128>(whole, dtype, padded, narrowed),
+            (Lanes::I256(_), _) => in_place::<i256>(whole, dtype, padded),
+            _ => (whole, Seen::Unknown),
+        };
+        // The pass took null rows too, so only a look at the valid ones can find fault.
+        let block = match seen {
+            Seen::Fits(bits) => block.tightly_bounded(bits),
+            Seen::MayNotFit(bits) => {
+                block.tightly_bounded(check_precision(block.bounded(bits), dtype, valid)?)
+            }
+            Seen::Unknown => {
+                whole.tightly_bounded(check_precision(whole.measured(valid), dtype, valid)?)
+            }
+        };
+        self.last_bits = Some(block.bits());
+        Ok(block)
+    }
+}
+
+/// What a pass has shown of all the rows of a block, null or not.
+enum Seen {
+    /// They fit the type, and have this bound.
+    Fits(u32),
+    /// They have this bound, and some may be beyond the type.
+    MayNotFit(u32),
+    /// One has more limbs than were kept.
+    Unknown,
+}
+
+fn in_place<'a, W: Word>(
+    block: Block<'a>,
+    dtype: DecimalDType,
+    padded: &mut LaneVec,
+) -> (Block<'a>, Seen) {
+    let values = block.to_vectors::<W>(padded);
+    let seen = with_simd!(|simd| {
+        let mut watch = Watch::new::<W>(simd, dtype);
+        for vector in 0..values.len() / lanes_at(simd) {
+            watch.see::<W, W>(values.stream(simd, vector * lanes_at(simd)));
+        }
+        watch.seen::<W>()
+    });
+    (block, seen)
+}
+
+fn narrowing<'a, W: Word, Kept: Word>(
+    block: Block<'_>,
+    dtype: DecimalDType,
+    padded: &mut LaneVec,
+    narrowed: &'a mut LaneVec,
+) -> (Block<'a>, Seen) {
+    let values = block.to_vectors::<W>(padded);
+    narrowed.reset(Kept::TYPE);
+    let target = narrowed.appender::<Kept>(block.len());
+    let seen = with_simd!(|simd| {
+        let mut watch = Watch::new::<Kept>(simd, dtype);
+        let values = values.window(0, target.room());
+        target.vectors(
+            simd,
+            #[inline(always)]
+            |row| watch.see::<W, Kept>(values.stream(simd, row)),
+        );
+        watch.seen::<Kept>()
+    });
+    (Block::new(narrowed.lanes()), seen)
+}
+
+#[inline(always)]
+fn lanes_at<S: Simd>(_simd: S) -> usize {
+    lanes::<S>()
+}
+
+/// The magnitudes of some values. A negative one is complemented, which makes it one too small.
+struct Watch<S: Simd> {
+    /// Each kept limb of them all, or-ed together.
+    folded: Limbs<S>,
+    /// Not zero if a limb that is dropped holds more than the sign.
+    dropped: S::i64s,
+    /// A value whose top kept limb is at most this fits the type, whatever its lower limbs hold.
+    safe_top: S::i64s,
+    /// Negative if a top limb is above that. Unlike a maximum, it is cheap without AVX-512.
+    headroom: S::i64s,
+}
+
+impl<S: Simd> Watch<S> {
+    #[inline(always)]
+    fn new<Kept: Word>(simd: S, dtype: DecimalDType) -> Self {
+        let max = dtype.max_unscaled();
+        let safe_top = match max.significant_bits() > Kept::TYPE.max_bits() {
+            true => i64::MAX,
+            false => max.to_words()[Kept::LIMBS - 1] as i64 - 1,
+        };
+        let zeros = S::i64s::splat(simd, 0);
+        Self {
+            folded: [zeros; 4],
+            dropped: zeros,
+            safe_top: S::i64s::splat(simd, safe_top),
+            headroom: zeros,
+        }
+    }
+
+    #[inline(always)]
+    fn see<W: Word, Kept: Word>(&mut self, limbs: Limbs<S>) -> Limbs<S> {
+        let top = limbs[Kept::LIMBS - 1];
+        let sign = sign_of::<S>(top);
+        for (folded, &limb) in self.folded.iter_mut().zip(&limbs[..Kept::LIMBS]) {
+            *folded |= limb ^ sign;
+        }
+        for &limb in &limbs[Kept::LIMBS..W::LIMBS] {
+            self.dropped |= limb ^ sign;
+        }
+        self.headroom |= self.safe_top - (top ^ sign);
+        limbs
+    }
+
+    #[inline(always)]
+    fn seen<Kept: Word>(&self) -> Seen {
+        if Self::any_bits(self.dropped) != 0 {
+            return Seen::Unknown;
+        }
+        let mut words = [0; 4];
+        for (word, &folded) in words.iter_mut().zip(&self.folded[..Kept::LIMBS]) {
+            *word = Self::any_bits(folded) as u64;
+        }
+        let bits = i256::from_words(words).significant_bits();
+        if Self::any_bits(self.headroom) < 0 { Seen::MayNotFit(bits) } else { Seen::Fits(bits) }
+    }
+
+    #[inline(always)]
+    fn any_bits(vector: S::i64s) -> i64 {
+        vector.as_slice().iter().fold(0, |all, &lane| all | lane)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use num_bigint::BigInt;
+
+    use super::*;
+    use crate::{LaneType, SimdLevel};
+
+    #[test]
+    fn a_value_is_loaded_just_if_it_fits_or_is_null() {
+        let powers_of_two = [63, 64, 127, 128, 192, 254].map(|bits| BigInt::from(1) << bits);
+        let powers_of_ten = [1, 18, 19, 38, 39, 57, 76].map(|digits| BigInt::from(10).pow(digits));
+        let near = |edge: &BigInt| [edge - 1, edge.clone(), 1 - edge, -edge, -edge - 1];
+        for (row, value) in powers_of_two.iter().chain(&powers_of_ten).flat_map(near).enumerate() {
+            let mut bytes = value.to_signed_bytes_le();
+            let width = bytes.len();
+            bytes.resize(32, if value < BigInt::ZERO { u8::MAX } else { 0 });
+            let narrow = i256::from_le_bytes(bytes.try_into().unwrap());
+            let lane_types = [LaneType::I32, LaneType::I64, LaneType::I128, LaneType::I256];
+            for lane_type in lane_types.into_iter().filter(|lanes| lanes.byte_width() >= width) {
+                for (precision, len) in
+                    [(1, 96), (18, 96), (19, 96), (38, 70), (39, 96), (57, 96), (76, 67)]
+                {
+                    let mut rows = vec![i256::from(-1); len];
+                    rows[row] = narrow;
+                    let mut stored = LaneVec::new(lane_type);
+                    stored.extend_wrapping(Lanes::I256(&rows));
+                    let fits =
+                        *value.magnitude() < num_bigint::BigUint::from(10u8).pow(precision.into());
+                    let dtype = DecimalDType::try_new(precision, 0).unwrap();
+                    let check = || check_every_guess(stored.lanes(), dtype, row, fits);
+                    SimdLevel::available().for_each(|level| level.scope(check));
+                }
+            }
+        }
+    }
+
+    fn check_every_guess(stored: Lanes<'_>, dtype: DecimalDType, row: usize, fits: bool) {
+        let others = RowMask::from_fn(stored.len(), |other| other != row);
+        for last_bits in [None, Some(1), Some(100), Some(200)] {
+            let loader = || Loader { last_bits, ..Loader::default() };
+            assert_eq!(
+                loader().load(stored, dtype, Some(&others)).unwrap().get(row ^ 1),
+                (-1).into()
+            );
+            let mut loader = loader();
+            let found = loader.load(stored, dtype, None).map_err(|error| error.row());
+            let found = found
+                .map(|block| (block.get(row), block.bits() >= block.get(row).significant_bits()));
+            assert_eq!(
+                found,
+                if fits { Ok((stored.get(row), true)) } else { Err(Some(row as u64)) }
+            );
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Columns and constants, and running a kernel on their stretches of rows.
+
+use std::ops::Range;
+
+use arrow_array::{ArrayRef, Datum};
+use decilane::arrow::{from_arrow, to_arrow};
+use decilane::{Array, ConstantArray, DType, Result, Scalar};
+use decilane_dtype::error;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+
+use crate::column::Column;
+use crate::errors::Outcome;
+use crate::ranking::for_ranking;
+use crate::values::{to_object, to_scalar};
+use crate::{JOB_ROWS, worker};
+
+/// A chunk of fewer rows is joined to the next, which costs less than a job of its own.
+const LEAST_JOB_ROWS: usize = 2048;
+
+pub(crate) type Object<'py> = Bound<'py, PyAny>;
+
+#[derive(Clone)]
+pub(crate) enum Operand {
+    Column(Column),
+    Constant(Scalar),
+}
+
+/// Some rows of an operand, as a kernel takes them.
+pub(crate) struct Stretch {
+    pub(crate) array: ArrayRef,
+    is_constant: bool,
+}
+
+impl Datum for Stretch {
+    fn get(&self) -> (&dyn arrow_array::Array, bool) {
+        (&self.array, self.is_constant)
+    }
+}
+
+impl Operand {
+    pub(crate) fn import(object: &Object<'_>) -> Outcome<Self> {
+        Ok(match Column::import(object)? {
+            Some(column) => Self::Column(column),
+            None => Self::Constant(to_scalar(object)?),
+        })
+    }
+
+    pub(crate) fn import_exact(object: &Object<'_>) -> Outcome<Self> {
+        let operand = Self::import(object)?;
+        if operand.dtype().is_float() {
+            let advice = "convert it with `decilane.cast(x, \"decimal(p,s)\")`, or write a constant as a Decimal";
+            return Err(error!(InvalidType, "a float is not exact; {advice}").into());
+        }
+        Ok(operand)
+    }
+
+    pub(crate) fn for_ranking(self, py: Python<'_>, threads: Option<i64>) -> Outcome<Self> {
+        match self {
+            Self::Column(column) => for_ranking(py, column, threads).map(Self::Column),
+            constant => Ok(constant),
+        }
+    }
+
+    /// Gives an operand of nothing but nulls, which has no type, this one.
+    pub(crate) fn typing_nulls_as(self, dtype: &DType) -> Result<Self> {
+        Ok(match self {
+            _ if *self.dtype() != DType::Null => self,
+            Self::Constant(_) => Self::Constant(Scalar::null(dtype)),
+            Self::Column(column) => {
+                let nulls = to_arrow(&ConstantArray::null(dtype, column.__len__()).into_array())?;
+                Self::Column(Column::try_new(column.name(), &nulls.data_type().clone(), [nulls])?)
+            }
+        })
+    }
+
+    pub(crate) fn dtype(&self) -> &DType {
+        match self {
+            Self::Column(column) => column.dtype(),
+            Self::Constant(scalar) => scalar.dtype(),
+        }
+    }
+
+    fn as_column(&self) -> Option<&Column> {
+        if let Self::Column(column) = self { Some(column) } else { None }
+    }
+
+    fn stretch(&self, rows: Range<usize>) -> Result<Stretch> {
+        let array = match self {
+            Self::Column(column) => column.rows(rows)?,
+            Self::Constant(scalar) => {
+                to_arrow(&ConstantArray::new(scalar.clone(), 1).into_array())?
+            }
+        };
+        Ok(Stretch { array, is_constant: self.as_column().is_none() })
+    }
+}
+
+/// The rows of each job, of which there is at least one. They end where chunks do, if they can.
+fn job_rows(columns: &[&Column]) -> Result<Vec<Range<usize>>> {
+    let len = columns.first().map_or(0, |column| column.__len__());
+    if let Some(other) = columns.iter().map(|column| column.__len__()).find(|&other| other != len) {
+        return Err(error!(InvalidArgument, "unequal lengths: {len} and {other} rows"));
+    }
+    let mut jobs = Vec::new();
+    let mut start = 0;
+    while start < len || jobs.is_empty() {
+        let chunk_ends = columns.iter().map(|column| column.chunk_end(start + LEAST_JOB_ROWS - 1));
+        let end = chunk_ends.fold(len.min(start + JOB_ROWS), usize::min);
+        jobs.push(start..end);
+        start = end;
+    }
+    Ok(jobs)
+}
+
+/// Does some work on each stretch of the operands' rows, and at least once.
+pub(crate) fn each_stretch<T: Send + 'static>(
+    py: Python<'_>,
+    operands: Vec<Operand>,
+    threads: Option<i64>,
+    work: impl Fn(&[Stretch]) -> Result<T> + Send + Sync + 'static,
+) -> Outcome<Vec<T>> {
+    let columns = Vec::from_iter(operands.iter().filter_map(Operand::as_column));
+    let has_rows = !columns.is_empty();
+    let jobs = job_rows(&columns)?;
+    worker::map(py, threads, jobs.len(), move |index| {
+        let rows = &jobs[index];
+        let stretches = operands.iter().map(|operand| operand.stretch(rows.clone()));
+        let result = stretches.collect::<Result<Vec<_>>>().and_then(|stretches| work(&stretches));
+        result.map_err(|error| {
+            if has_rows { error.offset_row(rows.start as u64) } else { error.without_row() }
+        })
+    })
+}
+
+/// A column that is named after the first among the operands or, from constants alone, a value.
+pub(crate) fn elementwise<'py>(
+    py: Python<'py>,
+    operands: Vec<Operand>,
+    threads: Option<i64>,
+    kernel: impl Fn(&[Stretch]) -> Result<ArrayRef> + Send + Sync + 'static,
+) -> Outcome<Object<'py>> {
+    let name = operands.iter().find_map(Operand::as_column).map(|column| column.name().to_owned());
+    let chunks = each_stretch(py, operands, threads, kernel)?;
+    let Some(name) = name else {
+        return to_object(py, &from_arrow(&chunks[0])?.scalar_at(0)?);
+    };
+    let data_type = chunks[0].data_type().clone();
+    Ok(Column::try_new(&name, &data_type, chunks)?.into_bound_py_any(py)?)
+}

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 
-use decilane_dtype::{DType, DecimalType, Result, bail};
+use decilane_dtype::{DType, DecimalType, Result, bail, i256};
 use decilane_lanes::internal::{Loader, Output, gather};
 use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, RowMask};
 
@@ -12,8 +12,8 @@ use crate::canonical::default_lane_type;
 use crate::checked_reader::CheckedReader;
 use crate::internal::CanonicalInternals;
 use crate::{
-    Array, ArrayRef, Canonical, DecimalArray, ForeignDecimalArray, Indices, PrimitiveArray,
-    Validity,
+    Array, ArrayRef, Canonical, ConstantArray, DecimalArray, ForeignDecimalArray, Indices,
+    PrimitiveArray, Validity,
 };
 
 /// An encoding's decoder of the integers underneath an array.
@@ -66,31 +66,69 @@ pub(crate) struct ReadScratch {
     loader: Loader,
 }
 
-enum Source<'a> {
-    /// A call through a reader would take as long as a simple kernel on a few hundred rows.
+/// A call through a reader would take as long as a simple kernel on a few hundred rows, so the
+/// plain encodings are read directly.
+pub(crate) enum Source<'a> {
     Plain(Lanes<'a>, u32),
+    Constant(i256),
     Foreign(&'a ForeignDecimalArray),
-    Decoded(CheckedReader<'a>),
+    Decoded(Box<CheckedReader<'a>>),
 }
 
-impl<'a> Blocks<'a> {
+impl<'a> Source<'a> {
     pub(crate) fn try_new(array: &'a dyn Array) -> Result<Self> {
         if !array.dtype().is_integer_backed() {
             bail!(InvalidType, "{} is not made of integers", array.dtype());
         }
         let any: &dyn Any = array;
-        let source = if let Some(decimals) = any.downcast_ref::<DecimalArray>() {
-            Source::Plain(decimals.values().lanes(), decimals.bits())
-        } else if let Some(integers) = any.downcast_ref::<PrimitiveArray>() {
-            Source::Plain(integers.values().lanes(), u32::MAX)
+        Ok(if let Some(decimals) = any.downcast_ref::<DecimalArray>() {
+            Self::Plain(decimals.values().lanes(), decimals.bits())
         } else if let Some(foreign) = any.downcast_ref::<ForeignDecimalArray>() {
-            Source::Foreign(foreign)
-        } else if let Some(reader) = array.block_reader()? {
-            Source::Decoded(CheckedReader::new(array, reader))
+            Self::Foreign(foreign)
+        } else if let Some(constant) = any.downcast_ref::<ConstantArray>() {
+            Self::Constant(constant.scalar().as_integer().unwrap_or_default())
+        } else if let Some(integers) = any.downcast_ref::<PrimitiveArray>() {
+            Self::Plain(integers.values().lanes(), u32::MAX)
         } else {
-            Source::Decoded(CheckedReader::new(array, Box::new(decoded(array.to_canonical()?)?)))
-        };
-        Ok(Self { source, len: array.len(), scratch: ReadScratch::default() })
+            let reader = match array.block_reader()? {
+                Some(reader) => reader,
+                None => Box::new(decoded(array.to_canonical()?)?),
+            };
+            Self::Decoded(Box::new(CheckedReader::new(array, reader)))
+        })
+    }
+
+    /// Reads rows that are one block, of which only those in `valid` count. The block is made in
+    /// its place, since copying it at once would stall the processor.
+    #[inline(always)]
+    pub(crate) fn read<'s>(
+        &'s mut self,
+        rows: Range<usize>,
+        valid: Option<&RowMask>,
+        checks: PrecisionChecks,
+        scratch: &'s mut ReadScratch,
+        block: &mut Block<'s>,
+    ) -> Result<()> {
+        match (self, checks) {
+            (Self::Plain(lanes, bits), _) => *block = Block::new(lanes.slice(rows)).bounded(*bits),
+            (Self::Constant(value), _) => *block = Block::constant(*value, rows.len()),
+            (Self::Foreign(array), PrecisionChecks::Made) => {
+                *block = array.load(rows, valid, &mut scratch.loader)?
+            }
+            (Self::Foreign(array), PrecisionChecks::Skipped) => *block = array.stored(rows),
+            (Self::Decoded(reader), _) => *block = reader.read(rows, &mut scratch.decoded)?,
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Blocks<'a> {
+    pub(crate) fn try_new(array: &'a dyn Array) -> Result<Self> {
+        Ok(Self {
+            source: Source::try_new(array)?,
+            len: array.len(),
+            scratch: ReadScratch::default(),
+        })
     }
 
     /// Decodes up to [`BLOCK_LEN`] rows. Those that are null hold arbitrary values.
@@ -104,30 +142,12 @@ impl<'a> Blocks<'a> {
         }
         match &mut self.source {
             Source::Plain(lanes, bits) => Ok(Block::new(lanes.slice(rows)).bounded(*bits)),
+            Source::Constant(value) => Ok(Block::constant(*value, rows.len())),
             Source::Foreign(array) => {
                 let valid = array.valid_among(rows.clone());
                 array.load(rows, valid.as_ref(), &mut self.scratch.loader)
             }
             Source::Decoded(reader) => reader.read(rows, &mut self.scratch.decoded),
-        }
-    }
-
-    /// As [`read`](Self::read), for rows that are one block, of which only those in `valid` count.
-    #[inline(always)]
-    pub(crate) fn read_into<'s>(
-        &'s mut self,
-        rows: Range<usize>,
-        valid: Option<&RowMask>,
-        checks: PrecisionChecks,
-        scratch: &'s mut ReadScratch,
-    ) -> Result<Block<'s>> {
-        match (&mut self.source, checks) {
-            (Source::Plain(lanes, bits), _) => Ok(Block::new(lanes.slice(rows)).bounded(*bits)),
-            (Source::Foreign(array), PrecisionChecks::Made) => {
-                array.load(rows, valid, &mut scratch.loader)
-            }
-            (Source::Foreign(array), PrecisionChecks::Skipped) => Ok(array.stored(rows)),
-            (Source::Decoded(reader), _) => reader.read(rows, &mut scratch.decoded),
         }
     }
 }

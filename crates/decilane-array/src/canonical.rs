@@ -8,7 +8,7 @@ use decilane_lanes::internal::Output;
 use decilane_lanes::{Block, LaneType, RowMask};
 
 use crate::arrays::lane_type_of;
-use crate::driver::{Driver, Step};
+use crate::driver::Driver;
 use crate::{
     Array, ArrayRef, BitmapBuilder, BoolArray, ConstantArray, DecimalArray, PrimitiveArray,
     TemporalArray, Utf8Array, Validity,
@@ -101,19 +101,25 @@ impl Canonical {
         let lane_type = array.dtype().storage_ptype().map_or(storage.into(), lane_type_of);
         let is_decimal = array.dtype().as_decimal().is_some();
         let mut output = Output::fixed(lane_type, array.len())?;
-        let step: &mut Step<'_, 1> = &mut |_, &[mut block], live| {
-            if is_decimal && block.bits() > lane_type.max_bits() {
-                let is_too_wide = |row| block.get(row).significant_bits() > lane_type.max_bits();
-                let describe = |_| error!(Overflow, "a value does not fit storage of {storage}");
-                if block.measured(live.mask()).bits() > lane_type.max_bits() {
-                    live.reject(RowMask::from_fn(block.len(), is_too_wide), describe)?;
+
+        let validity = Driver::new(OnFailure::Error).run(
+            [array],
+            array.len(),
+            array.validity()?,
+            |_, [mut block], live| {
+                if is_decimal && block.bits() > lane_type.max_bits() {
+                    let is_too_wide =
+                        |row| block.get(row).significant_bits() > lane_type.max_bits();
+                    let describe =
+                        |_| error!(Overflow, "a value does not fit storage of {storage}");
+                    if block.measured(live.mask()).bits() > lane_type.max_bits() {
+                        live.reject(RowMask::from_fn(block.len(), is_too_wide), describe)?;
+                    }
+                    block = block.bounded(lane_type.max_bits());
                 }
-                block = block.bounded(lane_type.max_bits());
-            }
-            output.push(block, None)
-        };
-        let validity =
-            Driver::new(OnFailure::Error).run([array], array.len(), array.validity()?, step)?;
+                output.push(block, None)
+            },
+        )?;
         Self::from_output(array.dtype(), output, validity)
     }
 

@@ -8,15 +8,22 @@ use std::ops::Range;
 use decilane_dtype::internal::OnFailure;
 use decilane_dtype::{Error, Result, i256};
 use decilane_lanes::internal::LiveRows;
-use decilane_lanes::{Block, RowMask, block_ranges};
+use decilane_lanes::{Block, Lanes, RowMask, block_ranges};
 
-use crate::blocks::{PrecisionChecks, ReadScratch};
-use crate::{Array, BitmapBuilder, Blocks, Validity};
+use crate::blocks::{PrecisionChecks, ReadScratch, Source};
+use crate::{Array, BitmapBuilder, Validity};
 
 /// The work on one block: its rows in the array, each operand's values, and the rows that count.
 /// The row in its error counts from the start of the block.
-pub(crate) type Step<'a, const N: usize> =
-    dyn FnMut(Range<usize>, &[Block<'_>; N], &mut LiveRows) -> Result<()> + 'a;
+pub(crate) trait Step<const N: usize>:
+    FnMut(Range<usize>, [Block<'_>; N], &mut LiveRows) -> Result<()>
+{
+}
+
+impl<const N: usize, F: FnMut(Range<usize>, [Block<'_>; N], &mut LiveRows) -> Result<()>> Step<N>
+    for F
+{
+}
 
 /// Runs steps over `N` operands, and keeps the space in which it decodes them from run to run.
 #[derive(Debug)]
@@ -27,6 +34,7 @@ pub(crate) struct Driver<const N: usize> {
 }
 
 impl<const N: usize> Driver<N> {
+    #[inline]
     pub(crate) fn new(on_failure: OnFailure) -> Self {
         let scratch = std::array::from_fn(|_| ReadScratch::default());
         Self { on_failure, checks: PrecisionChecks::Made, scratch }
@@ -34,23 +42,29 @@ impl<const N: usize> Driver<N> {
 
     /// Runs `step` on each block of `len` rows, and returns `validity` without the rows that it
     /// rejected. After an error, the step may have seen the failing block's first rows again.
+    #[inline]
     pub(crate) fn run(
         &mut self,
         operands: [&dyn Array; N],
         len: usize,
         validity: Validity,
-        step: &mut Step<'_, N>,
+        mut step: impl Step<N>,
     ) -> Result<Validity> {
-        let mut readers = [const { None }; N];
-        for (reader, operand) in readers.iter_mut().zip(operands) {
-            *reader = Some(Blocks::try_new(operand)?);
+        let mut sources = [const { Source::Constant(i256::ZERO) }; N];
+        for (source, operand) in sources.iter_mut().zip(operands) {
+            *source = Source::try_new(operand)?;
         }
         let mut survivors =
             (self.on_failure == OnFailure::Null).then(|| BitmapBuilder::with_capacity(len));
+        let mut live = LiveRows::new(None, 0, self.on_failure);
+        let has_nulls = !matches!(validity, Validity::NonNullable | Validity::AllValid);
         for rows in block_ranges(len) {
-            let mut live = LiveRows::new(validity.block(rows.clone()), rows.len(), self.on_failure);
-            if let Err(error) = self.run_block(&mut readers, rows.clone(), &mut live, step) {
-                return Err(self.earliest(error, &mut readers, rows, &validity, step));
+            live.restart(rows.len());
+            if has_nulls && let Some(valid) = &validity.block(rows.clone()) {
+                live.keep_only(valid);
+            }
+            if let Err(error) = self.run_block(&mut sources, rows.clone(), &mut live, &mut step) {
+                return Err(self.earliest(error, &mut sources, rows, &validity, &mut step));
             }
             if let Some(survivors) = &mut survivors {
                 survivors.push_block(&live.rows(), rows.len());
@@ -59,20 +73,19 @@ impl<const N: usize> Driver<N> {
         Ok(survivors.map_or(validity, |survivors| survivors.finish().into()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_block(
         &mut self,
-        readers: &mut [Option<Blocks<'_>>; N],
+        sources: &mut [Source<'_>; N],
         rows: Range<usize>,
         live: &mut LiveRows,
-        step: &mut Step<'_, N>,
+        step: &mut impl Step<N>,
     ) -> Result<()> {
-        let mut blocks = [Block::constant(i256::ZERO, 0); N];
-        let sources = readers.iter_mut().flatten().zip(&mut self.scratch);
-        for (block, (reader, scratch)) in blocks.iter_mut().zip(sources) {
-            *block = reader.read_into(rows.clone(), live.mask(), self.checks, scratch)?;
+        let mut blocks = [Block::new(Lanes::I64(&[])); N];
+        for ((block, source), scratch) in blocks.iter_mut().zip(sources).zip(&mut self.scratch) {
+            source.read(rows.clone(), live.mask(), self.checks, scratch, block)?;
         }
-        step(rows.clone(), &blocks, live).map_err(|error| error.offset_row(rows.start as u64))
+        step(rows.clone(), blocks, live).map_err(|error| error.offset_row(rows.start as u64))
     }
 
     /// A block goes through several checks in turn, and an earlier row may fail a later one.
@@ -80,17 +93,17 @@ impl<const N: usize> Driver<N> {
     fn earliest(
         &mut self,
         mut error: Error,
-        readers: &mut [Option<Blocks<'_>>; N],
+        sources: &mut [Source<'_>; N],
         mut rows: Range<usize>,
         validity: &Validity,
-        step: &mut Step<'_, N>,
+        step: &mut impl Step<N>,
     ) -> Error {
         while let Some(row) = error.row().map(|row| row as usize)
             && (rows.start + 1..rows.end).contains(&row)
         {
             rows.end = row;
             let mut live = LiveRows::new(validity.block(rows.clone()), rows.len(), self.on_failure);
-            match self.run_block(readers, rows.clone(), &mut live, step) {
+            match self.run_block(sources, rows.clone(), &mut live, step) {
                 Err(earlier) => error = earlier,
                 Ok(()) => break,
             }
@@ -120,9 +133,10 @@ pub fn for_each_block(
     array: &crate::ArrayRef,
     mut visit: impl FnMut(Block<'_>, Option<&RowMask>) -> Result<()>,
 ) -> Result<()> {
-    let step: &mut Step<'_, 1> = &mut |_, &[block], live| visit(block, live.mask());
     Driver::new(OnFailure::Error)
-        .run([array.encoding()], array.len(), array.validity()?, step)
+        .run([array.encoding()], array.len(), array.validity()?, |_, [block], live| {
+            visit(block, live.mask())
+        })
         .map(drop)
 }
 
@@ -133,5 +147,5 @@ pub(crate) fn for_each_range(
     on_failure: OnFailure,
     mut step: impl FnMut(Range<usize>, &mut LiveRows) -> Result<()>,
 ) -> Result<Validity> {
-    Driver::new(on_failure).run([], len, validity, &mut |rows, [], live| step(rows, live))
+    Driver::new(on_failure).run([], len, validity, |rows, [], live| step(rows, live))
 }

@@ -9,7 +9,7 @@ use decilane_dtype::{CompareOp, DType, DecimalScalar};
 use crate::ast::{Expr, Form};
 
 /// No file or user has a name that starts so.
-const TWIN_PREFIX: &str = "\0twin\0";
+const TWIN_PREFIX: &str = "\u{1}twin\u{1}";
 
 /// The name of a column's twin.
 pub fn twin_of(column: &str) -> String {

@@ -90,6 +90,7 @@ impl Conversion {
                 || *own == DType::Null
                 || own.as_exact_number().and(wanted.as_exact_number()).is_some()
                 || (own.is_float() && wanted.is_float())
+                || (matches!(own, DType::Utf8(_)) && name != field.name())
                 || (verdict.is_some() && matches!(wanted, DType::Utf8(_)));
             if !goes {
                 return Err(error!(InvalidType, "expected {wanted}, found {own}").in_column(name));

@@ -6,7 +6,7 @@ use crate::block::{Operand, common_lanes};
 use crate::lane::{Lane, Word, match_word};
 use crate::lane_vec::Appender;
 use crate::simd::{stay_scalar, vectorized, with_simd};
-use crate::vector::{Limbs, Rows, Splat, has_avx512_at};
+use crate::vector::{Limbs, Rows, Splat, extended, has_avx512_at};
 use crate::{Block, LaneVec, Output};
 
 /// Space for two operands that are not in the lanes that a loop wants.
@@ -73,12 +73,16 @@ pub(crate) fn add(
     let stored = common_lanes(operands).map_or(0, |lanes| 8 * lanes.byte_width() as u32 - 1);
     let widest = operands[0].bits().max(operands[1].bits());
     match_word!(stored.max(widest), |I| match_word!(out.room_for(bits), |O| {
-        add_in::<I, O>(operands, subtract, scratch, out)
+        match I::LIMBS == 1 && O::LIMBS > 1 && bits < 64 {
+            true => add_in::<i64, i64, O>(operands, subtract, scratch, out),
+            false => add_in::<I, O, O>(operands, subtract, scratch, out),
+        }
     }));
     bits
 }
 
-fn add_in<I: Word, O: Word>(
+/// Reads lanes of `I`, adds in those of `Sum`, and writes those of `O`.
+fn add_in<I: Word, Sum: Word, O: Word>(
     [a, b]: [Block<'_>; 2],
     subtract: bool,
     [a_scratch, b_scratch]: &mut Conversions,
@@ -86,26 +90,33 @@ fn add_in<I: Word, O: Word>(
 ) {
     let target = out.appender::<O>(a.len());
     match (Splat::<I>::of(a), Splat::<I>::of(b)) {
-        (_, Some(b)) => each::<I, O, false>(a.to_vectors::<I>(a_scratch), b, target),
-        (Some(a), None) => each::<I, O, true>(a, b.to_vectors::<I>(b_scratch), target),
+        (_, Some(b)) => each::<I, Sum, O, false>(a.to_vectors::<I>(a_scratch), b, target),
+        (Some(a), None) => each::<I, Sum, O, true>(a, b.to_vectors::<I>(b_scratch), target),
         (None, None) => {
             let (a, b) = (a.to_vectors::<I>(a_scratch), b.to_vectors::<I>(b_scratch));
+            #[cfg(target_arch = "x86_64")]
+            if let (2, 2, crate::simd::Token::Avx2(simd)) =
+                (I::LIMBS, O::LIMBS, crate::simd::token())
+            {
+                return add_double_words(simd, [a, b].map(bytemuck::cast_slice), subtract, target);
+            }
             if subtract {
-                each::<I, O, true>(a, b, target)
+                each::<I, Sum, O, true>(a, b, target)
             } else {
-                each::<I, O, false>(a, b, target)
+                each::<I, Sum, O, false>(a, b, target)
             }
         }
     }
 }
 
-fn each<I: Word, O: Word, const SUBTRACT: bool>(
+fn each<I: Word, Sum: Word, O: Word, const SUBTRACT: bool>(
     a: impl Rows,
     b: impl Rows,
     target: Appender<'_, O>,
 ) {
     with_simd!(|simd| {
         let (a, b) = (a.window(0, target.room()), b.window(0, target.room()));
+
         if I::LIMBS > 1 && O::LIMBS > 1 && !has_avx512_at(simd) {
             // Narrower vectors spend longer on bringing the limbs into position than carries take.
             let rows = 0..target.room();
@@ -122,9 +133,21 @@ fn each<I: Word, O: Word, const SUBTRACT: bool>(
         target.vectors(
             simd,
             #[inline(always)]
-            |row| add_limbs::<_, SUBTRACT>(simd, a.load(simd, row), b.load(simd, row)),
+            |row| add_rows::<_, Sum, SUBTRACT>(simd, a.load(simd, row), b.load(simd, row)),
         )
     })
+}
+
+#[inline(always)]
+fn add_rows<S: Simd, Sum: Word, const SUBTRACT: bool>(
+    simd: S,
+    a: Limbs<S>,
+    b: Limbs<S>,
+) -> Limbs<S> {
+    match Sum::LIMBS {
+        1 => extended::<S>(if SUBTRACT { a[0] - b[0] } else { a[0] + b[0] }),
+        _ => add_limbs::<S, SUBTRACT>(simd, a, b),
+    }
 }
 
 #[inline(always)]
@@ -161,4 +184,41 @@ pub(crate) fn change_sign(
         )
     });
     bits
+}
+
+/// Adds `i128` rows as they lie in memory. Each fills half a vector, within which a carry moves by
+/// one cheap shift.
+#[cfg(target_arch = "x86_64")]
+fn add_double_words<O: Word>(
+    simd: fearless_simd::Avx2,
+    [a, b]: [&[i64]; 2],
+    subtract: bool,
+    target: Appender<'_, O>,
+) {
+    use fearless_simd::{Avx2, i64x4};
+
+    fearless_simd::kernel!(
+        #[inline(always)]
+        fn to_high_limbs(simd: Avx2, limbs: i64x4<Avx2>) -> i64x4<Avx2> {
+            std::arch::x86_64::_mm256_slli_si256::<8>(limbs.into()).simd_into(simd)
+        }
+    );
+    // `a - b` is `!(!a + b)`.
+    let flip = -i64::from(subtract);
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (a, b) = (&a[..2 * target.room()], &b[..2 * target.room()]);
+            target.words(
+                simd,
+                #[inline(always)]
+                |word| {
+                    let a = i64x4::from_slice(simd, &a[word..][..4]) ^ flip;
+                    let sum = a + i64x4::from_slice(simd, &b[word..][..4]);
+                    let wrapped = (sum ^ i64::MIN).simd_lt(a ^ i64::MIN).to_vector();
+                    (sum - to_high_limbs(simd, wrapped)) ^ flip
+                },
+            )
+        },
+    )
 }

@@ -119,6 +119,7 @@ pub struct BinaryKernel {
 
 impl BinaryKernel {
     /// Prepares a plan. Scratch space is allocated when a block first needs it.
+    #[inline]
     pub fn new(plan: DecimalPlan) -> Self {
         Self {
             plan,
@@ -260,6 +261,7 @@ pub struct RescaleKernel {
 
 impl RescaleKernel {
     /// Prepares a plan.
+    #[inline]
     pub fn new(plan: RescalePlan) -> Self {
         Self { plan, shifter: Shifter::default() }
     }

@@ -47,7 +47,7 @@ pub(crate) enum Operand<'a, T> {
 
 impl<'a> Block<'a> {
     /// A block about which nothing is known but its lanes. Panics if it is too long.
-    #[inline]
+    #[inline(always)]
     pub fn new(lanes: Lanes<'a>) -> Self {
         assert!(lanes.len() <= BLOCK_LEN);
         Self {

@@ -304,6 +304,16 @@ impl<T: Word> Appender<'_, T> {
         self.finish();
     }
 
+    /// Writes the vector that `words` gives for each position among the values' words.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub(crate) fn words<S: Simd>(self, _simd: S, mut words: impl FnMut(usize) -> S::i64s) {
+        for (index, slots) in as_words(self.slots).chunks_exact_mut(lanes::<S>()).enumerate() {
+            slots.write_copy_of_slice(words(index * lanes::<S>()).as_slice());
+        }
+        self.finish();
+    }
+
     /// As [`vectors`](Self::vectors), a bundle at a time.
     #[inline(always)]
     pub(crate) fn bundles<S: Simd>(self, mut rows: impl FnMut(usize) -> [Ints<S>; 4]) {
@@ -350,14 +360,17 @@ pub(crate) fn fill_vectors<S: Simd, T: Word, const N: usize>(
     }
 }
 
+#[inline(always)]
+fn as_words<T: Word>(slots: &mut [MaybeUninit<T>]) -> &mut [MaybeUninit<i64>] {
+    // SAFETY: a `Word` is `LIMBS` words with no padding, and is at least as aligned as one.
+    unsafe { std::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), slots.len() * T::LIMBS) }
+}
+
 /// Fills every slot. Panics unless there is one for each lane.
 #[inline(always)]
 fn store<S: Simd, T: Word>(limbs: Limbs<S>, slots: &mut [MaybeUninit<T>]) {
     assert_eq!(slots.len(), lanes::<S>());
-    // SAFETY: a `Word` is `LIMBS` words with no padding, and is at least as aligned as one.
-    let words: &mut [MaybeUninit<i64>] = unsafe {
-        std::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), slots.len() * T::LIMBS)
-    };
+    let words = as_words(slots);
     let vectors = interleaved::<S, T>(limbs);
     for limb in 0..T::LIMBS {
         words[limb * lanes::<S>()..][..lanes::<S>()].write_copy_of_slice(vectors[limb].as_slice());

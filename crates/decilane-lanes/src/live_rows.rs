@@ -29,6 +29,19 @@ impl LiveRows {
         Self::new(valid.copied(), len, OnFailure::Error)
     }
 
+    /// Starts on another block, with all its `len` rows.
+    #[inline]
+    pub fn restart(&mut self, len: usize) {
+        self.mask = None;
+        self.len = len;
+    }
+
+    /// Starts with only these rows.
+    #[inline]
+    pub fn keep_only(&mut self, valid: &RowMask) {
+        self.mask = Some(*valid);
+    }
+
     /// The rows, or `None` if all are live.
     #[inline]
     pub fn mask(&self) -> Option<&RowMask> {

@@ -6,9 +6,11 @@
 use decilane_dtype::{DecimalDType, Result, i256};
 use fearless_simd::prelude::*;
 
+use crate::bundle::{Ints, bundle_len};
 use crate::lane::{Lanes, Word};
+use crate::prefetch::read_well_ahead;
 use crate::simd::with_simd;
-use crate::vector::{Limbs, Rows, lanes, sign_of};
+use crate::vector::{Limbs, PADDING, Rows, sign_of, twisted_limbs};
 use crate::{Block, LaneVec, RowMask, check_precision};
 
 /// The rows from which the first block's size is guessed.
@@ -25,40 +27,73 @@ pub struct Loader {
 
 impl Loader {
     /// The block with its bound, if every row in `valid` fits `dtype`.
+    #[inline(always)]
     pub fn load<'a>(
         &'a mut self,
         stored: Lanes<'a>,
         dtype: DecimalDType,
         valid: Option<&RowMask>,
     ) -> Result<Block<'a>> {
-        let whole = Block::new(stored);
-        let guess = self.last_bits.unwrap_or_else(|| {
-            let sample =
-                (0..whole.len().min(SAMPLE_LEN)).map(|row| whole.get(row).significant_bits());
-            sample.max().unwrap_or(0)
-        });
+        let Found { bits, is_narrowed } = self.check(stored, dtype, valid)?;
+        self.last_bits = Some(bits);
+        Ok(Block::new(if is_narrowed { self.narrowed.lanes() } else { stored })
+            .tightly_bounded(bits))
+    }
+
+    fn check(
+        &mut self,
+        stored: Lanes<'_>,
+        dtype: DecimalDType,
+        valid: Option<&RowMask>,
+    ) -> Result<Found> {
+        let guess = self.last_bits.unwrap_or_else(|| sampled_bits(stored));
         let (padded, narrowed) = (&mut self.padded, &mut self.narrowed);
-        let (block, seen) = match (stored, guess) {
-            (Lanes::I64(_), _) => in_place::<i64>(whole, dtype, padded),
-            (Lanes::I128(_), ..64) => narrowing::<i128, i64>(whole, dtype, padded, narrowed),
-            (Lanes::I128(_), _) => in_place::<i128>(whole, dtype, padded),
-            (Lanes::I256(_), ..64) => narrowing::<i256, i64>(whole, dtype, padded, narrowed),
-            (Lanes::I256(_), ..128) => narrowing::<i256, i128>(whole, dtype, padded, narrowed),
-            (Lanes::I256(_), _) => in_place::<i256>(whole, dtype, padded),
-            _ => (whole, Seen::Unknown),
+        let (seen, is_narrowed) = match (stored, guess) {
+            (Lanes::I64(values), _) => (in_place(values, dtype, padded), false),
+            (Lanes::I128(values), ..64) => {
+                (narrowing::<_, i64>(values, dtype, padded, narrowed), true)
+            }
+            (Lanes::I128(values), _) => (in_place(values, dtype, padded), false),
+            (Lanes::I256(values), ..64) => {
+                (narrowing::<_, i64>(values, dtype, padded, narrowed), true)
+            }
+            (Lanes::I256(values), ..128) => {
+                (narrowing::<_, i128>(values, dtype, padded, narrowed), true)
+            }
+            (Lanes::I256(values), _) => (in_place(values, dtype, padded), false),
+            _ => (Seen::Unknown, false),
         };
         // The pass took null rows too, so only a look at the valid ones can find fault.
-        let block = match seen {
-            Seen::Fits(bits) => block.tightly_bounded(bits),
+        let checked = |block| check_precision(block, dtype, valid);
+        Ok(match seen {
+            Seen::Fits(bits) => Found { bits, is_narrowed },
             Seen::MayNotFit(bits) => {
-                block.tightly_bounded(check_precision(block.bounded(bits), dtype, valid)?)
+                Found { bits: checked(Block::new(stored).bounded(bits))?, is_narrowed }
             }
             Seen::Unknown => {
-                whole.tightly_bounded(check_precision(whole.measured(valid), dtype, valid)?)
+                Found { bits: checked(Block::new(stored).measured(valid))?, is_narrowed: false }
             }
+        })
+    }
+}
+
+struct Found {
+    bits: u32,
+    /// Whether the values are in the loader's own lanes.
+    is_narrowed: bool,
+}
+
+fn sampled_bits(stored: Lanes<'_>) -> u32 {
+    fn of<W: Word>(values: &[W]) -> u32 {
+        let fold = |all: [u64; 4], value: &W| {
+            std::array::from_fn(|limb| all[limb] | value.limbs()[limb] ^ value.sign())
         };
-        self.last_bits = Some(block.bits());
-        Ok(block)
+        i256::from_words(values.iter().take(SAMPLE_LEN).fold([0; 4], fold)).significant_bits()
+    }
+    match stored {
+        Lanes::I128(values) => of(values),
+        Lanes::I256(values) => of(values),
+        _ => 0,
     }
 }
 
@@ -72,47 +107,53 @@ enum Seen {
     Unknown,
 }
 
-fn in_place<'a, W: Word>(
-    block: Block<'a>,
-    dtype: DecimalDType,
-    padded: &mut LaneVec,
-) -> (Block<'a>, Seen) {
-    let values = block.to_vectors::<W>(padded);
-    let seen = with_simd!(|simd| {
-        let mut watch = Watch::new::<W>(simd, dtype);
-        for vector in 0..values.len() / lanes_at(simd) {
-            watch.see::<W, W>(values.stream(simd, vector * lanes_at(simd)));
-        }
-        watch.seen::<W>()
-    });
-    (block, seen)
+/// The values, filled up to whole vectors.
+#[inline(always)]
+fn in_vectors<'a, W: Word>(values: &'a [W], padded: &'a mut LaneVec) -> &'a [W] {
+    if values.len().is_multiple_of(PADDING) {
+        return values;
+    }
+    let all = padded.overwrite::<W>(values.len().next_multiple_of(PADDING));
+    let (own, padding) = all.split_at_mut(values.len());
+    own.copy_from_slice(values);
+    padding.fill(W::zeroed());
+    all
 }
 
-fn narrowing<'a, W: Word, Kept: Word>(
-    block: Block<'_>,
+fn in_place<W: Word>(values: &[W], dtype: DecimalDType, padded: &mut LaneVec) -> Seen {
+    let values = in_vectors(values, padded);
+    with_simd!(|simd| {
+        let mut watch = Watch::new::<W>(simd, dtype);
+        for bundle in values.chunks_exact(bundle_len_at(simd)) {
+            watch.see_bundle::<W, W>(simd, bundle);
+        }
+        watch.seen::<W>()
+    })
+}
+
+fn narrowing<W: Word, Kept: Word>(
+    values: &[W],
     dtype: DecimalDType,
     padded: &mut LaneVec,
-    narrowed: &'a mut LaneVec,
-) -> (Block<'a>, Seen) {
-    let values = block.to_vectors::<W>(padded);
+    narrowed: &mut LaneVec,
+) -> Seen {
     narrowed.reset(Kept::TYPE);
-    let target = narrowed.appender::<Kept>(block.len());
-    let seen = with_simd!(|simd| {
+    let target = narrowed.appender::<Kept>(values.len());
+    let values = in_vectors(values, padded);
+    with_simd!(|simd| {
         let mut watch = Watch::new::<Kept>(simd, dtype);
         let values = values.window(0, target.room());
-        target.vectors(
-            simd,
+        target.bundles(
             #[inline(always)]
-            |row| watch.see::<W, Kept>(values.stream(simd, row)),
+            |row| watch.see_bundle::<W, Kept>(simd, values.window(row, bundle_len_at(simd))),
         );
         watch.seen::<Kept>()
-    });
-    (Block::new(narrowed.lanes()), seen)
+    })
 }
 
 #[inline(always)]
-fn lanes_at<S: Simd>(_simd: S) -> usize {
-    lanes::<S>()
+fn bundle_len_at<S: Simd>(_simd: S) -> usize {
+    bundle_len::<S>()
 }
 
 /// The magnitudes of some values. A negative one is complemented, which makes it one too small.
@@ -145,7 +186,24 @@ impl<S: Simd> Watch<S> {
     }
 
     #[inline(always)]
-    fn see<W: Word, Kept: Word>(&mut self, limbs: Limbs<S>) -> Limbs<S> {
+    fn see_bundle<W: Word, Kept: Word>(&mut self, simd: S, values: &[W]) -> [Ints<S>; 4] {
+        read_well_ahead(values);
+        let limbs = Ints::load(simd, values, 0);
+        for way in 0..limbs[0].0.len() {
+            self.see::<W, Kept>([
+                limbs[0].0[way],
+                limbs[1].0[way],
+                limbs[2].0[way],
+                limbs[3].0[way],
+            ]);
+        }
+        limbs
+    }
+
+    #[inline(always)]
+    fn see<W: Word, Kept: Word>(&mut self, limbs: Limbs<S>) {
+        // The order of the rows is no matter here.
+        let limbs = if W::LIMBS == 2 { twisted_limbs::<S>(limbs) } else { limbs };
         let top = limbs[Kept::LIMBS - 1];
         let sign = sign_of::<S>(top);
         for (folded, &limb) in self.folded.iter_mut().zip(&limbs[..Kept::LIMBS]) {
@@ -155,7 +213,6 @@ impl<S: Simd> Watch<S> {
             self.dropped |= limb ^ sign;
         }
         self.headroom |= self.safe_top - (top ^ sign);
-        limbs
     }
 
     #[inline(always)]

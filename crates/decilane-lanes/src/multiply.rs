@@ -1,13 +1,14 @@
 //! Exact products, in the narrowest lanes that hold them.
 
 use decilane_dtype::i256;
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 
-use crate::add::{Conversions, zip_blocks};
+use crate::add::{Conversions, add_limbs, zip_blocks};
 use crate::block::common_lanes;
-use crate::lane::{LaneType, Word};
-use crate::simd::stay_scalar;
-use crate::vector::{Limbs, mul_halves, sign_of};
+use crate::lane::{Lane, LaneType, Word};
+use crate::lane_vec::Appender;
+use crate::simd::{stay_scalar, with_simd};
+use crate::vector::{Limbs, Rows, Splat, has_avx512_at, mul_halves, sign_of};
 use crate::{Block, Output, limbs};
 
 /// One more than the sum, for `-2^a * -2^b`.
@@ -33,6 +34,13 @@ pub(crate) fn multiply(
 ) {
     let widest = operands[0].bits().max(operands[1].bits());
     let stored = common_lanes(operands);
+    let [wide, narrow] =
+        if operands[0].bits() < widest { [operands[1], operands[0]] } else { operands };
+    let is_lopsided =
+        widest > MAX_WORD_BITS && bits <= MAX_LOPSIDED_BITS && wide.as_lanes().is_some();
+    if is_lopsided && narrow.bits() <= MAX_WORD_BITS {
+        return double_words_by_words(wide, narrow, scratch, out);
+    }
     #[cfg(target_arch = "x86_64")]
     if let crate::simd::Token::Avx512(simd) = crate::simd::token() {
         use crate::multiply_wide::{double_words, zip_vectors};
@@ -77,6 +85,53 @@ pub(crate) fn multiply(
         (..128, _) => zip_blocks(operands, scratch, out, mul_128_by_128::<i128>),
         _ => zip_blocks(operands, scratch, out, <i256 as Word>::mul),
     }
+}
+
+/// The most significant bits of a product of [`double_words_by_words`].
+const MAX_LOPSIDED_BITS: u32 = 125;
+
+/// Multiplies without first widening the narrow operand.
+fn double_words_by_words(
+    wide: Block<'_>,
+    narrow: Block<'_>,
+    [wide_scratch, narrow_scratch]: &mut Conversions,
+    out: &mut Output,
+) {
+    fn each(wide: &[i128], narrow: impl Rows, target: Appender<'_, i128>) {
+        with_simd!(|simd| {
+            let (wide, narrow) = (wide.window(0, target.room()), narrow.window(0, target.room()));
+            if has_avx512_at(simd) {
+                return target.vectors(
+                    simd,
+                    #[inline(always)]
+                    |row| lopsided(simd, wide.load(simd, row), narrow.load(simd, row)),
+                );
+            }
+            target.write(
+                0..wide.len(),
+                #[inline(always)]
+                |row| {
+                    stay_scalar();
+                    wide[row].wrapping_mul(narrow.get(row).wrap::<i64>().into())
+                },
+            )
+        })
+    }
+    let target = out.appender(wide.len());
+    let wide = wide.to_vectors::<i128>(wide_scratch);
+    match Splat::<i64>::of(narrow) {
+        Some(constant) => each(wide, constant, target),
+        None => each(wide, narrow.to_vectors::<i64>(narrow_scratch), target),
+    }
+}
+
+/// Cuts `a` at bit 62. Its lower part is an operand of [`words`], and the product of its upper part
+/// fits one limb, since the whole product has at most 125 bits.
+#[inline(always)]
+fn lopsided<S: Simd>(simd: S, [low, high, ..]: Limbs<S>, b: Limbs<S>) -> Limbs<S> {
+    let lower = words(simd, [low & ((1 << MAX_WORD_BITS) - 1); 4], b);
+    let upper = (high << 2 | (low.cast_unsigned() >> MAX_WORD_BITS).cast_signed()) * b[0];
+    add_limbs::<S, false>(simd, lower, [upper << MAX_WORD_BITS, upper >> 2, upper, upper])
 }
 
 /// The most significant bits of an operand of [`words`].

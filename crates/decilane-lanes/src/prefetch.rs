@@ -45,6 +45,14 @@ pub(crate) fn read_ahead<T>(values: &[T]) {
     prefetch(first, size_of_val(values));
 }
 
+/// As [`read_ahead`], for so many values that a branch costs less than asking in vain.
+#[inline(always)]
+pub(crate) fn read_well_ahead<T>(values: &[T]) {
+    if READ_DISTANCE.load(Relaxed) != BEHIND {
+        read_ahead(values);
+    }
+}
+
 /// Asks for the cache lines of later slots, since stores that miss wait for them one by one.
 #[derive(Clone, Copy)]
 pub(crate) struct WriteAhead(isize);

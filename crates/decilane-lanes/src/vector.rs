@@ -33,7 +33,7 @@ pub(crate) fn has_avx512_at<S: Simd>(_simd: S) -> bool {
 
 /// The limbs of values that fit one.
 #[inline(always)]
-fn extended<S: Simd>(values: S::i64s) -> Limbs<S> {
+pub(crate) fn extended<S: Simd>(values: S::i64s) -> Limbs<S> {
     let sign = sign_of::<S>(values);
     [values, sign, sign, sign]
 }
@@ -207,6 +207,13 @@ pub(crate) fn twisted<S: Simd>(values: S::i64s) -> S::i64s {
         }
     }
     values
+}
+
+/// As [`twisted`], for the two limbs of `i128` rows.
+#[inline(always)]
+pub(crate) fn twisted_limbs<S: Simd>([low, high, ..]: Limbs<S>) -> Limbs<S> {
+    let high = twisted::<S>(high);
+    [twisted::<S>(low), high, sign_of::<S>(high), sign_of::<S>(high)]
 }
 
 /// The products of the signed low halves of each lane.

@@ -70,3 +70,7 @@ struct VortexManual;
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../../../docs/gpu.md")]
 struct GpuManual;
+
+#[cfg(all(doctest, feature = "arrow"))]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct EmbeddingManual;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_arith::{aggregate, numeric};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Decimal256Type, DecimalType};
-use arrow_array::{Array, ArrayRef, Decimal256Array, PrimitiveArray, Scalar};
+use arrow_array::{ArrayRef, Decimal256Array, PrimitiveArray, Scalar};
 use arrow_buffer::i256;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
@@ -91,14 +91,19 @@ impl Column {
     }
 }
 
-fn ours<T: DecimalType>(op: Op, first: Column, Operands { lhs, rhs, constant }: &Operands) -> Option<Outcome> {
+fn ours<T: DecimalType>(
+    op: Op,
+    first: Column,
+    Operands { lhs, rhs, constant }: &Operands,
+) -> Option<Outcome> {
     let array = match op {
         Op::Add => kernels::add(lhs, rhs).ok()?,
         Op::Mul => kernels::mul(lhs, rhs).ok()?,
         Op::Div => kernels::div(lhs, rhs).ok()?,
         Op::MulToScale => {
             let dtype = DecimalDType::try_new(T::MAX_PRECISION, first.scale).ok()?;
-            kernels::binary(lhs, rhs, NumericOp::Mul, NumericOptions::new().result_type(dtype)).ok()?
+            kernels::binary(lhs, rhs, NumericOp::Mul, NumericOptions::new().result_type(dtype))
+                .ok()?
         }
         Op::Round => kernels::round(lhs, first.scale / 2, Rounding::HalfUp).ok()?,
         Op::LessThanConstant => Arc::new(kernels::lt(lhs, constant).ok()?),
@@ -107,7 +112,11 @@ fn ours<T: DecimalType>(op: Op, first: Column, Operands { lhs, rhs, constant }: 
     Some(Outcome::Array(array))
 }
 
-fn arrow<T: DecimalType>(op: Op, first: Column, Operands { lhs, rhs, constant }: &Operands) -> Option<Outcome> {
+fn arrow<T: DecimalType>(
+    op: Op,
+    first: Column,
+    Operands { lhs, rhs, constant }: &Operands,
+) -> Option<Outcome> {
     let checked = CastOptions { safe: false, ..CastOptions::default() };
     let widest = T::TYPE_CONSTRUCTOR(T::MAX_PRECISION, first.scale);
     let array = match op {
@@ -120,9 +129,12 @@ fn arrow<T: DecimalType>(op: Op, first: Column, Operands { lhs, rhs, constant }:
             let precision = first.precision - first.scale.abs_diff(scale) + 1;
             cast_with_options(lhs, &T::TYPE_CONSTRUCTOR(precision, scale), &checked)
         }
-        Op::LessThanConstant => arrow_ord::cmp::lt(lhs, constant).map(|bools| Arc::new(bools) as ArrayRef),
-        Op::Sum => aggregate::sum_checked(lhs.as_primitive::<T>())
-            .map(|total| Arc::new(PrimitiveArray::<T>::from_iter([total]).with_data_type(widest)) as ArrayRef),
+        Op::LessThanConstant => {
+            arrow_ord::cmp::lt(lhs, constant).map(|bools| Arc::new(bools) as ArrayRef)
+        }
+        Op::Sum => aggregate::sum_checked(lhs.as_primitive::<T>()).map(|total| {
+            Arc::new(PrimitiveArray::<T>::from_iter([total]).with_data_type(widest)) as ArrayRef
+        }),
     };
     array.ok().map(Outcome::Array)
 }
@@ -136,7 +148,9 @@ impl Outcome {
     fn into_arrow(self) -> ArrayRef {
         match self {
             Self::Array(array) => array,
-            Self::Scalar(scalar) => to_arrow(&ConstantArray::new(scalar, 1).into()).expect("an Arrow type"),
+            Self::Scalar(scalar) => {
+                to_arrow(&ConstantArray::new(scalar, 1).into()).expect("an Arrow type")
+            }
         }
     }
 }
@@ -151,22 +165,30 @@ fn race<T: DecimalType>(op: Op, title: &str, table: &Table) -> Race {
         rhs: second.random::<T>(BATCH_ROWS, 0.0, rng),
         constant: constant.clone(),
     }));
-    let sides = [("decilane", ours::<T> as fn(_, _, &_) -> _), ("arrow", arrow::<T>)].map(|(name, kernel)| {
-        let batches = batches.clone();
-        // Each result is freed before the next is made, as in a pipeline.
-        let run = move || batches.iter().try_fold(None, |last, operands| {
-            drop(last);
-            kernel(op, first, operands).map(Some)
-        })?;
-        Contender::new(name, run, Outcome::into_arrow).expect("no row fails")
-    });
+    let sides = [("decilane", ours::<T> as fn(_, _, &_) -> _), ("arrow", arrow::<T>)].map(
+        |(name, kernel)| {
+            let batches = batches.clone();
+            // Each result is freed before the next is made, as in a pipeline.
+            let run = move || {
+                batches.iter().try_fold(None, |last, operands| {
+                    drop(last);
+                    kernel(op, first, operands).map(Some)
+                })?
+            };
+            Contender::new(name, run, Outcome::into_arrow).expect("no row fails")
+        },
+    );
     Race::new(sides.into(), BATCHES * BATCH_ROWS, title)
 }
 
 /// Prints a table of speed-ups.
 pub fn run() {
     let races_of = |table: &Table| {
-        let race = if table.first.precision <= 38 { race::<Decimal128Type> } else { race::<Decimal256Type> };
+        let race = if table.first.precision <= 38 {
+            race::<Decimal128Type>
+        } else {
+            race::<Decimal256Type>
+        };
         OPS.map(|(op, title)| race(op, title, table))
     };
     let mut races = TABLES.each_ref().map(races_of);
@@ -174,15 +196,24 @@ pub fn run() {
         races.as_flattened_mut().iter_mut().for_each(Race::round);
     }
 
-    println!("Level {}. Each cell: speed-up over arrow-rs (our ns per row).\n", SimdLevel::current());
+    println!(
+        "Level {}. Each cell: speed-up over arrow-rs (our ns per row).\n",
+        SimdLevel::current()
+    );
     println!("| First operand; second | {} |", OPS.map(|(_, title)| title).join(" | "));
     println!("|---|{}", "--:|".repeat(OPS.len()));
     let speed_up = |race: &Race| race.timings[1].ns_per_row / race.timings[0].ns_per_row;
     for (Table { first, second, .. }, races) in TABLES.iter().zip(&races) {
-        let [first, second] = [first, second].map(|column| format!("({},{})", column.precision, column.scale));
-        let cells = races.each_ref().map(|race| format!("{:.2} ({:.2})", speed_up(race), race.timings[0].ns_per_row));
+        let [first, second] =
+            [first, second].map(|column| format!("({},{})", column.precision, column.scale));
+        let cells = races
+            .each_ref()
+            .map(|race| format!("{:.2} ({:.2})", speed_up(race), race.timings[0].ns_per_row));
         println!("| {first}; {second} | {} |", cells.join(" | "));
     }
     let logarithms = races.as_flattened().iter().map(|race| speed_up(race).ln());
-    println!("\nGeometric mean: {:.2}", (logarithms.sum::<f64>() / races.as_flattened().len() as f64).exp());
+    println!(
+        "\nGeometric mean: {:.2}",
+        (logarithms.sum::<f64>() / races.as_flattened().len() as f64).exp()
+    );
 }

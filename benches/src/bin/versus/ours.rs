@@ -17,11 +17,7 @@ pub struct Operands {
 }
 
 /// `None` if the operands do not fit their storage.
-pub fn contender(
-    task: &Task,
-    operands: Operands,
-    storage: ResultStorage,
-) -> Option<Contender> {
+pub fn contender(task: &Task, operands: Operands, storage: ResultStorage) -> Option<Contender> {
     let options = NumericOptions::new().storage(storage);
     let options = match task.op {
         Op::MulScale | Op::DivScale => options.scale(task.shape.scale).rounding(Rounding::HalfEven),
@@ -36,9 +32,9 @@ pub fn contender(
 fn with_options(
     task: &Task,
     operands: Operands,
-    numeric: NumericOptions, storage: ResultStorage,
+    numeric: NumericOptions,
+    storage: ResultStorage,
 ) -> Option<Contender> {
-    
     let stored = |array: &ArrayRef| match array.downcast::<DecimalArray>() {
         Some(decimals) => decimals.with_storage(operands.storage).ok().map(Array::into_array),
         None => Some(array.clone()),

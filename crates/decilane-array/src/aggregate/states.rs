@@ -9,7 +9,7 @@ use super::measure::{COUNT, Input, Measure, MeasureKind, Values, count_down, cou
 use super::members::{GroupedRows, Members, Sorter};
 use super::stores::{bytes_of, grown, remove_first};
 use super::{Aggregate, AggregatePlan};
-use crate::driver::{Driver, Step, for_each_range};
+use crate::driver::{Driver, for_each_range};
 use crate::numeric::exact_type;
 use crate::{Array, ArrayRef, Field, PrimitiveArray};
 
@@ -183,11 +183,10 @@ pub(super) fn for_each_input(
 ) -> Result<()> {
     let (len, validity) = (values.len(), values.validity()?);
     if kind != MeasureKind::Count && values.dtype().is_integer_backed() {
-        let step: &mut Step<'_, 1> = &mut |rows, &[block], live| {
-            visit(rows, &Input { values: Values::Integers(block), valid: live.mask() })
-        };
         return Driver::new(OnFailure::Error)
-            .run([values.encoding()], len, validity, step)
+            .run([values.encoding()], len, validity, |rows, [block], live| {
+                visit(rows, &Input { values: Values::Integers(block), valid: live.mask() })
+            })
             .map(drop);
     }
     let visited = for_each_range(len, validity, OnFailure::Error, |rows, live| {

@@ -62,13 +62,13 @@ impl ForeignDecimalArray {
     }
 
     /// Some rows as they are stored, with no check.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn stored(&self, rows: Range<usize>) -> Block<'_> {
         Block::new(self.values.lanes().slice(rows))
     }
 
     /// Some rows, of which those in `valid` have been checked.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn load<'a>(
         &'a self,
         rows: Range<usize>,

@@ -12,7 +12,7 @@ use decilane_lanes::{Block, LaneVec, RowMask};
 
 use super::CastOptions;
 use crate::canonical::default_lane_type;
-use crate::driver::{Driver, Step};
+use crate::driver::Driver;
 use crate::elementwise::decimal_output;
 use crate::internal::CanonicalInternals;
 use crate::numeric::exact_type;
@@ -165,15 +165,15 @@ impl Rescaler {
         after: &mut dyn FnMut(Range<usize>, &mut Output),
     ) -> Result<Validity> {
         let Self { kernel, loss_check, target, driver } = self;
-        let step: &mut Step<'_, 1> = &mut |rows, &[block], live| {
+
+        driver.run([array.encoding()], array.len(), validity, |rows, [block], live| {
             target.push(live, output, |live, output| match loss_check {
                 Some(check) => check.run(kernel, block, live, output),
                 None => kernel.run(block, live, output),
             })?;
             after(rows, output);
             Ok(())
-        };
-        driver.run([array.encoding()], array.len(), validity, step)
+        })
     }
 }
 

@@ -11,7 +11,7 @@ use decilane_lanes::internal::{CompareKernel, Interval};
 use super::{BOOL, compare, keys};
 use crate::array_ref::check_same_len;
 use crate::blocks::PrecisionChecks;
-use crate::driver::{Driver, Step};
+use crate::driver::Driver;
 use crate::elementwise::{ResultForm, check_bound_type};
 use crate::{
     Array, ArrayRef, Bitmap, BitmapBuilder, BoolArray, CastOptions, ConstantArray, Validity, cast,
@@ -79,6 +79,7 @@ fn casts_for(lhs: &DType, rhs: &DType) -> Result<[Option<DType>; 2]> {
 
 impl BoundCompare {
     /// Binds `lhs op rhs`.
+    #[inline]
     pub fn try_new(op: CompareOp, lhs: &DType, rhs: &DType) -> Result<Self> {
         let casts = casts_for(lhs, rhs)?;
         let left = compared_as(casts[0].as_ref().unwrap_or(lhs));
@@ -148,15 +149,20 @@ impl BoundCompare {
         }
         let interval = self.as_interval(lhs, rhs);
         let mut bits = BitmapBuilder::with_capacity(lhs.len());
-        let step: &mut Step<'_, 2> = &mut |rows, blocks, live| {
-            let holds = match interval {
-                Some((side, interval)) => interval.test(blocks[side], &mut self.scratch),
-                None => self.kernel.run(blocks[0], blocks[1], live.mask())?,
-            };
-            bits.push_block(&holds, rows.len());
-            Ok(())
-        };
-        self.driver.run([lhs.encoding(), rhs.encoding()], lhs.len(), validity.clone(), step)?;
+
+        self.driver.run(
+            [lhs.encoding(), rhs.encoding()],
+            lhs.len(),
+            validity.clone(),
+            |rows, blocks, live| {
+                let holds = match interval {
+                    Some((side, interval)) => interval.test(blocks[side], &mut self.scratch),
+                    None => self.kernel.run(blocks[0], blocks[1], live.mask())?,
+                };
+                bits.push_block(&holds, rows.len());
+                Ok(())
+            },
+        )?;
         Ok(bits.finish())
     }
 

@@ -7,7 +7,7 @@ use decilane_dtype::{
 use decilane_lanes::internal::BinaryKernel;
 
 use super::{exact_type, primitive};
-use crate::driver::{Driver, Step};
+use crate::driver::Driver;
 use crate::elementwise::{ResultForm, Staging, check_bound_type, decimal_output, deliver};
 use crate::{Array, ArrayRef, DecimalArray, Validity};
 
@@ -48,6 +48,7 @@ enum Kernel {
 
 impl BoundNumeric {
     /// Binds `lhs op rhs`.
+    #[inline]
     pub fn try_new(
         op: NumericOp,
         lhs: &DType,
@@ -103,10 +104,13 @@ impl BoundNumeric {
             Kernel::Decimal(kernel) => {
                 let dtype = exact_type(&result.dtype)?;
                 let mut output = decimal_output(dtype, result.storage, lhs.len())?;
-                let step: &mut Step<'_, 2> =
-                    &mut |_, blocks, live| kernel.run(*blocks, live, &mut output);
-                let validity =
-                    driver.run(operands.map(ArrayRef::encoding), lhs.len(), validity, step)?;
+
+                let validity = driver.run(
+                    operands.map(ArrayRef::encoding),
+                    lhs.len(),
+                    validity,
+                    |_, blocks, live| kernel.run(blocks, live, &mut output),
+                )?;
                 Ok(DecimalArray::from_checked(output, dtype, validity).into_array())
             }
         })
@@ -128,10 +132,15 @@ impl BoundNumeric {
         let Kernel::Decimal(kernel) = &mut self.kernel else {
             unreachable!("the result is a decimal");
         };
-        let step: &mut Step<'_, 2> = &mut |rows, blocks, live| {
-            kernel.run(*blocks, live, output).map(|()| deliver(output, &mut target[rows]))
-        };
-        self.driver.run([lhs.encoding(), rhs.encoding()], lhs.len(), validity, step)
+
+        self.driver.run(
+            [lhs.encoding(), rhs.encoding()],
+            lhs.len(),
+            validity,
+            |rows, blocks, live| {
+                kernel.run(blocks, live, output).map(|()| deliver(output, &mut target[rows]))
+            },
+        )
     }
 
     fn check_types(&self, lhs: &ArrayRef, rhs: &ArrayRef) -> Result<()> {

@@ -14,7 +14,7 @@ use decilane_dtype::{
 use decilane_lanes::internal::SignKernel;
 
 pub use self::bound::BoundNumeric;
-use crate::driver::{Driver, Step};
+use crate::driver::Driver;
 use crate::elementwise::{ResultForm, decimal_output};
 use crate::{Array, ArrayRef, BoundCast, CastOptions, DecimalArray, Validity};
 
@@ -104,10 +104,13 @@ pub fn round(array: &ArrayRef, scale: i8, rounding: Rounding) -> Result<ArrayRef
 fn change_sign(array: &ArrayRef, mut kernel: SignKernel, validity: Validity) -> Result<ArrayRef> {
     let dtype = exact_type(array.dtype())?;
     let mut output = decimal_output(dtype, ResultStorage::ByType, array.len())?;
-    let step: &mut Step<'_, 1> =
-        &mut |_, &[block], live| kernel.run(block, live.mask(), &mut output);
-    let validity =
-        Driver::new(OnFailure::Error).run([array.encoding()], array.len(), validity, step)?;
+
+    let validity = Driver::new(OnFailure::Error).run(
+        [array.encoding()],
+        array.len(),
+        validity,
+        |_, [block], live| kernel.run(block, live.mask(), &mut output),
+    )?;
     Ok(DecimalArray::from_checked(output, dtype, validity).into_array())
 }
 

@@ -37,6 +37,9 @@ use crate::simd::with_fma;
 use crate::vector::has_avx512_at;
 use crate::{Block, LaneVec, Output, RowMask, with_default_floats};
 
+/// The divisors from which the size of the first quotients is guessed.
+const SAMPLE_LEN: usize = 8;
+
 /// The operands. Of the factor and the divisor, at least one is a constant.
 #[derive(Clone, Copy)]
 pub(crate) struct Fraction<'a> {
@@ -59,6 +62,17 @@ impl Fraction<'_> {
     fn quotient_bits(&self) -> u32 {
         let least_divisor = self.divisor.as_constant().map_or(0, |_| self.divisor.bits());
         self.product_bits().saturating_sub(least_divisor.saturating_sub(1))
+    }
+
+    /// A guess at the quotients' bound, for the first block: the largest product over a small divisor.
+    fn sampled_quotient_bits(&self) -> u32 {
+        if self.product_bits() <= by_inverse::MAX_BITS {
+            return self.product_bits();
+        }
+        let sample = (0..self.divisor.len().min(SAMPLE_LEN))
+            .map(|row| self.divisor.get(row).significant_bits());
+        let least_divisor = sample.filter(|&bits| bits > 0).min().unwrap_or(0);
+        self.product_bits().saturating_sub(least_divisor).min(MAX_BITS)
     }
 
     /// The method for quotients of `expected_bits`, at the current level.
@@ -110,7 +124,7 @@ pub(crate) struct Divider {
     product: Output,
     /// The bound of the last block's quotients. Operands' bounds allow far larger quotients than
     /// most data has, so a block is first tried in the lanes that the last one needed.
-    last_bits: u32,
+    last_bits: Option<u32>,
     #[cfg(test)]
     last_method: Option<Method>,
 }
@@ -125,7 +139,8 @@ impl Divider {
     ) -> Step {
         let bound = fraction.quotient_bits() + 1;
         let is_bound_tight = fraction.divisor.as_constant().is_some() && bound <= MAX_BITS;
-        let mut expected = if is_bound_tight { bound } else { self.last_bits.min(bound) };
+        let guess = || self.last_bits.unwrap_or_else(|| fraction.sampled_quotient_bits());
+        let mut expected = if is_bound_tight { bound } else { guess().min(bound) };
         loop {
             let method = fraction.method(expected);
             #[cfg(test)]
@@ -156,7 +171,7 @@ impl Divider {
             };
             match attempt {
                 Attempt::Wrote(bits) => {
-                    self.last_bits = bits.max(self.last_bits.saturating_sub(1));
+                    self.last_bits = Some(bits.max(self.last_bits.unwrap_or(0).saturating_sub(1)));
                     return Step::Wrote(bits.min(bound));
                 }
                 // A zero divisor, or a quotient beyond 76 digits.

@@ -175,6 +175,8 @@ class Contest:
         best = [float("inf")] * len(contenders)
         for _ in range(rounds):
             for index, contender in enumerate(contenders):
+                # Decilane waits for the disk, which must not be busy with what a peer has left to it.
+                os.sync()
                 start = time.perf_counter()
                 contender()
                 best[index] = min(best[index], (time.perf_counter() - start) * 1000)

@@ -3,7 +3,8 @@
 pub use crate::aggregate::sortable::{Sortable, array_of_sortables};
 pub use crate::aggregate::stores::{GROUPS, check_room_for_groups, grown, reserve};
 pub use crate::aggregate::{
-    AggregatePlan, GroupIds, GroupStates, GroupedRows, Input, MeasureKind, Values, integer_array,
+    AggregatePlan, GroupIds, GroupMove, GroupStates, GroupedRows, Input, MeasureKind, Values,
+    integer_array,
 };
 pub use crate::arrays::{DictArrayInternals, PrimitiveArrayInternals, Utf8ArrayInternals};
 pub use crate::batch::find_column;

@@ -1,25 +1,87 @@
-//! Keeping the process's memory close to what is in use.
+//! Setting up glibc's allocator for a process that runs one query.
+//!
+//! Faulting in 4 KiB pages, and giving them back, would take a third of most queries. So buffers are
+//! reused from heaps that lie in huge pages. mimalloc is as fast, but needs twice the memory.
 
-/// By default glibc gives each thread an arena that keeps buffers of up to 32 MiB once they are
-/// freed, so memory would grow with the threads and with time. Call this before starting any.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+/// The most that a thread's heap can have. It is mapped at once, since only a whole huge page can be one.
+const HEAP_BYTES: i32 = 64 << 20;
+
+/// Larger buffers get a mapping of their own, which can grow in place and is returned when freed.
+const LARGEST_IN_HEAP: i32 = 4 << 20;
+
+/// Smaller buffers are not worth a system call.
+const LEAST_ADVISED_BYTES: usize = 128 << 10;
+
+/// Call this before starting any thread.
 pub(crate) fn tune() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (setting, value) in [
-        (libc::M_ARENA_MAX, if is_address_space_limited() { 1 } else { 8 }),
-        (libc::M_MMAP_THRESHOLD, 1 << 20),
-        (libc::M_TRIM_THRESHOLD, 4 << 20),
-    ] {
-        #[allow(unsafe_code)]
+    // Each further arena takes address space 64 MiB at a time. Where that is refused, glibc spends a
+    // page on every allocation, and runs out long before a query could say why.
+    let settings = match is_memory_limited() {
+        true => [
+            (libc::M_ARENA_MAX, 1),
+            (libc::M_MMAP_THRESHOLD, 1 << 20),
+            (libc::M_TRIM_THRESHOLD, 4 << 20),
+        ],
+        false => [
+            (libc::M_ARENA_MAX, 8),
+            (libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP),
+            (libc::M_TOP_PAD, HEAP_BYTES),
+        ],
+    };
+    for (setting, value) in settings {
         // SAFETY: this only sets a tunable, and no other thread exists yet.
-        unsafe {
-            libc::mallopt(setting, value)
-        };
+        unsafe { libc::mallopt(setting, value) };
     }
 }
 
-/// Each further arena takes address space 64 MiB at a time. Where that is refused, glibc spends a
-/// page on every allocation, and runs out long before a query could say why.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-fn is_address_space_limited() -> bool {
-    rustix::process::getrlimit(rustix::process::Resource::As).current.is_some()
+fn is_memory_limited() -> bool {
+    use rustix::process::{Resource, getrlimit};
+
+    [Resource::As, Resource::Data].into_iter().any(|resource| getrlimit(resource).current.is_some())
+}
+
+#[global_allocator]
+static ALLOCATOR: InHugePages = InHugePages;
+
+struct InHugePages;
+
+/// Asks for huge pages under a new buffer, and under the heap that follows it, before that is touched.
+#[inline]
+fn advised(buffer: *mut u8, len: usize) -> *mut u8 {
+    if len >= LEAST_ADVISED_BYTES && !buffer.is_null() {
+        let start = buffer.map_addr(|address| address & !(HUGE_PAGE_BYTES - 1));
+        let len = len.next_multiple_of(HUGE_PAGE_BYTES) + 4 * HUGE_PAGE_BYTES;
+        // SAFETY: this advice changes no contents, and passes over addresses that are not mapped.
+        unsafe { libc::madvise(start.cast(), len, libc::MADV_HUGEPAGE) };
+    }
+    buffer
+}
+
+// SAFETY: every call is passed on unchanged to the system's allocator, and so is its result.
+unsafe impl GlobalAlloc for InHugePages {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        advised(unsafe { System.alloc(layout) }, layout.size())
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+    }
+
+    unsafe fn realloc(&self, buffer: *mut u8, layout: Layout, len: usize) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        advised(unsafe { System.realloc(buffer, layout, len) }, len)
+    }
+
+    unsafe fn dealloc(&self, buffer: *mut u8, layout: Layout) {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(buffer, layout) }
+    }
 }

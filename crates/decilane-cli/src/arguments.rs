@@ -36,7 +36,7 @@ Expressions:
   \"a column\"   'text'   date '2026-01-31'
 
 Rounding modes: half_even, half_up (the default), half_down, up, down, ceiling, floor.
-Put `--` before an expression that starts with `-`.";
+Put `--` before an expression that starts with `-`. `@FILE` stands for the expression in that file.";
 
 /// Exact decimal arithmetic, up to 76 digits, on CSV, Parquet, Arrow and Vortex files.
 #[derive(Parser)]

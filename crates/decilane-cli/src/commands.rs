@@ -1,11 +1,13 @@
 //! What each command does.
 
-use std::io::{self, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
 use decilane::files::{ScanOptions, TableReader, TableWriter, WriteOptions};
 use decilane::vortex::VortexOptions;
 use decilane::{Batch, Error, Query, Result, Schema};
+use encoding_rs_io::DecodeReaderBytes;
 
 use crate::arguments::{Command, Input, Style};
 use crate::progress::Bar;
@@ -13,6 +15,9 @@ use crate::{inspect, table};
 
 /// The name that stands for standard input or output.
 const STANDARD: &str = "-";
+
+/// More than any expression may have, so that a longer file is refused without being read.
+const MAX_ARGUMENT_BYTES: u64 = 32 << 20;
 
 pub(crate) fn run(command: Command) -> Result<()> {
     // This thread is one of the pool's, so that `--threads` counts it.
@@ -25,9 +30,12 @@ pub(crate) fn run(command: Command) -> Result<()> {
     let options = scan_options(command.input())?.progress(bar.observer());
     match command {
         Command::Eval { input, expressions, filters, group_by, output, style } => {
+            let expressions = expressions.into_iter().map(spelt_out).collect::<Result<Vec<_>>>()?;
             let query =
                 Query::parse(expressions)?.group_by(group_by.into_iter().flat_map(|names| names.0));
-            let query = filters.iter().try_fold(query, |query, filter| query.filter(filter))?;
+            let query = filters
+                .into_iter()
+                .try_fold(query, |query, filter| query.filter(&spelt_out(filter)?))?;
             let scan = open(&input)?.scan_for(&query, &options)?;
             let plan = scan.plan(&query)?;
             write(plan.schema(), plan.run(scan), output.as_deref(), &style, &bar)
@@ -42,6 +50,20 @@ pub(crate) fn run(command: Command) -> Result<()> {
             inspect::print(&summary, &mut io::stdout().lock())
         }
     }
+}
+
+/// An expression, or the text of the file that `@FILE` names.
+fn spelt_out(argument: String) -> Result<String> {
+    let Some(path) = argument.strip_prefix('@') else {
+        return Ok(argument);
+    };
+    let mut text = String::new();
+    // The decoder follows a byte-order mark, which editors on Windows write.
+    let read = File::open(path).and_then(|file| {
+        DecodeReaderBytes::new(file.take(MAX_ARGUMENT_BYTES)).read_to_string(&mut text)
+    });
+    read.map_err(|cause| Error::io(format_args!("cannot read an expression from {path}"), cause))?;
+    Ok(text)
 }
 
 fn scan_options(input: &Input) -> Result<ScanOptions> {

@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
 mod arguments;
 mod commands;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
         report(error);
         return ExitCode::from(WRONG_CALL);
     }
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
     allocator::tune();
     hide_caught_panics();
     match commands::run(command) {

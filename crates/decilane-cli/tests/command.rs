@@ -189,3 +189,19 @@ fn the_first_bad_cell_is_named_whatever_its_column() {
     let (status, error) = run(folder().path(), &arguments, "a,b\n1,1\n2,1x\n3x,1\n");
     assert!(status == 1 && error.contains("`b`, row 2"), "{error}");
 }
+
+#[test]
+fn an_expression_may_be_in_a_file() {
+    let folder = folder();
+    let list = Vec::from_iter((0..20_000).map(|number| format!("'id{number}'"))).join(",\r\n");
+    fs::write(folder.path().join("listed.sql"), format!("\u{feff}id in ({list})\r\n")).unwrap();
+    fs::write(folder.path().join("total.sql"), "sum(x) as total\n").unwrap();
+    let (arguments, text) =
+        (["eval", "-", "@total.sql", "--where", "@listed.sql"], "id,x\nid7,2\nid20000,3\n");
+    assert_eq!(run(folder.path(), &arguments, text), (0, "total\n2\n".into()));
+    let (status, message) = run(folder.path(), &["eval", "-", "@absent.sql"], text);
+    assert!(
+        status == 1 && message.contains("cannot read an expression from absent.sql"),
+        "{message}"
+    );
+}

@@ -8,3 +8,4 @@ pub use crate::plan::DecimalOverflowInternals;
 pub use crate::plan::DecimalPlanInternals;
 pub use crate::plan::RescalePlan;
 pub use crate::rounding::{Boundary, RoundingInternals, Steps, Tie};
+pub use crate::temporal::{format_iso_date, parse_iso_date};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat};
 
 use crate::{Result, bail, error};
 
@@ -42,6 +42,44 @@ impl fmt::Display for TimeUnit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(["s", "ms", "us", "ns"][*self as usize])
     }
+}
+
+/// The days since 1970 of a date that is written exactly as `2026-01-31`.
+#[inline]
+pub fn parse_iso_date(text: &[u8]) -> Option<i32> {
+    let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = text else {
+        return None;
+    };
+    let digits = [y0, y1, y2, y3, m0, m1, d0, d1].map(|byte| u32::from(byte.wrapping_sub(b'0')));
+    if digits.iter().fold(false, |is_other, &digit| is_other | (digit > 9)) {
+        return None;
+    }
+    let pair = |index: usize| 10 * digits[index] + digits[index + 1];
+    days_since_1970(100 * pair(0) + pair(2), pair(4), pair(6))
+}
+
+/// chrono takes three times as long, in a call that is not inlined.
+#[inline]
+fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i32> {
+    const DAYS_BEFORE: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+    const YEAR_0_TO_1970: i32 = 719_528;
+    let &[before, after] = DAYS_BEFORE.get((month as usize).checked_sub(1)?..)?.first_chunk()?;
+    let is_leap = year.is_multiple_of(if year.is_multiple_of(100) { 400 } else { 4 });
+    let month_len = after - before + u32::from(is_leap & (month == 2));
+    let earlier_leap_years = year.div_ceil(4) - year.div_ceil(100) + year.div_ceil(400);
+    let days = 365 * year + earlier_leap_years + before + u32::from(is_leap & (month > 2)) + day;
+    (1..=month_len).contains(&day).then_some(days as i32 - 1 - YEAR_0_TO_1970)
+}
+
+/// The reverse of [`parse_iso_date`], for the years 0 to 9999.
+#[inline]
+pub fn format_iso_date(days: i32) -> Option<[u8; 10]> {
+    let date = NaiveDate::from_epoch_days(days)?;
+    let year = u32::try_from(date.year()).ok().filter(|&year| year <= 9999)?;
+    let pair = |number: u32| [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8];
+    let ([y0, y1], [y2, y3]) = (pair(year / 100), pair(year % 100));
+    let ([m0, m1], [d0, d1]) = (pair(date.month()), pair(date.day()));
+    Some([y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1])
 }
 
 pub(crate) fn parse_date(text: &str) -> Result<i128> {

@@ -1,12 +1,13 @@
 //! Predicates that an encoding answers without decoding its rows: once for each value that a
 //! dictionary or a run stores, or by a comparison kernel of its own.
 
-use decilane_array::{Array, ArrayRef, Bitmap, BoolArray, ConstantArray, Validity};
+use decilane_array::internal::DictArrayInternals;
+use decilane_array::{Array, ArrayRef, Bitmap, BoolArray, ConstantArray, DictArray, Validity};
 use decilane_dtype::{DType, Result, Scalar};
 use decilane_lanes::RowMask;
 
 use crate::execute::evaluate_alone;
-use crate::program::{Node, NodeId, Op};
+use crate::program::{Node, NodeId, Op, Stage};
 use crate::rewrite::keep_needed;
 
 /// How a node gets its value in one batch.
@@ -26,7 +27,8 @@ enum Sources {
     Several,
 }
 
-pub(crate) fn assign_roles(program: &[Node], roots: &[NodeId], columns: &[ArrayRef]) -> Vec<Role> {
+pub(crate) fn assign_roles(stage: &Stage, roots: &[NodeId], columns: &[ArrayRef]) -> Vec<Role> {
+    let program = &stage.program[..];
     let mut sources = Vec::with_capacity(program.len());
     for node in program {
         let own = if let Op::Column(index) = node.op { Sources::One(index) } else { Sources::None };
@@ -48,7 +50,12 @@ pub(crate) fn assign_roles(program: &[Node], roots: &[NodeId], columns: &[ArrayR
             && !matches!(node.op, Op::Column(_) | Op::Guard(_))
             && !is_by_row[column]
         {
-            match test_by_value(&program[..=id], &sources, &columns[column]) {
+            match test_by_value(
+                &program[..=id],
+                stage.first_key + id as u64,
+                &sources,
+                &columns[column],
+            ) {
                 Some(known) => {
                     roles[id] = known;
                     continue;
@@ -92,10 +99,19 @@ fn by_own_kernel(program: &[Node], node: &Node, columns: &[ArrayRef]) -> Option<
     }
 }
 
-/// The predicate is the last node.
-fn test_by_value(program: &[Node], sources: &[Sources], column: &ArrayRef) -> Option<Role> {
+/// The predicate is the last node, and has this `key`.
+fn test_by_value(
+    program: &[Node],
+    key: u64,
+    sources: &[Sources],
+    column: &ArrayRef,
+) -> Option<Role> {
     let test = |values: &ArrayRef| evaluate_alone(&extract(program, sources), values);
-    let bools = column.encoding().map_distinct(&mut |values| test(values).ok())?;
+    let map = &mut |values: &ArrayRef| test(values).ok();
+    let bools = match column.downcast::<DictArray>() {
+        Some(dict) => dict.map_once(key, map),
+        None => column.encoding().map_distinct(map),
+    }?;
     let known = || -> Result<Role> {
         let (bools, validity) = (bools.execute::<BoolArray>()?, column.validity()?);
         let (len, is_valid) = (column.len(), bools.validity()?);

@@ -16,6 +16,7 @@ use decilane_lanes::{Block, LaneVec, RowMask, block_ranges};
 use crate::collect::Collector;
 use crate::distinct::{Role, assign_roles};
 use crate::functions::suggest_scale;
+use crate::lookup::LookupKernel;
 use crate::program::{Node, NodeId, Op, Stage, Test};
 use crate::value::{Data, Space, Value, keep};
 
@@ -28,6 +29,7 @@ enum Kernel<'a> {
     Other(&'a ArrayRef),
     Decimal(Box<FormulaKernel<'a>>),
     Within(Interval, [LaneVec; 2]),
+    Lookup(LookupKernel<'a>),
     Rescale(Box<RescaleKernel>),
     Sign(SignKernel),
     Compare(Box<CompareKernel>),
@@ -53,7 +55,7 @@ impl<'a> Machine<'a> {
         columns: &'a [ArrayRef],
     ) -> Result<Self> {
         let roots = Vec::from_iter(nodes.chain(stage.filter));
-        let roles = assign_roles(&stage.program, &roots, columns);
+        let roles = assign_roles(stage, &roots, columns);
         Self::with_roles(&stage.program, roles, stage.filter, columns)
     }
 
@@ -77,6 +79,10 @@ impl<'a> Machine<'a> {
                 Op::Column(index) => Kernel::Other(&columns[*index]),
                 Op::Decimal(formula) => Kernel::Decimal(Box::new(FormulaKernel::new(formula))),
                 Op::Within(interval) => Kernel::Within(*interval, Default::default()),
+                Op::Lookup(lookup) => Kernel::Lookup(LookupKernel::new(
+                    lookup,
+                    columns.first().map_or(0, ArrayRef::len),
+                )),
                 Op::Rescale(plan) => Kernel::Rescale(Box::new(RescaleKernel::new(*plan))),
                 Op::Negate if !node.dtype.is_float() => Kernel::Sign(SignKernel::negate()),
                 Op::Abs if !node.dtype.is_float() => Kernel::Sign(SignKernel::abs()),
@@ -210,6 +216,9 @@ impl<'v> Step<'_, 'v> {
             Kernel::Within(interval, scratch) => {
                 space.bits = interval.test(self.input(0).block(), scratch);
                 (value.data, value.valid) = (Data::Bools(&space.bits), self.input(0).valid);
+            }
+            Kernel::Lookup(kernel) => {
+                *value = space.load(kernel.run(self.input(0), rows.len())?)?
             }
             Kernel::Compare(kernel) => {
                 value.valid = self.valid(&mut space.valid);

@@ -24,6 +24,7 @@ mod distinct;
 mod execute;
 mod functions;
 mod group;
+mod lookup;
 mod parse;
 mod place;
 mod plan;

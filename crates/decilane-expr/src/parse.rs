@@ -18,7 +18,10 @@ use crate::place::Place;
 /// These limits keep the recursion over a tree within a stack of 512 KiB.
 const MAX_TOKENS: usize = 5000;
 const MAX_DEPTH: usize = 200;
-const MAX_BYTES: usize = 1 << 20;
+
+/// These leave room for long lists of constants.
+const MAX_LISTED_TOKENS: usize = 500_000;
+const MAX_BYTES: usize = 8 << 20;
 
 /// SQL with names in any script, quoted by `"` or by backticks.
 #[derive(Debug)]
@@ -52,7 +55,7 @@ const KEYWORDS: &[Keyword] = {
 /// Parses `EXPR [as NAME]`.
 pub(crate) fn parse(text: &str) -> Result<(Expr, Option<String>)> {
     if text.len() > MAX_BYTES {
-        bail!(InvalidArgument, "an expression may be at most 1 MiB long");
+        bail!(InvalidArgument, "an expression may be at most 8 MiB long");
     }
     let text = &Arc::from(text);
     let tokens = tokenize(text)?;
@@ -111,11 +114,16 @@ fn tokenize(text: &Arc<str>) -> Result<Vec<TokenWithSpan>> {
         ));
     }
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
-    if tokens.len() > MAX_TOKENS {
+    if tokens.len() > MAX_LISTED_TOKENS {
         bail!(
             InvalidArgument,
-            "an expression may have at most {MAX_TOKENS} names, values and operators"
+            "an expression may have at most {MAX_LISTED_TOKENS} names, values and signs"
         );
+    }
+    if tokens.windows(2).filter(|pair| !is_listed(&pair[0].token, &pair[1].token)).count()
+        >= MAX_TOKENS
+    {
+        bail!(InvalidArgument, "an expression may have at most {MAX_TOKENS} names and operators");
     }
     for token in &mut tokens {
         if let Token::Word(word) = &mut token.token
@@ -125,6 +133,24 @@ fn tokenize(text: &Arc<str>) -> Result<Vec<TokenWithSpan>> {
         }
     }
     Ok(tokens)
+}
+
+/// Whether a token is one that a list of constants is made of. Those make no tree deeper.
+fn is_listed(before: &Token, token: &Token) -> bool {
+    let starts_item = |token: &Token| match token {
+        Token::Word(word) => matches!(word.keyword, Keyword::WHEN | Keyword::THEN),
+        other => *other == Token::Comma,
+    };
+    match token {
+        Token::Number(..) | Token::SingleQuotedString(_) => true,
+        Token::Word(word)
+            if matches!(word.keyword, Keyword::DATE | Keyword::TIMESTAMP | Keyword::NULL) =>
+        {
+            starts_item(before)
+        }
+        Token::Minus => starts_item(before),
+        other => starts_item(other),
+    }
 }
 
 fn malformed(text: &Arc<str>, span: Span, cause: &str) -> Error {

@@ -1,11 +1,13 @@
 //! Typed operations in the order in which they run.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use decilane_dtype::internal::RescalePlan;
 use decilane_dtype::{CompareOp, DType, Error, NumericOp, Scalar};
 use decilane_lanes::internal::{Formula, Interval};
 
+use crate::lookup::Lookup;
 use crate::place::Place;
 use crate::rewrite::optimize;
 
@@ -42,6 +44,7 @@ pub(crate) enum Op {
     Compare(CompareOp),
     /// Comparisons of integers with constants.
     Within(Interval),
+    Lookup(Arc<Lookup>),
     And,
     Or,
     Not,
@@ -94,6 +97,8 @@ pub(crate) struct Stage {
     /// The guard of the rows that are kept.
     pub(crate) filter: Option<NodeId>,
     pub(crate) outputs: Vec<Source>,
+    /// With a node's id added, a number that no other node in the process has.
+    pub(crate) first_key: u64,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +118,10 @@ impl Stage {
             Source::Column(_) => None,
             Source::Node(id) => Some(id),
         });
-        Self { program: optimize(program, nodes.chain(&mut filter).collect()), filter, outputs }
+        static KEYS: AtomicU64 = AtomicU64::new(0);
+        let program = optimize(program, nodes.chain(&mut filter).collect());
+        let first_key = KEYS.fetch_add(program.len() as u64, Ordering::Relaxed);
+        Self { program, filter, outputs, first_key }
     }
 
     /// The outputs that are computed.

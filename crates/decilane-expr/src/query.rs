@@ -120,6 +120,23 @@ impl Query {
 #[easy_ext::ext(QueryInternals)]
 #[doc(hidden)]
 pub impl Query {
+    /// A query for the parts of the filter that cannot fail, as one bool. They run before all else,
+    /// so a row in which that is not true has no effect at all.
+    fn early_filter(&self) -> Option<Query> {
+        let filter = self.filter.as_ref()?;
+        let parts = if matches!(filter.form, Form::And) {
+            &filter.operands[..]
+        } else {
+            std::slice::from_ref(filter)
+        };
+        let safe = Vec::from_iter(
+            parts.iter().filter(|part| !part.can_fail() && !part.has_aggregate()).cloned(),
+        );
+        let expr = (!safe.is_empty()).then(|| Expr::new(Form::And, safe))?;
+        let output = Written { text: String::new(), alias: None, expr: Some(expr) };
+        Some(Self { outputs: vec![output], filter: None, keys: Vec::new() })
+    }
+
     /// Each use of a column that tells text from numbers.
     fn column_uses(&self) -> Vec<(&str, Use)> {
         self.nodes().flat_map(Expr::column_uses).collect()

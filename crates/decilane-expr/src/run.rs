@@ -3,13 +3,12 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_array::internal::BatchInternals;
-use decilane_array::{Array, Batch, ChunkedArray, Schema};
+use decilane_array::{Batch, Schema};
 use decilane_dtype::{Result, bail, error};
-use decilane_lanes::internal::check_room;
-use decilane_threads::{in_order, side_by_side};
+use decilane_threads::in_order;
 
 use crate::Plan;
-use crate::group::{Grouping, Groups};
+use crate::group::{Grouping, Groups, joined};
 use crate::program::Stage;
 use crate::selective::on_rows;
 
@@ -32,16 +31,7 @@ impl Plan {
         if batch.len() <= JOB_ROWS {
             return self.evaluate_here(&batch);
         }
-        let results = self.run([Ok(batch)]).collect::<Result<Vec<_>>>()?;
-        if let [only] = &results[..] {
-            return Ok(only.clone());
-        }
-        let columns = self.schema().fields().iter().enumerate().map(|(index, field)| {
-            let chunks = results.iter().map(|result| result.columns()[index].clone());
-            ChunkedArray::try_new(field.dtype().clone(), chunks).map(Array::into_array)
-        });
-        let len = results.iter().map(Batch::len).sum();
-        Batch::try_new(self.schema().clone(), columns.collect::<Result<_>>()?, len)
+        joined(self.schema(), &self.run([Ok(batch)]).collect::<Result<Vec<_>>>()?)
     }
 
     fn evaluate_here(&self, batch: &Batch) -> Result<Batch> {
@@ -50,7 +40,7 @@ impl Plan {
         };
         let mut groups = Groups::new(grouping);
         self.update(&mut groups, batch)?;
-        self.conclude(groups)
+        self.conclude(&[groups])
     }
 
     /// Runs the query on a stream of batches, holding a few at a time. It gives at least one batch
@@ -65,7 +55,7 @@ impl Plan {
             Some(_) => (Some(batches), None),
             None => (None, Some(self.jobs(batches, Self::project))),
         };
-        let total = whole.into_iter().map(move |batches| plan.conclude(plan.aggregate(batches)?));
+        let total = whole.into_iter().map(move |batches| plan.conclude(&plan.aggregate(batches)?));
         let mut has_failed = false;
         total
             .chain(projected.into_iter().flatten())
@@ -88,17 +78,17 @@ impl Plan {
     /// # Ok::<(), decilane_dtype::Error>(())
     /// ```
     pub fn partial(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
-        self.aggregate(batches)?.to_partial(&self.totals()?.0, true)
+        self.to_partial(&self.aggregate(batches)?)
     }
 
     /// Combines [partial results](Self::partial) into one, exactly and in any order.
     pub fn merge(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
-        self.merged(partials)?.to_partial(&self.totals()?.0, true)
+        self.to_partial(&[self.merged(partials)?])
     }
 
     /// The result of the query on all the rows behind some [partial results](Self::partial).
     pub fn finish(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
-        self.conclude(self.merged(partials)?)
+        self.conclude(&[self.merged(partials)?])
     }
 
     fn totals(&self) -> Result<&(Grouping, Stage)> {
@@ -118,17 +108,23 @@ impl Plan {
         on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| groups.update(grouping, &rows))
     }
 
-    fn conclude(&self, groups: Groups) -> Result<Batch> {
+    fn conclude(&self, sets: &[Groups]) -> Result<Batch> {
         let (grouping, last) = self.totals()?;
-        let (columns, len) = groups.finish(grouping)?;
-        drop(groups);
-        check_room(len * last.nodes().count() * BYTES_PER_VALUE, "the result of the groups")?;
-        last.project(&columns, len, self.schema())
-            .map_err(|error| grouping.name_group(error, &columns))
+        grouping.in_order(sets, self.schema(), |piece| {
+            let len = piece.len();
+            let columns = piece.into_results(grouping)?;
+            last.project(&columns, len, self.schema())
+                .map_err(|error| grouping.name_group(error, &columns))
+        })
+    }
+
+    fn to_partial(&self, sets: &[Groups]) -> Result<Batch> {
+        let grouping = &self.totals()?.0;
+        grouping.in_order(sets, &grouping.partial_schema, |piece| piece.into_partial(grouping))
     }
 
     /// Each job adds to any groups that are free, so there are as many sets of them as threads.
-    fn aggregate(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Groups> {
+    fn aggregate(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Vec<Groups>> {
         let grouping = &self.totals()?.0;
         let free = Arc::new(Mutex::new(Vec::new()));
         let shared = free.clone();
@@ -141,16 +137,10 @@ impl Plan {
         self.jobs(batches, update).collect::<Result<()>>()?;
 
         let mut all = std::mem::take(&mut *free.lock().unwrap_or_else(PoisonError::into_inner));
-        while all.len() > 1 {
-            let others = all.split_off(all.len().div_ceil(2));
-            let merged = side_by_side(all.iter_mut().zip(others), |(groups, other)| {
-                let partial = other.to_partial(grouping, false)?;
-                drop(other);
-                groups.merge(grouping, &partial)
-            });
-            merged.into_iter().collect::<Result<()>>()?;
+        if all.is_empty() {
+            all.push(Groups::new(grouping));
         }
-        Ok(all.pop().unwrap_or_else(|| Groups::new(grouping)))
+        Ok(all)
     }
 
     fn merged(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Groups> {

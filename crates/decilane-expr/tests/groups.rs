@@ -276,3 +276,29 @@ fn threads_change_neither_rows_nor_the_first_error(#[values(1, 2, 7)] threads: u
         assert_eq!((error.kind(), error.row()), (ErrorKind::DivisionByZero, Some(70_000)));
     }
 }
+
+#[rstest]
+fn many_groups_are_merged_in_order(#[values(1, 3)] threads: usize, #[values(1, 7919)] step: usize) {
+    const GROUPS: usize = 150_001;
+    let key_of = |row: usize| row / 2 * step % GROUPS;
+    let rows = 0..3 * GROUPS;
+    let batch = Batch::from_columns([
+        (
+            "kind",
+            column(
+                "utf8",
+                rows.clone().map(|row| Some(format!("kind number {}", key_of(row) / 50_000))),
+            ),
+        ),
+        ("id", column("i64", rows.clone().map(|row| Some((key_of(row) % 50_000).to_string())))),
+        ("n", column("decimal(9,0)", rows.clone().map(|row| Some(row.to_string())))),
+    ])
+    .unwrap();
+    let mut totals = vec![0; GROUPS];
+    rows.for_each(|row| totals[key_of(row)] += row);
+
+    let plan = plan(&["sum(n)"], &["kind", "id"], &batch).unwrap();
+    let result = on_threads(threads, || plan.run(cut(&batch, 20_000)).next().unwrap().unwrap());
+    let line = |(key, total)| format!("kind number {} {} {total}", key / 50_000, key % 50_000);
+    assert!(lines(&result) == Vec::from_iter((0usize..).zip(totals).map(line)));
+}

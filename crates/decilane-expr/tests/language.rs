@@ -289,10 +289,10 @@ fn depth_and_length_are_limited() {
             && Query::parse([nested("(", ")", 201)]).is_err()
     );
     assert!(
-        Query::parse([format!("'{}'", "x".repeat(1 << 20))])
+        Query::parse([format!("'{}'", "x".repeat(8 << 20))])
             .unwrap_err()
             .message()
-            .contains("1 MiB")
+            .contains("8 MiB")
     );
     let list = Vec::from_iter((2..2000).map(|item| item.to_string())).join(", ");
     assert_eq!(run(&format!("n in ({list})"), None, &table()).unwrap(), "false true true false");

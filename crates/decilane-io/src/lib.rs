@@ -30,10 +30,12 @@ mod progress;
 mod reader;
 mod scan;
 mod schemas;
+mod shared_file;
 mod source;
 mod staged_file;
 mod summary;
 mod vortex;
+mod writeback;
 mod writer;
 
 #[doc(hidden)]

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Seek;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use decilane_dtype::Result;
 
@@ -20,6 +21,8 @@ pub(crate) enum Extent {
     Rows(u64),
     /// A handle that has the reader's position in the file.
     Bytes(File),
+    /// How far the reader has come, of so many bytes.
+    Position(Arc<AtomicU64>, u64),
     /// A stream, whose end cannot be seen.
     Unknown,
 }
@@ -48,6 +51,7 @@ impl Progress {
         };
         let (done, whole) = match extent {
             Extent::Rows(rows) => (rows_read, *rows),
+            Extent::Position(position, len) => (position.load(Ordering::Relaxed), *len),
             Extent::Unknown => (0, 1),
             Extent::Bytes(file) => (
                 (&*file).stream_position().unwrap_or(0),

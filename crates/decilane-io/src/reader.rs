@@ -1,14 +1,13 @@
 //! Reading a table in any format.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use decilane_array::Condition;
-use decilane_array::internal::{ConditionInternals, find_column};
+use decilane_array::internal::find_column;
 use decilane_dtype::{DType, Error, Result, bail};
 use decilane_expr::Query;
 use decilane_expr::internal::{QueryInternals, Use};
@@ -20,7 +19,7 @@ use crate::csv::CsvSource;
 use crate::format::Format;
 use crate::inference::{DecimalMark, Evidence, Findings, Habits};
 use crate::progress::Progress;
-use crate::source::{Source, Wanted, is_numeric, spooled};
+use crate::source::{RowFilter, Source, Wanted, is_numeric, positions_among, spooled};
 use crate::{Scan, arrow_files, vortex};
 
 /// Which columns to read, and as what.
@@ -105,7 +104,7 @@ impl TableReader {
         let format = Format::of(path)?;
         let file = if metadata.is_file() { file } else { spooled(file, &name)? };
         Ok(Self(match format {
-            Format::Csv { delimiter } => Box::new(CsvSource::open(file, name, delimiter)?),
+            Format::Csv { delimiter } => Box::new(CsvSource::open(file, &name, delimiter)?),
             Format::Parquet => arrow_files::open_parquet(file, name)?,
             Format::ArrowFile | Format::ArrowStream => arrow_files::open_ipc(file, name)?,
             Format::Vortex => vortex::open(file, &name, session)?,
@@ -116,7 +115,7 @@ impl TableReader {
     /// to a temporary file.
     pub fn from_csv(stream: impl Read) -> Result<Self> {
         let name = "the input";
-        Ok(Self(Box::new(CsvSource::open(spooled(stream, name)?, name.to_owned(), b',')?)))
+        Ok(Self(Box::new(CsvSource::open(spooled(stream, name)?, name, b',')?)))
     }
 
     /// Takes a CSV file's header from this line, counted from 1, and skips those above it. By
@@ -173,7 +172,7 @@ impl TableReader {
     /// ```
     pub fn scan_for(self, query: &Query, options: &ScanOptions) -> Result<Scan> {
         let columns = self.wanted_by(query, options)?;
-        self.examine(columns, options)?.scan(query.condition(), options)
+        self.examine(columns, options)?.scan(RowFilter::of(query), options)
     }
 
     pub(crate) fn scan_positions(
@@ -182,7 +181,7 @@ impl TableReader {
         options: &ScanOptions,
     ) -> Result<Scan> {
         let columns = self.wanted(positions, options)?;
-        self.examine(columns, options)?.scan(Condition::default(), options)
+        self.examine(columns, options)?.scan(RowFilter::default(), options)
     }
 
     fn wanted(&self, positions: Vec<usize>, options: &ScanOptions) -> Result<Vec<Wanted>> {
@@ -237,13 +236,8 @@ pub impl TableReader {
         let examined =
             self.examine(columns, &ScanOptions { is_survey: true, ..options.clone() })?;
         let habits = examined.findings.habits(&examined.columns);
-        Ok((habits, examined.scan(query.condition(), options)))
+        Ok((habits, examined.scan(RowFilter::of(query), options)))
     }
-}
-
-fn positions_among(names: &[String], some: Vec<&str>) -> HashSet<usize> {
-    let distinct = HashSet::<&str>::from_iter(some);
-    distinct.into_iter().filter_map(|name| find_column(names, name).ok()).collect()
 }
 
 fn wanted(
@@ -278,7 +272,7 @@ struct Examined {
 }
 
 impl Examined {
-    fn scan(mut self, condition: Condition, options: &ScanOptions) -> Result<Scan> {
+    fn scan(mut self, filter: RowFilter, options: &ScanOptions) -> Result<Scan> {
         let verdicts = self.findings.conclude(&self.columns, options.table_habits.as_ref())?;
         let readings = self.columns.iter().zip(verdicts).map(|(column, verdict)| Reading {
             declared: column.declared.clone(),
@@ -287,13 +281,13 @@ impl Examined {
         });
         let readings = Vec::from_iter(readings);
         // A file's ranges are in its own types, whose order another type need not keep.
-        let tested = positions_among(&self.source.column_names(), condition.columns());
+        let tested = filter.positions_in(&self.source.column_names());
         let tests_new_type = (self.columns.iter().zip(&readings)).any(|(column, reading)| {
             reading.new_type().is_some() && tested.contains(&column.position)
         });
-        let condition = if tests_new_type { Condition::default() } else { condition };
+        let filter = if tests_new_type { RowFilter::default() } else { filter };
 
-        let mut scan = self.source.scan(&self.columns, condition, self.progress)?;
+        let mut scan = self.source.scan(&self.columns, filter, self.progress)?;
         scan.conversion = Conversion::new(scan.schema().clone(), readings).into();
         Ok(scan)
     }

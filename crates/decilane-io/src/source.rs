@@ -1,10 +1,14 @@
 //! What a format gives a reader.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Seek};
 
 use decilane_array::Condition;
+use decilane_array::internal::{ConditionInternals, find_column};
 use decilane_dtype::{DType, Error, Result, bail};
+use decilane_expr::Query;
+use decilane_expr::internal::QueryInternals;
 use decilane_file::ColumnStorage;
 
 use crate::inference::{Findings, examine_batches};
@@ -24,6 +28,33 @@ pub(crate) struct Wanted {
     pub(crate) may_be_numbers: bool,
 }
 
+/// Two tests that every wanted row passes.
+#[derive(Default)]
+pub(crate) struct RowFilter {
+    /// For the ranges that a file records.
+    pub(crate) condition: Condition,
+    /// For the rows themselves. It gives one bool, and cannot fail.
+    pub(crate) early: Option<Query>,
+}
+
+impl RowFilter {
+    pub(crate) fn of(query: &Query) -> Self {
+        Self { condition: query.condition(), early: query.early_filter() }
+    }
+
+    /// The positions of the columns that it tests.
+    pub(crate) fn positions_in(&self, names: &[String]) -> HashSet<usize> {
+        let early =
+            self.early.iter().flat_map(|query| query.positions_in(names).unwrap_or_default());
+        early.chain(positions_among(names, self.condition.columns())).collect()
+    }
+}
+
+pub(crate) fn positions_among(names: &[String], some: Vec<&str>) -> HashSet<usize> {
+    let distinct = HashSet::<&str>::from_iter(some);
+    distinct.into_iter().filter_map(|name| find_column(names, name).ok()).collect()
+}
+
 /// The columns that a method is given ascend.
 pub(crate) trait Source: Send {
     fn column_names(&self) -> Vec<String>;
@@ -41,18 +72,13 @@ pub(crate) trait Source: Send {
         let texts = Vec::from_iter(columns.iter().filter(|column| column.may_be_numbers).cloned());
         let scan = match texts.is_empty() {
             true => None,
-            false => Some(self.scan(&texts, Condition::default(), progress.take_half())?),
+            false => Some(self.scan(&texts, RowFilter::default(), progress.take_half())?),
         };
         examine_batches(columns, scan.into_iter().flatten(), options)
     }
 
-    /// Reads some columns as they are stored. It may skip rows in which `condition` does not hold.
-    fn scan(
-        &mut self,
-        columns: &[Wanted],
-        condition: Condition,
-        progress: Progress,
-    ) -> Result<Scan>;
+    /// Reads some columns as they are stored. It may skip rows that cannot pass the filter.
+    fn scan(&mut self, columns: &[Wanted], filter: RowFilter, progress: Progress) -> Result<Scan>;
 
     fn set_header_line(&mut self, _line: u64) -> Result<()> {
         bail!(InvalidArgument, "only a CSV file has a header line")

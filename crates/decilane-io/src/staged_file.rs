@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use decilane_dtype::{Error, Result};
 use tempfile::TempPath;
 
+use crate::writeback::Writeback;
+
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
@@ -16,6 +18,8 @@ pub(crate) struct StagedFile {
     /// `None` while the file has no name, so that even a killed process leaves nothing behind.
     name: Option<TempPath>,
     destination: PathBuf,
+    /// Without its thread, the end merely takes longer.
+    writeback: Option<Writeback>,
 }
 
 impl StagedFile {
@@ -42,12 +46,14 @@ impl StagedFile {
             Ok((file.try_clone()?, file, name))
         };
         let (handle, file, name) = create().map_err(|cause| cannot_write(path.display(), cause))?;
-        Ok((Self { file, name, destination }, handle))
+        let writeback = Writeback::start(&file).ok();
+        Ok((Self { file, name, destination, writeback }, handle))
     }
 
     pub(crate) fn publish(self) -> Result<()> {
-        let Self { file, name, destination } = self;
+        let Self { file, name, destination, writeback } = self;
         let publish = || {
+            writeback.map_or(Ok(()), Writeback::finish)?;
             file.sync_all()?;
             let name = match name {
                 Some(name) => name,

@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::io::BufWriter;
 
-use decilane_array::{Batch, Condition, Schema};
+use decilane_array::{Batch, Schema};
 use decilane_dtype::{DType, Error, ErrorKind, Result};
 use decilane_file::internal::VortexFileInternals;
 use decilane_file::{ColumnStorage, VortexFile, VortexOptions, VortexWriter, default_session};
 use decilane_serde::Session;
 
 use crate::progress::{Extent, Progress};
-use crate::source::{Source, Wanted, positions_of};
+use crate::source::{RowFilter, Source, Wanted, positions_of};
 use crate::writer::Sink;
 use crate::{Scan, WriteReport};
 
@@ -35,13 +35,8 @@ impl Source for VortexSource {
         matches!(self.file.column_type(position), Ok(DType::Utf8(_)))
     }
 
-    fn scan(
-        &mut self,
-        columns: &[Wanted],
-        condition: Condition,
-        progress: Progress,
-    ) -> Result<Scan> {
-        let batches = self.file.scan_positions(&positions_of(columns))?.prune(condition);
+    fn scan(&mut self, columns: &[Wanted], filter: RowFilter, progress: Progress) -> Result<Scan> {
+        let batches = self.file.scan_positions(&positions_of(columns))?.prune(filter.condition);
         let progress = (progress, Extent::Rows(self.file.row_count()));
         let mut scan = Scan::new(batches.schema().clone(), batches, progress);
         scan.skips_rows = true;

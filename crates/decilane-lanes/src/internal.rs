@@ -13,10 +13,16 @@ pub use crate::interval::Interval;
 pub use crate::live_rows::LiveRows;
 pub use crate::load::Loader;
 pub use crate::output::Output;
+pub use crate::packed_runs::{PackedRuns, extend_big_endian, lanes_for_bytes};
 pub use crate::parse::parse_decimals;
 pub use crate::room::{Growth, check_room, reclaim_memory_with};
 pub use crate::row_mask::RowMaskInternals;
 pub use crate::select::{gather, look_up, select};
+pub use crate::separators::{Separated, find_separators};
 pub use crate::simd::vectorized;
+pub use crate::spans::{
+    DigitLimits, Span, SpanColumn, TEXT_PADDING, are_equal, count_plain_numbers, join_lines,
+    join_spans, mark_bytes,
+};
 pub use crate::sum::ExactSumInternals;
 pub use crate::words::{assemble_words, is_sign_extension, order_words, split_words, word_of};

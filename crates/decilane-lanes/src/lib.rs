@@ -40,13 +40,16 @@ mod multiply;
 #[cfg(target_arch = "x86_64")]
 mod multiply_wide;
 mod output;
+mod packed_runs;
 mod parse;
 mod prefetch;
 mod quotient;
 mod room;
 mod row_mask;
 mod select;
+mod separators;
 mod simd;
+mod spans;
 mod sum;
 mod vector;
 mod words;

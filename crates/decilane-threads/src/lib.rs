@@ -14,6 +14,7 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use decilane_lanes::SimdLevel;
 use rayon::prelude::*;
@@ -23,6 +24,9 @@ const MAX_BYTES: usize = 48 << 20;
 
 /// Enough that a thread finds a job while the oldest result is awaited.
 const JOBS_PER_THREAD: usize = 3;
+
+/// How long a waiting thread of the pool sleeps. Nothing wakes it when the awaited job shares out work.
+const NAP: Duration = Duration::from_micros(50);
 
 /// A job, until a thread takes it.
 type Slot = Mutex<Option<Box<dyn FnOnce() + Send>>>;
@@ -109,8 +113,14 @@ impl<T: Send + 'static> JobQueue<T> {
             if let Ok(result) = receiver.try_recv() {
                 break result;
             }
-            if rayon::yield_now() != Some(rayon::Yield::Executed) {
-                break receiver.recv().expect("the thread that took the job answers");
+            match rayon::yield_now() {
+                Some(rayon::Yield::Executed) => {}
+                Some(rayon::Yield::Idle) => {
+                    if let Ok(result) = receiver.recv_timeout(NAP) {
+                        break result;
+                    }
+                }
+                None => break receiver.recv().expect("the thread that took the job answers"),
             }
         };
         Some(result.unwrap_or_else(|panic| resume_unwind(panic)))

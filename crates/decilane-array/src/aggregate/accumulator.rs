@@ -19,7 +19,9 @@ use crate::{ArrayRef, Field};
 /// # Ok::<(), decilane_dtype::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct Accumulator(GroupsAccumulator);
+pub struct Accumulator {
+    groups: GroupsAccumulator,
+}
 
 impl Accumulator {
     /// Starts an aggregate over a column of `input`.
@@ -33,53 +35,53 @@ impl Accumulator {
         input: &DType,
         options: AggregateOptions,
     ) -> Result<Self> {
-        GroupsAccumulator::with_options(aggregate, input, options).map(Self)
+        GroupsAccumulator::with_options(aggregate, input, options).map(|groups| Self { groups })
     }
 
     /// Takes in an array.
     pub fn update(&mut self, array: &ArrayRef) -> Result<()> {
-        self.0.check_input(array.dtype())?;
-        self.0.states.count_in_only_group(array.len())?;
-        self.0.states.update_only_group(0, array, array.len())
+        self.groups.check_input(array.dtype())?;
+        self.groups.states.count_in_only_group(array.len())?;
+        self.groups.states.update_only_group(0, array, array.len())
     }
 
     /// Takes out rows that were taken in, as [`GroupsAccumulator::retract`] does.
     pub fn retract(&mut self, array: &ArrayRef) -> Result<()> {
-        self.0.retract(array, &vec![0; array.len()], None, 1)
+        self.groups.retract(array, &vec![0; array.len()], None, 1)
     }
 
     /// Takes in all that another accumulator of the same aggregate and type has seen.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        self.0.check_input(&other.0.input)?;
-        let (own, others) = (self.0.plan.aggregate, other.0.plan.aggregate);
+        self.groups.check_input(&other.groups.input)?;
+        let (own, others) = (self.groups.plan.aggregate, other.groups.plan.aggregate);
         if own != others {
             bail!(InvalidArgument, "{own} cannot merge with {others}");
         }
-        self.0.states.merge(&other.state()?, &[0], 1)
+        self.groups.states.merge(&other.state()?, &[0], 1)
     }
 
     /// The columns of a state, which are those of a [`GroupsAccumulator`].
     pub fn state_fields(&self) -> Vec<Field> {
-        self.0.state_fields()
+        self.groups.state_fields()
     }
 
     /// All that it has seen, as columns of one row.
     pub fn state(&self) -> Result<Vec<ArrayRef>> {
-        self.0.states.to_partial(&[0])
+        self.groups.states.to_partial(&[0])
     }
 
     /// Takes in every row of the columns of a state.
     pub fn merge_state(&mut self, state: &[ArrayRef]) -> Result<()> {
-        self.0.merge(state, &vec![0; state.first().map_or(0, ArrayRef::len)], 1)
+        self.groups.merge(state, &vec![0; state.first().map_or(0, ArrayRef::len)], 1)
     }
 
     /// The memory that it holds, as [`GroupsAccumulator::size_in_bytes`] counts it.
     pub fn size_in_bytes(&self) -> usize {
-        self.0.size_in_bytes()
+        self.groups.size_in_bytes()
     }
 
     /// The result so far.
     pub fn finish(&self) -> Result<Scalar> {
-        self.0.states.finish_only_group(&self.0.plan)
+        self.groups.states.finish_only_group(&self.groups.plan)
     }
 }

@@ -21,7 +21,7 @@ pub use self::groups::{Emit, GroupsAccumulator};
 pub use self::measure::{Input, MeasureKind, Values, integer_array};
 pub use self::members::{GroupIds, GroupedRows};
 pub use self::plan::{AggregateOptions, AggregatePlan};
-pub use self::states::GroupStates;
+pub use self::states::{GroupMove, GroupStates};
 use crate::{Array, ArrayRef, BoolArray, ConstantArray, PrimitiveArray, compare};
 
 /// A function of a whole column. Each skips nulls; with no value left, `Count` is 0 and the others

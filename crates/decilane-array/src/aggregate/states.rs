@@ -13,6 +13,15 @@ use crate::driver::{Driver, for_each_range};
 use crate::numeric::exact_type;
 use crate::{Array, ArrayRef, Field, PrimitiveArray};
 
+/// A group's number in one set of states, and in another.
+#[derive(Clone, Copy, Debug)]
+pub struct GroupMove {
+    /// In the set that it comes from.
+    pub from: u32,
+    /// In the set that takes it in.
+    pub to: u32,
+}
+
 /// The rows of each group, and what some measures have kept of their values.
 #[derive(Debug)]
 pub struct GroupStates {
@@ -136,6 +145,14 @@ impl GroupStates {
             columns = measure.merge(columns, groups, &counts, group_count)?;
         }
         Ok(())
+    }
+
+    /// Takes in some groups of other states of the same measures.
+    pub fn absorb(&mut self, other: &Self, moves: &[GroupMove], group_count: usize) -> Result<()> {
+        let rows = grown(&mut self.rows, group_count, 0)?;
+        moves.iter().for_each(|each| rows[each.to as usize] += other.rows_in(each.from));
+        let mut measures = self.measures.iter_mut().zip(&other.measures);
+        measures.try_for_each(|(own, other)| own.absorb(other, moves, group_count))
     }
 
     /// An aggregate of a measure in some groups. The row in an error is a position among them.

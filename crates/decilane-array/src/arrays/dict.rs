@@ -1,7 +1,8 @@
 //! Codes into a table of values.
 
+use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use decilane_dtype::{CompareOp, DType, Error, PType, Result, i256};
 use decilane_lanes::internal::{Interval, look_up};
@@ -13,7 +14,7 @@ use crate::driver::for_each_block;
 use crate::indices::{check_bounds, check_integers};
 use crate::{
     Array, ArrayRef, Bitmap, BlockReader, Blocks, BoolArray, Canonical, Indices, MapValues,
-    Validity, text_lengths,
+    PrimitiveArray, Validity, text_lengths,
 };
 
 /// Row `i` is `values[codes[i]]`, and is null if the code or the value is.
@@ -30,7 +31,14 @@ pub struct DictArray {
 struct Decoded {
     values: OnceLock<Canonical>,
     text_lengths: OnceLock<Option<ArrayRef>>,
+    /// The latest results of [`map_once`](DictArrayInternals::map_once), with no rows.
+    mapped: Mutex<VecDeque<(u64, DictArray)>>,
 }
+
+const MAPS_KEPT: usize = 8;
+
+/// A dictionary with more values for each row is not worth mapping for those rows.
+const VALUES_PER_ROW: usize = 2;
 
 impl DictArray {
     /// Pairs integer codes with values, checking that each valid code is in bounds.
@@ -92,6 +100,24 @@ pub impl DictArray {
     fn with_other_codes(&self, codes: ArrayRef) -> Result<DictArray> {
         check_codes(&codes, self.values.len())?;
         Ok(Self::trusted(codes, self.values.clone(), self.decoded.clone()))
+    }
+
+    /// As [`Array::map_distinct`], once for all arrays with these values. `key` stands for `map`.
+    fn map_once(&self, key: u64, map: &mut MapValues<'_>) -> Option<ArrayRef> {
+        let kept = || self.decoded.mapped.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, mapped)) = kept().iter().find(|(own, _)| *own == key) {
+            return Some(mapped.with_codes(self.codes.clone()));
+        }
+        if self.values.len() > VALUES_PER_ROW * self.len() {
+            return None;
+        }
+        let values = map(&self.decoded_values().ok()?.into_array())?;
+        let no_codes = PrimitiveArray::from(Vec::<u8>::new()).into_array();
+        let mapped = Self::trusted(no_codes, values, Arc::default());
+        let mut kept = kept();
+        kept.truncate(MAPS_KEPT - 1);
+        kept.push_front((key, mapped.clone()));
+        Some(mapped.with_codes(self.codes.clone()))
     }
 }
 

@@ -33,10 +33,15 @@ impl Utf8Array {
             ),
         };
         validity.check_len(offsets.len() - 1)?;
-        let is_ascii = text[first as usize..last as usize].is_ascii();
+        let all = &text[first as usize..last as usize];
+        let starts_inside_character =
+            |&offset: &i64| offset < last && (text[offset as usize] as i8) < -0x40;
+        let is_sound = all.is_ascii()
+            || (simdutf8::basic::from_utf8(all).is_ok()
+                && !offsets.iter().any(starts_inside_character));
         let array = Self::trusted(offsets, text, validity);
         let is_bad = |&row: &usize| str::from_utf8(array.row_bytes(row)).is_err();
-        match (0..if is_ascii { 0 } else { array.len() }).find(is_bad) {
+        match (0..if is_sound { 0 } else { array.len() }).find(is_bad) {
             Some(row) => Err(error!(InvalidData, "the text is not UTF-8").at_row(row)),
             None => Ok(array),
         }

@@ -1,6 +1,7 @@
 //! Conversions between types.
 
 mod bound;
+mod dates;
 mod exact;
 mod float;
 mod text;

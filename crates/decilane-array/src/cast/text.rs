@@ -4,8 +4,8 @@ use decilane_dtype::{DType, Error, ErrorKind, Result, Scalar, error};
 use decilane_lanes::LaneVec;
 use decilane_lanes::internal::{format_decimals, parse_decimals};
 
-use super::CastOptions;
 use super::exact::{Target, decimal_form};
+use super::{CastOptions, dates};
 use crate::driver::{for_each_block, for_each_range};
 use crate::{Array, ArrayRef, Canonical, Utf8Array, Validity};
 
@@ -16,6 +16,9 @@ pub(super) fn parse(
     validity: Validity,
 ) -> Result<ArrayRef> {
     let texts = array.execute::<Utf8Array>()?;
+    if let DType::Date(_) = dtype {
+        return dates::parse(&texts, options.on_failure, validity);
+    }
     if dtype.as_exact_number().is_none() {
         let dtype = dtype.with_nullability(validity.nullability());
         let mut scalars = Vec::with_capacity(texts.len());
@@ -58,6 +61,9 @@ pub(super) fn format(
     _options: CastOptions,
     validity: Validity,
 ) -> Result<ArrayRef> {
+    if let DType::Date(_) = array.dtype() {
+        return dates::format(array, validity);
+    }
     let Some(decimal) = array.dtype().as_exact_number() else {
         let canonical = array.execute::<Canonical>()?;
         let show = |row| {

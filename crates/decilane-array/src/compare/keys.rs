@@ -4,11 +4,17 @@ use std::cmp::Ordering;
 
 use decilane_dtype::{CompareOp, DType, Result};
 use decilane_lanes::RowMask;
+use decilane_lanes::internal::are_equal;
 
 use crate::{ArrayRef, Bitmap, BoolArray, Executable, PrimitiveArray, Utf8Array};
 
 pub(super) fn compare(lhs: &ArrayRef, rhs: &ArrayRef, op: CompareOp) -> Result<Bitmap> {
     match lhs.dtype() {
+        DType::Utf8(_) if matches!(op, CompareOp::Eq | CompareOp::NotEq) => {
+            each_row::<Utf8Array>(lhs, rhs, op, |(a, i), (b, j)| {
+                are_equal(a.row_bytes(i), b.row_bytes(j)).then_some(Ordering::Equal)
+            })
+        }
         DType::Utf8(_) => each_row::<Utf8Array>(lhs, rhs, op, |(a, i), (b, j)| {
             Some(a.row_bytes(i).cmp(b.row_bytes(j)))
         }),

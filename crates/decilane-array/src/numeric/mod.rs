@@ -20,7 +20,7 @@ use crate::{Array, ArrayRef, BoundCast, CastOptions, DecimalArray, Validity};
 
 /// Computes `lhs op rhs` in every row.
 ///
-/// Decimals follow the [`DecimalPlan`] of the `options`. An integer beside a decimal, or under an
+/// Decimals follow the [`DecimalPlan`](decilane_dtype::DecimalPlan) of the `options`. An integer beside a decimal, or under an
 /// option that only decimals have, is a decimal of scale 0. Otherwise integers and floats must be
 /// of one type, which the result keeps.
 ///

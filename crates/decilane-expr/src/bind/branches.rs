@@ -2,6 +2,7 @@
 
 use decilane_dtype::{CompareOp, DType, Result, Scalar};
 
+use super::lists::check_operand_count;
 use super::{BOOL, Binder, Guard};
 use crate::ast::{Expr, Form};
 use crate::program::{NodeId, Op, Test};
@@ -76,6 +77,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn coalesce(&mut self, operands: &[Expr], mut remaining: Guard) -> Result<NodeId> {
+        check_operand_count(operands.len())?;
         let mut branches = Vec::new();
         for operand in operands {
             let value = self.bind(operand, remaining)?;
@@ -95,6 +97,10 @@ impl Binder<'_> {
         let (subject, operands) = operands.split_at(has_subject.into());
         let subject = subject.first().map(|subject| self.bind(subject, remaining)).transpose()?;
         let (pairs, otherwise) = operands.as_chunks();
+        if let Some(table) = self.case_as_table(subject, pairs, &otherwise[0]) {
+            return Ok(table);
+        }
+        check_operand_count(operands.len())?;
         let mut branches = Vec::new();
         for [test, result] in pairs {
             let test = match subject {

@@ -1,6 +1,7 @@
 //! Giving an [`Expr`] types, and turning it into nodes of a [`Program`].
 
 mod branches;
+mod lists;
 mod types;
 
 use std::sync::Arc;
@@ -104,6 +105,7 @@ impl<'a> Binder<'a> {
             Form::Or => {
                 self.connective((Op::Or, Test::NotTrue), Self::boolean, &expr.operands, guard)
             }
+            Form::In => self.in_list(&expr.operands[0], &expr.operands[1..], guard),
             Form::Coalesce => self.coalesce(&expr.operands, guard),
             Form::Case { has_subject } => self.case(*has_subject, &expr.operands, guard),
             form => {
@@ -154,13 +156,6 @@ impl<'a> Binder<'a> {
                 let above = self.compare(CompareOp::Gte, [first, operands[1]], guard)?;
                 let below = self.compare(CompareOp::Lte, [first, operands[2]], guard)?;
                 Ok(self.join(Op::And, vec![above, below]))
-            }
-            Form::In => {
-                let matches = operands[1..]
-                    .iter()
-                    .map(|&item| self.compare(CompareOp::Eq, [first, item], guard));
-                let matches = matches.collect::<Result<Vec<_>>>()?;
-                Ok(self.push(Op::Or, matches, guard, BOOL))
             }
             Form::Not => {
                 let first = self.as_bool(first)?;
@@ -303,7 +298,7 @@ impl<'a> Binder<'a> {
         mut dtype: DType,
     ) -> NodeId {
         let (inputs, guard) = (inputs.into(), guard.filter(|_| op.needs_guard()));
-        if !inputs.is_empty() {
+        if !inputs.is_empty() && !matches!(op, Op::Lookup(_)) {
             let is_never_null = matches!(op, Op::IsNull | Op::Guard(_));
             dtype = dtype.with_nullability(
                 (!is_never_null && inputs.iter().any(|&id| self.dtype(id).is_nullable())).into(),

@@ -6,19 +6,23 @@
 use std::ops::Range;
 
 use decilane_array::internal::{
-    PrimitiveArrayInternals, Sortable, array_of_sortables, check_room_for_groups, integer_array,
-    reserve,
+    CanonicalInternals, DictArrayInternals, PrimitiveArrayInternals, Sortable, array_of_sortables,
 };
-use decilane_array::{Array, ArrayRef, Blocks, CastOptions, PrimitiveArray, Validity, cast};
-use decilane_dtype::{DType, PType, Result, ResultStorage, bail, i256};
-use decilane_lanes::internal::vectorized;
-use decilane_lanes::{BLOCK_LEN, LaneVec, RowMask, block_ranges};
+use decilane_array::{
+    Array, ArrayRef, Blocks, Canonical, CastOptions, DictArray, PrimitiveArray, Validity, cast,
+};
+use decilane_dtype::{DType, PType, Result, bail};
+use decilane_lanes::internal::{Output, vectorized};
+use decilane_lanes::{BLOCK_LEN, Block, LaneType, LaneVec, Lanes, RowMask, block_ranges};
 
-use super::BYTES_PER_VALUE;
 use super::numbering::{Ids, Strings, Words};
+use super::ranking::Ranking;
 
 /// Numbers are 32 bits, and a block adds at most one for each row.
 const MAX_GROUPS: usize = i32::MAX as usize;
+
+/// A dictionary with more values for each row of a batch is not numbered ahead of its rows.
+const VALUES_PER_ROW: usize = 2;
 
 enum Column {
     Words(Words),
@@ -112,49 +116,169 @@ impl Column {
             (_, Some(block), Self::Words(words)) => {
                 words.number(block.to_slice(&mut reader.scratch), &valid, 1, ids)?;
             }
-            (Prepared::Strings(values), _, Self::Strings(strings)) => {
-                strings.number(|row| values.get(rows.start + row), &valid, 1, ids)?;
-            }
+            (Prepared::Strings(values), _, Self::Strings(strings)) => match values {
+                Sortable::Text(texts) => {
+                    let (text, offsets) =
+                        (&texts.text()[..], &texts.offsets()[rows.start..=rows.end]);
+                    strings.number(
+                        |row| &text[offsets[row] as usize..offsets[row + 1] as usize],
+                        &valid,
+                        1,
+                        ids,
+                    )?
+                }
+                fixed => strings.number(|row| fixed.get(rows.start + row), &valid, 1, ids)?,
+            },
             _ => unreachable!("the column prepared its own source"),
         }
         keep.without(valid).for_each(|row| ids[row] = 0);
         check_count(self.len())
     }
+}
 
-    /// The numbers in the order of their values, with the null last.
-    fn sorted(&self, dtype: &DType) -> Result<Vec<u32>> {
-        let order = match self {
-            Self::Words(words) => {
-                let flip = if dtype.storage_ptype() == Some(PType::U64) { i64::MIN } else { 0 };
-                sorted_by_key(words.values.iter().map(|word| word ^ flip))
+/// A value or a group, by its number in one set of keys.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Numbered {
+    pub(super) set: u32,
+    pub(super) number: u32,
+}
+
+/// The same column in every set.
+enum Columns<'a> {
+    Words(Vec<&'a [i64]>),
+    Strings(Vec<&'a Strings>),
+}
+
+impl<'a> Columns<'a> {
+    fn of(sets: &[&'a Keys], index: usize) -> Self {
+        let (mut words, mut strings) = (Vec::new(), Vec::new());
+        for keys in sets {
+            match &keys.columns[index].values {
+                Column::Words(own) => words.push(&own.values[..]),
+                Column::Strings(own) => strings.push(own),
             }
-            Self::Strings(strings) => {
-                // Most strings differ in their first bytes, which then need no second look.
-                sorted_by_key((0..strings.len()).map(|number| {
-                    let (string, mut head) = (strings.get(number), [0; 8]);
-                    head.iter_mut().zip(string).for_each(|(slot, &byte)| *slot = byte);
-                    (u64::from_be_bytes(head), string)
-                }))
-            }
-        };
-        Ok(order?.into_iter().map(|number| number + 1).chain([0]).collect())
+        }
+        if strings.is_empty() { Self::Words(words) } else { Self::Strings(strings) }
     }
 
-    fn to_array(&self, dtype: &DType, numbers: &[u32]) -> Result<ArrayRef> {
-        let indices = numbers.iter().map(|&number| (number as usize).checked_sub(1));
+    /// Ranks the numbers that count, with the null last.
+    fn rank(
+        &self,
+        dtype: &DType,
+        counts: &(impl Fn(usize, u32) -> bool + Sync),
+    ) -> Result<Ranking> {
+        let (mut ranking, sets) = match self {
+            Self::Words(sets) => {
+                let flip = if dtype.storage_ptype() == Some(PType::U64) { i64::MIN } else { 0 };
+                let keys_of = |set: usize| {
+                    sets[set]
+                        .iter()
+                        .map(move |word| word ^ flip)
+                        .zip(1..)
+                        .filter(move |&(_, number)| counts(set, number))
+                };
+                (Ranking::of(sets.len(), keys_of)?, sets.len())
+            }
+            Self::Strings(sets) => {
+                let keys_of = |set: usize| {
+                    let numbers =
+                        (1..=sets[set].len() as u32).filter(move |&number| counts(set, number));
+                    numbers
+                        .map(move |number| (with_head(sets[set].get(number as usize - 1)), number))
+                };
+                (Ranking::of(sets.len(), keys_of)?, sets.len())
+            }
+        };
+        ranking.push_last((0..sets).filter(|&set| counts(set, 0)));
+        Ok(ranking)
+    }
+
+    fn to_array(&self, dtype: &DType, values: &[Numbered]) -> Result<ArrayRef> {
+        let place =
+            |value: &Numbered| Some((value.set as usize, (value.number as usize).checked_sub(1)?));
         let array = match self {
-            Self::Words(words) => integer_array(
-                dtype,
-                ResultStorage::ByValue,
-                indices.map(|index| Ok(index.map(|at| i256::from(words.values[at])))),
-            )?,
-            Self::Strings(strings) => array_of_sortables(
-                dtype,
-                &Vec::from_iter(indices.map(|index| index.map(|at| strings.get(at)))),
-            )?,
+            Self::Words(sets) => {
+                let words = Vec::from_iter(
+                    values.iter().map(|value| place(value).map_or(0, |(set, at)| sets[set][at])),
+                );
+                let are_valid = || values.iter().map(|value| value.number > 0);
+                let validity = if are_valid().all(|is_valid| is_valid) {
+                    Validity::AllValid
+                } else {
+                    are_valid().collect()
+                };
+                array_of_words(dtype, words, validity)?
+            }
+            Self::Strings(sets) => {
+                let strings =
+                    values.iter().map(|value| place(value).map(|(set, at)| sets[set].get(at)));
+                array_of_sortables(dtype, &Vec::from_iter(strings))?
+            }
         };
         cast(&array, dtype, CastOptions::new())
     }
+}
+
+/// Most strings differ in their first bytes, which then need no second look.
+#[inline]
+fn with_head(string: &[u8]) -> (u64, &[u8]) {
+    let padded = || std::array::from_fn(|at| string.get(at).copied().unwrap_or(0));
+    (u64::from_be_bytes(string.first_chunk().copied().unwrap_or_else(padded)), string)
+}
+
+fn array_of_words(dtype: &DType, words: Vec<i64>, validity: Validity) -> Result<ArrayRef> {
+    let mut output = match dtype.storage_ptype().and_then(LaneType::of_ptype) {
+        Some(lane_type) => Output::fixed(lane_type, words.len())?,
+        None => Output::narrowest(words.len()),
+    };
+    words
+        .chunks(BLOCK_LEN)
+        .try_for_each(|block| output.push(Block::new(Lanes::I64(block)), None))?;
+    Canonical::from_output(dtype, output, validity).map(Canonical::into_array)
+}
+
+/// Ranks the groups that have rows, of sets with the same columns.
+pub(super) fn rank_groups(
+    sets: &[&Keys],
+    has_rows: impl Fn(usize, u32) -> bool + Sync,
+) -> Result<Ranking> {
+    let columns = &sets[0].columns;
+    let Some(last) = columns.len().checked_sub(1) else {
+        let mut only = Ranking::default();
+        only.push_last(0..sets.len());
+        return Ok(only);
+    };
+    if last == 0 {
+        return Columns::of(sets, 0).rank(&columns[0].dtype, &has_rows);
+    }
+    let ranks_in_column = |index: usize| -> Result<Vec<Vec<u32>>> {
+        let ranking = Columns::of(sets, index).rank(&columns[index].dtype, &|_, _| true)?;
+        Ok(ranking.by_number(sets.iter().map(|keys| keys.columns[index].values.len())))
+    };
+    let mut so_far = ranks_in_column(0)?;
+    let mut ranking = Ranking::default();
+    for index in 1..=last {
+        let (earlier, next, has_rows) = (&so_far, &ranks_in_column(index)?, &has_rows);
+        let pairs_of = |set: usize| &sets[set].pairs[index - 1].values;
+        ranking = Ranking::of(sets.len(), |set| {
+            let pairs = pairs_of(set)
+                .iter()
+                .zip(0..)
+                .filter(move |&(_, number)| index < last || has_rows(set, number));
+            pairs.map(move |(&word, number)| {
+                let (first, second) = unpair(word);
+                (
+                    u64::from(earlier[set][first as usize]) << 32
+                        | u64::from(next[set][second as usize]),
+                    number,
+                )
+            })
+        })?;
+        if index < last {
+            so_far = ranking.by_number((0..sets.len()).map(|set| pairs_of(set).len()));
+        }
+    }
+    check_count(ranking.len).map(|()| ranking)
 }
 
 fn check_count(count: usize) -> Result<()> {
@@ -162,24 +286,6 @@ fn check_count(count: usize) -> Result<()> {
         bail!(InvalidArgument, "a query may have at most {MAX_GROUPS} groups");
     }
     Ok(())
-}
-
-/// The positions of some keys, in the keys' order.
-fn sorted_by_key<K: Ord + Send>(keys: impl Iterator<Item = K>) -> Result<Vec<u32>> {
-    let len = keys.size_hint().0;
-    // The positions are copied, and ranked, while the keys are still held.
-    check_room_for_groups(len, size_of::<(K, u32)>() + 3 * size_of::<u32>())?;
-    let mut pairs = Vec::new();
-    reserve(&mut pairs, len)?;
-    pairs.extend(keys.zip(0..));
-    decilane_threads::sort(&mut pairs);
-    Ok(pairs.into_iter().map(|(_, position)| position).collect())
-}
-
-fn ranks(order: &[u32]) -> Vec<u32> {
-    let mut ranks = vec![0; order.len()];
-    order.iter().zip(0..).for_each(|(&number, rank)| ranks[number as usize] = rank);
-    ranks
 }
 
 /// The bits of each number in a pair of small ones, whose word is then small too.
@@ -202,8 +308,43 @@ fn unpair(word: i64) -> (u32, u32) {
     }
 }
 
+struct KeyColumn {
+    dtype: DType,
+    values: Column,
+    /// The latest dictionary's values, and their numbers. The next batch often has the same.
+    dictionary: Option<(ArrayRef, DictArray)>,
+}
+
+impl KeyColumn {
+    fn prepare(&mut self, array: &ArrayRef) -> Result<Prepared> {
+        if let Some(dict) = array.downcast::<DictArray>() {
+            let is_known = |(values, _): &(ArrayRef, _)| {
+                std::ptr::addr_eq(values.encoding(), dict.values().encoding())
+            };
+            if !self.dictionary.as_ref().is_some_and(is_known)
+                && dict.values().len() <= VALUES_PER_ROW * dict.len()
+            {
+                let numbers = self
+                    .values
+                    .number_all(dict.values())
+                    .and_then(|numbers| DictArray::try_new(dict.codes().clone(), numbers));
+                self.dictionary = numbers.ok().map(|numbers| (dict.values().clone(), numbers));
+            }
+            if let Some((_, numbers)) = self.dictionary.as_ref().filter(|known| is_known(known)) {
+                return Ok(Prepared::Numbered(
+                    numbers.with_other_codes(dict.codes().clone())?.into_array(),
+                ));
+            }
+        }
+        match array.encoding().map_distinct(&mut |values| self.values.number_all(values).ok()) {
+            Some(numbers) => Ok(Prepared::Numbered(numbers)),
+            None => self.values.by_row(array),
+        }
+    }
+}
+
 pub(super) struct Keys {
-    columns: Vec<(DType, Column)>,
+    columns: Vec<KeyColumn>,
     /// One for each column after the first.
     pairs: Vec<Words>,
     /// The numbers of the next column, and the pairs.
@@ -212,26 +353,27 @@ pub(super) struct Keys {
 
 impl Keys {
     pub(super) fn new<'a>(dtypes: impl Iterator<Item = &'a DType>) -> Self {
-        let columns = Vec::from_iter(dtypes.map(|dtype| (dtype.clone(), Column::new(dtype))));
+        let column = |dtype: &DType| KeyColumn {
+            dtype: dtype.clone(),
+            values: Column::new(dtype),
+            dictionary: None,
+        };
+        let columns = Vec::from_iter(dtypes.map(column));
         let pairs = columns.iter().skip(1).map(|_| Words::default()).collect();
         Self { columns, pairs, scratch: None }
-    }
-
-    pub(super) fn has_no_column(&self) -> bool {
-        self.columns.is_empty()
     }
 
     /// How many groups have a number.
     pub(super) fn len(&self) -> usize {
         match (self.pairs.last(), self.columns.first()) {
             (Some(pairs), _) => pairs.values.len(),
-            (None, only) => only.map_or(1, |(_, column)| column.len()),
+            (None, only) => only.map_or(1, |column| column.values.len()),
         }
     }
 
     /// The bytes of the keys that are no words.
     pub(super) fn string_bytes(&self) -> usize {
-        let of_column = |(_, column): &(DType, Column)| match column {
+        let of_column = |column: &KeyColumn| match &column.values {
             Column::Words(_) => 0,
             Column::Strings(strings) => strings.total_bytes(),
         };
@@ -242,13 +384,11 @@ impl Keys {
         &mut self,
         arrays: impl IntoIterator<Item = &'a ArrayRef>,
     ) -> Result<KeyColumns> {
-        let prepared = self.columns.iter_mut().zip(arrays).map(|((_, column), array)| {
-            let numbered =
-                array.encoding().map_distinct(&mut |values| column.number_all(values).ok());
-            let source =
-                numbered.map_or_else(|| column.by_row(array), |all| Ok(Prepared::Numbered(all)));
-            Ok((source?, array.validity()?))
-        });
+        let prepared = self
+            .columns
+            .iter_mut()
+            .zip(arrays)
+            .map(|(column, array)| Ok((column.prepare(array)?, array.validity()?)));
         prepared.collect::<Result<_>>().map(KeyColumns)
     }
 
@@ -260,7 +400,9 @@ impl Keys {
         keep: &RowMask,
         ids: &mut Ids,
     ) -> Result<()> {
-        for (index, ((_, column), reader)) in self.columns.iter_mut().zip(readers).enumerate() {
+        for (index, (KeyColumn { values: column, .. }, reader)) in
+            self.columns.iter_mut().zip(readers).enumerate()
+        {
             let Some(pairs) = index.checked_sub(1).map(|before| &mut self.pairs[before]) else {
                 column.number(reader, rows.clone(), keep, ids)?;
                 continue;
@@ -284,32 +426,18 @@ impl Keys {
         Ok(())
     }
 
-    /// All groups, in the order of their keys.
-    pub(super) fn sorted(&self) -> Result<Vec<u32>> {
-        let mut orders = self.columns.iter().map(|(dtype, column)| column.sorted(dtype));
-        let first = orders.next().unwrap_or(Ok(vec![0]))?;
-        self.pairs.iter().zip(orders).try_fold(first, |so_far, (pairs, next)| {
-            let (so_far, next) = (ranks(&so_far), ranks(&next?));
-            let pairs = pairs.values.iter().map(|&word| unpair(word));
-            sorted_by_key(
-                pairs.map(|(a, b)| {
-                    u64::from(so_far[a as usize]) << 32 | u64::from(next[b as usize])
-                }),
-            )
-        })
-    }
-
     /// The keys of some groups.
-    pub(super) fn to_arrays(&self, groups: &[u32]) -> Result<Vec<ArrayRef>> {
-        check_room_for_groups(groups.len(), BYTES_PER_VALUE * self.columns.len())?;
-        let (mut so_far, mut by_column) = (groups.to_vec(), Vec::new());
-        for pairs in self.pairs.iter().rev() {
-            let (earlier, own) = so_far.iter().map(|&id| unpair(pairs.values[id as usize])).unzip();
-            so_far = earlier;
-            by_column.push(own);
+    pub(super) fn to_arrays(sets: &[&Self], mut groups: Vec<Numbered>) -> Result<Vec<ArrayRef>> {
+        let mut arrays = Vec::new();
+        for (index, column) in sets[0].columns.iter().enumerate().rev() {
+            let mut values = groups.clone();
+            for (group, value) in groups.iter_mut().zip(&mut values).filter(|_| index > 0) {
+                (group.number, value.number) =
+                    unpair(sets[group.set as usize].pairs[index - 1].values[group.number as usize]);
+            }
+            arrays.push(Columns::of(sets, index).to_array(&column.dtype, &values)?);
         }
-        by_column.push(so_far);
-        let columns = self.columns.iter().zip(by_column.iter().rev());
-        columns.map(|((dtype, column), numbers)| column.to_array(dtype, numbers)).collect()
+        arrays.reverse();
+        Ok(arrays)
     }
 }

@@ -4,6 +4,8 @@
 
 mod keys;
 mod numbering;
+mod ranking;
+mod sorted;
 
 use std::sync::Arc;
 
@@ -17,6 +19,7 @@ use decilane_lanes::internal::Growth;
 use decilane_lanes::{BLOCK_LEN, RowMask, block_ranges};
 
 use self::keys::Keys;
+pub(crate) use self::sorted::joined;
 use crate::bind::BoundAggregate;
 use crate::execute::Machine;
 use crate::program::{NodeId, Op, Program, Source, Stage};
@@ -195,7 +198,7 @@ impl Groups {
         Ok(())
     }
 
-    /// Takes in a batch from [`to_partial`](Self::to_partial).
+    /// Takes in a partial result.
     pub(crate) fn merge(&mut self, grouping: &Grouping, partial: &Batch) -> Result<()> {
         check_room_for_groups(partial.len(), BYTES_PER_VALUE * partial.columns().len())?;
         let (keys, states) = partial.columns().split_at(grouping.keys.len());
@@ -209,36 +212,6 @@ impl Groups {
             groups.extend_from_slice(&ids[..rows.len()]);
         }
         self.states.merge(states, &groups, self.keys.len())
-    }
-
-    /// The groups that have rows, or the one group of a query with no key.
-    fn listed(&self, is_sorted: bool) -> Result<Vec<u32>> {
-        check_room_for_groups(self.keys.len(), size_of::<u32>())?;
-        let all =
-            if is_sorted { self.keys.sorted()? } else { (0..self.keys.len() as u32).collect() };
-        let is_listed = |&group: &u32| self.keys.has_no_column() || self.states.rows_in(group) > 0;
-        Ok(all.into_iter().filter(is_listed).collect())
-    }
-
-    pub(crate) fn to_partial(&self, grouping: &Grouping, is_sorted: bool) -> Result<Batch> {
-        let groups = self.listed(is_sorted)?;
-        let mut columns = self.keys.to_arrays(&groups)?;
-        check_room_for_groups(groups.len(), BYTES_PER_VALUE * (1 + grouping.measures.len()))?;
-        columns.extend(self.states.to_partial(&groups)?);
-        Batch::try_new(grouping.partial_schema.clone(), columns, groups.len())
-    }
-
-    /// The keys and then the aggregates of each group, sorted by key, and how many there are.
-    pub(crate) fn finish(&self, grouping: &Grouping) -> Result<(Vec<ArrayRef>, usize)> {
-        let groups = self.listed(true)?;
-        let mut columns = self.keys.to_arrays(&groups)?;
-        check_room_for_groups(groups.len(), BYTES_PER_VALUE * grouping.aggregates.len())?;
-        let results = decilane_threads::side_by_side(&grouping.aggregates, |finish| {
-            let result = self.states.finish(finish.measure, &finish.plan, &groups);
-            result.map_err(|error| grouping.name_group(error.in_column(&finish.column), &columns))
-        });
-        columns.extend(results.into_iter().collect::<Result<Vec<_>>>()?);
-        Ok((columns, groups.len()))
     }
 }
 

@@ -1,10 +1,15 @@
 //! Giving distinct values consecutive numbers, in the order in which they first come.
+//!
+//! While the values come in ascending order, each is either the last one or new. A table is built
+//! only when one does not.
 
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 use decilane_array::internal::{grown, reserve};
 use decilane_dtype::Result;
-use decilane_lanes::{BLOCK_LEN, RowMask};
+use decilane_lanes::internal::are_equal;
+use decilane_lanes::{BLOCK_LEN, RowMask, block_ranges};
 use foldhash::fast::RandomState;
 
 /// A small word is its own place in a table, and is not hashed. Most keys that are integers or
@@ -85,6 +90,7 @@ pub(super) struct Words {
     /// A number that is too large by one, or zero.
     direct: Vec<u32>,
     hashed: Table,
+    has_tables: bool,
 }
 
 impl Words {
@@ -96,6 +102,15 @@ impl Words {
         first: u32,
         ids: &mut Ids,
     ) -> Result<()> {
+        if !self.has_tables {
+            if self.number_ascending(words, rows, first, ids)? {
+                return Ok(());
+            }
+            self.has_tables = true;
+            for earlier in std::mem::take(&mut self.values).chunks(BLOCK_LEN) {
+                self.number(earlier, &RowMask::first(earlier.len()), 0, &mut [0; BLOCK_LEN])?;
+            }
+        }
         let (mut others, direct) = (RowMask::NONE, &self.direct[..]);
         rows.for_each(|row| {
             match usize::try_from(words[row]).ok().and_then(|place| direct.get(place)) {
@@ -125,6 +140,30 @@ impl Words {
             ids[row] = number + first;
         });
         Ok(())
+    }
+
+    /// Numbers the words if none is below one before it, and returns whether that was so.
+    fn number_ascending(
+        &mut self,
+        words: &[i64],
+        rows: &RowMask,
+        first: u32,
+        ids: &mut Ids,
+    ) -> Result<bool> {
+        let (mut latest, mut ascends) = (self.values.last().copied().unwrap_or(i64::MIN), true);
+        rows.for_each(|row| ascends &= std::mem::replace(&mut latest, words[row]) <= words[row]);
+        if !ascends {
+            return Ok(false);
+        }
+        let (mut count, mut latest) = (self.values.len(), self.values.last().copied());
+        let values = grown(&mut self.values, count + BLOCK_LEN + 1, 0)?;
+        rows.for_each(|row| {
+            values[count] = words[row];
+            count += usize::from(latest.replace(words[row]) != Some(words[row]));
+            ids[row] = count as u32 - 1 + first;
+        });
+        self.values.truncate(count);
+        Ok(true)
     }
 
     /// Makes places for the words that are small enough, and returns the rows of the others.
@@ -159,13 +198,32 @@ fn place_in(direct: &mut [u32], word: i64) -> Option<&mut u32> {
 pub(super) struct Strings {
     bytes: Vec<u8>,
     ends: Vec<usize>,
-    /// Its words are the strings' hashes.
+    /// Its words are those of [`Table::word_of`].
     hashed: Table,
+    has_table: bool,
 }
 
-#[inline]
+#[inline(always)]
 fn string<'a>(bytes: &'a [u8], ends: &[usize], number: usize) -> &'a [u8] {
     &bytes[number.checked_sub(1).map_or(0, |before| ends[before])..ends[number]]
+}
+
+impl Table {
+    /// A string of under eight bytes is its own word, with its length. That of a longer one is its
+    /// hash, and negative.
+    #[inline(always)]
+    fn word_of(&self, string: &[u8]) -> i64 {
+        let len = string.len();
+        let own = match (string.first_chunk(), string.last_chunk()) {
+            _ if len >= 8 => return self.hasher.hash_one(string) as i64 | i64::MIN,
+            (Some(&head), Some(&tail)) => {
+                i64::from(u32::from_le_bytes(head))
+                    | i64::from(u32::from_le_bytes(tail)) << (8 * (len - 4))
+            }
+            _ => string.iter().fold(0, |word, &byte| word << 8 | i64::from(byte)),
+        };
+        own | (len as i64) << 56
+    }
 }
 
 impl Strings {
@@ -190,28 +248,68 @@ impl Strings {
         first: u32,
         ids: &mut Ids,
     ) -> Result<()> {
-        let (Self { bytes, ends, hashed }, mut hashes) = (self, [0; BLOCK_LEN]);
-        let mut most_bytes = bytes.len();
+        let mut most_bytes = self.bytes.len();
+        rows.for_each(|row| most_bytes += strings(row).len());
+        reserve(&mut self.bytes, most_bytes)?;
+        let most_strings = self.ends.len() + BLOCK_LEN;
+        reserve(&mut self.ends, most_strings)?;
+        if !self.has_table {
+            if self.number_ascending(&strings, rows, first, ids) {
+                return Ok(());
+            }
+            self.build_table()?;
+        }
+
+        let Self { bytes, ends, hashed, .. } = self;
+        let mut words = [0; BLOCK_LEN];
+        rows.for_each(|row| words[row] = hashed.word_of(strings(row)));
+        hashed.prepare(&words, rows)?;
         rows.for_each(|row| {
-            hashes[row] = hashed.hasher.hash_one(strings(row)) as i64;
-            most_bytes += strings(row).len();
-        });
-        reserve(bytes, most_bytes)?;
-        reserve(ends, ends.len() + BLOCK_LEN)?;
-        hashed.prepare(&hashes, rows)?;
-        rows.for_each(|row| {
-            let (own, new) = (strings(row), ends.len() as u32);
-            let number = hashed.find_or_add(
-                hashes[row],
-                |known| string(bytes, ends, known as usize) == own,
-                new,
-            );
+            let (word, new) = (words[row], ends.len() as u32);
+            let is_same =
+                |known| word >= 0 || are_equal(string(bytes, ends, known as usize), strings(row));
+            let number = hashed.find_or_add(word, is_same, new);
             if number == new {
-                bytes.extend_from_slice(own);
+                bytes.extend_from_slice(strings(row));
                 ends.push(bytes.len());
             }
             ids[row] = number + first;
         });
+        Ok(())
+    }
+
+    /// Numbers the strings until one is below the one before it, and returns whether none was.
+    fn number_ascending<'a>(
+        &mut self,
+        strings: impl Fn(usize) -> &'a [u8],
+        rows: &RowMask,
+        first: u32,
+        ids: &mut Ids,
+    ) -> bool {
+        for row in rows.rows() {
+            match self.len().checked_sub(1).map(|latest| strings(row).cmp(self.get(latest))) {
+                Some(Ordering::Less) => return false,
+                Some(Ordering::Equal) => {}
+                Some(Ordering::Greater) | None => {
+                    self.bytes.extend_from_slice(strings(row));
+                    self.ends.push(self.bytes.len());
+                }
+            }
+            ids[row] = self.len() as u32 - 1 + first;
+        }
+        true
+    }
+
+    fn build_table(&mut self) -> Result<()> {
+        self.has_table = true;
+        for numbers in block_ranges(self.len()) {
+            let words =
+                Vec::from_iter(numbers.clone().map(|number| self.hashed.word_of(self.get(number))));
+            self.hashed.prepare(&words, &RowMask::first(words.len()))?;
+            for (word, number) in words.into_iter().zip(numbers) {
+                self.hashed.find_or_add(word, |_| false, number as u32);
+            }
+        }
         Ok(())
     }
 }
@@ -233,6 +331,47 @@ mod tests {
         let mut words = Words::default();
         assert_eq!(number(&mut words, &[8_000_000, 7_999_999, 8_000_000]), [0, 1, 0]);
         assert!(words.direct.is_empty());
+    }
+
+    #[test]
+    fn sorted_keys_get_a_table_only_when_their_order_ends() {
+        let (mut words, mut strings, mut ids) =
+            (Words::default(), Strings::default(), [0; BLOCK_LEN]);
+        for (keys, expected, has_tables) in [
+            ([-5, -5, 3], [0, 0, 1], false),
+            ([3, 4, 9], [1, 2, 3], false),
+            ([9, 3, 1], [3, 1, 4], true),
+        ] {
+            assert_eq!(number(&mut words, &keys), expected);
+            let texts = keys.map(|key| key.to_string());
+            strings.number(|row| texts[row].as_bytes(), &RowMask::first(3), 0, &mut ids).unwrap();
+            assert_eq!(ids[..3], expected);
+            assert_eq!([words.has_tables, strings.has_table], [has_tables; 2]);
+        }
+    }
+
+    #[test]
+    fn strings_that_differ_in_any_one_byte_or_in_length_differ() {
+        let with_one = |len: usize| {
+            (0..=len).map(move |at| Vec::from_iter((0..len).map(|byte| u8::from(byte == at))))
+        };
+        let all = Vec::from_iter((0..70).rev().flat_map(with_one));
+        let (mut strings, mut ids) = (Strings::default(), [0; BLOCK_LEN]);
+        for numbers in block_ranges(all.len()).chain(block_ranges(all.len())) {
+            strings
+                .number(
+                    |row| &all[numbers.start + row],
+                    &RowMask::first(numbers.len()),
+                    0,
+                    &mut ids,
+                )
+                .unwrap();
+            assert!(numbers.zip(ids).all(|(number, id)| number == id as usize));
+        }
+        assert!(
+            all.windows(2)
+                .all(|pair| are_equal(&pair[0], &pair[0]) && !are_equal(&pair[0], &pair[1]))
+        );
     }
 
     #[test]

@@ -1,8 +1,14 @@
 //! Parquet and Arrow IPC, through arrow-rs.
 
+mod early_filter;
 mod ipc_frames;
+mod page_index;
 mod parquet_chunk;
+mod parquet_column;
+mod parquet_dictionary;
+mod parquet_pages;
 mod parquet_schema;
+mod parquet_values;
 mod parquet_writers;
 mod read_ipc;
 mod read_parquet;

@@ -3,13 +3,12 @@
 //! The parquet crate builds a reader by a walk over the whole schema, which for each of many columns
 //! would be quadratic. So each reader gets a schema of its one column.
 
-use std::fs::File;
 use std::io::{BufReader, Read};
-use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_schema::{DataType, Field, Fields};
 use bytes::Bytes;
+use decilane_dtype::DType;
 use parquet::arrow::arrow_reader::{ParquetRecordBatchReader, RowGroups};
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::{Encoding, Type};
@@ -19,7 +18,10 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMeta
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{self, SchemaDescriptor};
-use positioned_io::ReadAt;
+
+use super::parquet_pages::PageDecoder;
+use super::parquet_values::Plain;
+use crate::shared_file::SharedFile;
 
 /// What is allowed for a decoded value, beside its text.
 pub(super) const BYTES_PER_VALUE: usize = 8;
@@ -31,51 +33,34 @@ const CAUTIOUS_ROW_BYTES: usize = 4096;
 
 const DICTIONARY_ENCODINGS: [Encoding; 2] = [Encoding::RLE_DICTIONARY, Encoding::PLAIN_DICTIONARY];
 
-/// A place in a file. Unlike the clones of a `File`, those of this do not move each other's.
-#[derive(Clone)]
-pub(super) struct Place {
-    file: Arc<File>,
-    len: u64,
-    position: u64,
-}
+/// Enough for most headers of pages.
+const HEADER_BYTES: usize = 512;
 
-impl Place {
-    pub(super) fn start_of(file: File) -> std::io::Result<Self> {
-        Ok(Self { len: file.metadata()?.len(), file: file.into(), position: 0 })
-    }
-}
-
-impl Read for Place {
-    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
-        self.file.read_at(self.position, buffer).inspect(|&count| self.position += count as u64)
-    }
-}
-
-impl Length for Place {
+impl Length for SharedFile {
     fn len(&self) -> u64 {
-        self.len
+        self.size()
     }
 }
 
-impl ChunkReader for Place {
+impl ChunkReader for SharedFile {
     type T = BufReader<Self>;
 
     fn get_read(&self, position: u64) -> Result<Self::T> {
-        Ok(BufReader::new(Self { position, ..self.clone() }))
+        Ok(BufReader::with_capacity(HEADER_BYTES, self.at(position)))
     }
 
     fn get_bytes(&self, position: u64, len: usize) -> Result<Bytes> {
-        if len as u64 > self.len.saturating_sub(position) {
+        if len as u64 > self.size().saturating_sub(position) {
             return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
         }
         let mut bytes = vec![0; len];
-        self.file.read_exact_at(position, &mut bytes)?;
+        self.at(position).read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }
 
 pub(super) struct Chunk<'a> {
-    pub(super) file: &'a Place,
+    pub(super) file: &'a SharedFile,
     pub(super) metadata: &'a ParquetMetaData,
     pub(super) group: &'a RowGroupMetaData,
     pub(super) stored: &'a ColumnChunkMetaData,
@@ -117,8 +102,46 @@ impl Chunk<'_> {
             && pages.is_none_or(|pages| DICTIONARY_ENCODINGS.iter().any(|&one| pages.is_only(one)))
     }
 
-    /// About how much text a row has, as the reader gives it.
+    pub(super) fn row_count(&self) -> usize {
+        self.group.num_rows() as usize
+    }
+
+    fn pages(&self) -> Result<Box<dyn PageReader>> {
+        Ok(Box::new(SerializedPageReader::new(
+            self.file.clone().into(),
+            self.stored,
+            self.row_count(),
+            None,
+        )?))
+    }
+
+    #[expect(deprecated, reason = "old writers list it for levels that they never store")]
+    fn has_usual_pages(&self) -> bool {
+        let others = [Encoding::PLAIN, Encoding::RLE, Encoding::BIT_PACKED];
+        self.stored
+            .encodings()
+            .all(|encoding| DICTIONARY_ENCODINGS.contains(&encoding) || others.contains(&encoding))
+    }
+
+    /// `None` if only the Arrow [`reader`](Self::reader) can read the chunk.
+    pub(super) fn page_decoder(&self, dtype: &DType) -> Option<PageDecoder> {
+        let column = self.stored.column_descr();
+        let plain =
+            Plain::of(column, self.field.data_type(), dtype).filter(|_| self.has_usual_pages())?;
+        let dtype = dtype.with_nullability((column.max_def_level() > 0).into());
+        Some(PageDecoder::new(self.pages().ok()?, plain, dtype))
+    }
+
+    /// About how much text a row has, as it is read.
     pub(super) fn text_per_row(&self) -> usize {
+        match self.field.data_type().is_string() && self.has_usual_pages() {
+            true => self.stored.uncompressed_size().max(0) as usize / self.row_count().max(1),
+            false => self.expanded_text_per_row(),
+        }
+    }
+
+    /// About how much text a row has, as the Arrow [`reader`](Self::reader) gives it.
+    pub(super) fn expanded_text_per_row(&self) -> usize {
         if !self.field.data_type().is_string() {
             return 0;
         }
@@ -146,13 +169,11 @@ impl Chunk<'_> {
 
 impl RowGroups for Chunk<'_> {
     fn num_rows(&self) -> usize {
-        self.group.num_rows() as usize
+        self.row_count()
     }
 
     fn column_chunks(&self, _only: usize) -> Result<Box<dyn PageIterator>> {
-        let file = Arc::new(self.file.clone());
-        let pages = SerializedPageReader::new(file, self.stored, self.num_rows(), None)?;
-        Ok(Box::new(OneChunk(Some(Box::new(pages)))))
+        Ok(Box::new(OneChunk(Some(self.pages()?))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {

@@ -6,7 +6,6 @@ use std::io::{BufReader, Seek};
 use arrow_array::RecordBatchReader;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, SchemaRef};
-use decilane_array::Condition;
 use decilane_arrow::{from_arrow_schema, from_record_batch};
 use decilane_dtype::Result;
 
@@ -15,7 +14,7 @@ use super::read_stream::pieces;
 use super::{column_names, guarded, is_text, unreadable_type};
 use crate::Scan;
 use crate::progress::{Extent, Progress};
-use crate::source::{Source, Wanted, positions_of};
+use crate::source::{RowFilter, Source, Wanted, positions_of};
 
 type Batches = Box<dyn RecordBatchReader + Send>;
 
@@ -60,7 +59,7 @@ impl Source for IpcSource {
         unreadable_type(&self.schema, position)
     }
 
-    fn scan(&mut self, columns: &[Wanted], _: Condition, progress: Progress) -> Result<Scan> {
+    fn scan(&mut self, columns: &[Wanted], _: RowFilter, progress: Progress) -> Result<Scan> {
         let (title, positions) = (self.title.clone(), positions_of(columns));
         let schema = from_arrow_schema(&guarded(&title, || self.schema.project(&positions))?)?;
         let extent = Extent::Bytes(guarded(&title, || self.file.try_clone())?);

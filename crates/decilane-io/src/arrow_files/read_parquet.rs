@@ -1,40 +1,46 @@
 //! Reading Parquet: row groups side by side, and the columns of each too.
 
 use std::fs::File;
+use std::ops::Range;
 use std::sync::Arc;
 
-use decilane_array::{ArrayRef, Batch, Condition, Schema};
-use decilane_arrow::{from_arrow_schema, from_record_batch};
-use decilane_dtype::{DType, Result, bail};
+use decilane_array::{ArrayRef, Batch, Schema};
+use decilane_arrow::from_arrow_schema;
+use decilane_dtype::Result;
 use decilane_threads::{JobQueue, side_by_side};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 
-use super::parquet_chunk::{BYTES_PER_VALUE, Chunk, Place};
+use super::early_filter::EarlyFilter;
+use super::parquet_chunk::{BYTES_PER_VALUE, Chunk};
+use super::parquet_column::{ColumnReader, Target};
 use super::parquet_schema::Columns;
 use super::row_groups::{RowGroup, row_groups};
 use super::{column_names, guarded, is_text, unreadable_type};
 use crate::progress::{Extent, Progress};
-use crate::source::{Source, Wanted, positions_of};
+use crate::shared_file::SharedFile;
+use crate::source::{RowFilter, Source, Wanted, positions_of};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan};
 
+/// After a batch in which the early filter spared nothing, it rests for so many.
+const BATCHES_OF_REST: u32 = 7;
+
 /// A job stops once it has decoded this much, and another goes on with its row group.
-const JOB_BYTES: usize = 12 << 20;
+const JOB_BYTES: usize = 4 << 20;
 /// However many columns there are, a batch of short values has this many rows.
 const LEAST_ROWS: usize = 1024;
 
 pub(super) struct ParquetFile {
     /// The file's name and format.
     pub(super) title: String,
-    file: Place,
+    pub(super) file: SharedFile,
     pub(super) metadata: ParquetMetaData,
     pub(super) columns: Columns,
 }
 
 pub(crate) fn open_parquet(file: File, name: String) -> Result<Box<dyn Source>> {
     let title = format!("{name} as Parquet");
-    let file = guarded(&title, || Place::start_of(file))?;
+    let file = guarded(&title, || SharedFile::start_of(file))?;
     let metadata = guarded(&title, || ParquetMetaDataReader::new().parse_and_finish(&file))?;
     let columns = guarded(&title, || Columns::of(metadata.file_metadata()))?;
     Ok(Box::new(Arc::new(ParquetFile { title, file, metadata, columns })))
@@ -53,18 +59,19 @@ impl Source for Arc<ParquetFile> {
         unreadable_type(&self.columns.schema, position)
     }
 
-    fn scan(
-        &mut self,
-        columns: &[Wanted],
-        condition: Condition,
-        progress: Progress,
-    ) -> Result<Scan> {
+    fn scan(&mut self, columns: &[Wanted], filter: RowFilter, progress: Progress) -> Result<Scan> {
         let rows = self.metadata.file_metadata().num_rows().unsigned_abs();
         let positions = positions_of(columns);
         let schema = guarded(&self.title, || self.columns.schema.project(&positions))?;
         let schema = from_arrow_schema(&schema)?;
-        let groups = row_groups(self, &condition, &positions)?;
-        let shared = Arc::new(Shared { source: self.clone(), positions, schema: schema.clone() });
+        let groups = row_groups(self, &filter.condition, &positions)?;
+        let early_filter = filter.early.and_then(|query| EarlyFilter::new(&query, &schema));
+        let shared = Arc::new(Shared {
+            source: self.clone(),
+            positions,
+            schema: schema.clone(),
+            early_filter,
+        });
 
         let (mut groups, mut queue, mut ready) =
             (groups.into_iter(), JobQueue::default(), Vec::new().into_iter());
@@ -96,6 +103,7 @@ struct Shared {
     source: Arc<ParquetFile>,
     positions: Vec<usize>,
     schema: Schema,
+    early_filter: Option<EarlyFilter>,
 }
 
 impl Shared {
@@ -121,14 +129,15 @@ struct Decoder {
     group: RowGroup,
     /// It is settled by the first job.
     batch_rows: Option<usize>,
-    /// One for each column. It lives from the group's first batch to its last.
-    readers: Vec<Option<ParquetRecordBatchReader>>,
+    readers: Vec<ColumnReader>,
+    /// The batches that are still read without the early filter.
+    rest: u32,
 }
 
 impl Decoder {
     fn new(shared: Arc<Shared>, group: RowGroup) -> Self {
-        let readers = shared.positions.iter().map(|_| None).collect();
-        Self { shared, group, batch_rows: None, readers }
+        let readers = shared.positions.iter().map(|_| ColumnReader::default()).collect();
+        Self { shared, group, batch_rows: None, readers, rest: 0 }
     }
 
     /// The batches of a job, and the pages that its readers hold.
@@ -137,71 +146,82 @@ impl Decoder {
     }
 
     fn decode(mut self) -> (Vec<Result<Batch>>, Option<Self>) {
-        let (mut batches, mut bytes) = (Vec::new(), 0);
-        while !self.group.rows.is_empty() && bytes < JOB_BYTES {
-            let start = self.group.rows.start;
-            match self.next_batch() {
-                Ok(batch) => {
-                    bytes += batch.nbytes() + batch.len();
-                    self.group.rows.start += batch.len() as u64;
-                    batches.push(Ok(batch.starting_at(start)));
+        let mut batches = Vec::new();
+        let mut bytes = 0;
+        while !self.group.wanted.is_empty() && bytes < JOB_BYTES {
+            match self.next_batches() {
+                Ok(next) => {
+                    bytes += next.iter().map(|batch| batch.nbytes() + batch.len()).sum::<usize>();
+                    batches.extend(next.into_iter().map(Ok));
                 }
                 Err(error) => {
-                    batches.push(Err(error.offset_row(start)));
+                    batches.push(Err(error));
                     return (batches, None);
                 }
             }
         }
-        (batches, Some(self).filter(|decoder| !decoder.group.rows.is_empty()))
+        (batches, Some(self).filter(|decoder| !decoder.group.wanted.is_empty()))
     }
 
-    fn next_batch(&mut self) -> Result<Batch> {
-        let (shared, group) = (&*self.shared, self.group.index);
-        let title = &shared.source.title;
-        let settle = || guarded(title, || Ok::<_, ParquetError>(shared.batch_rows(group)));
+    fn next_rows(&mut self) -> Result<Range<usize>> {
+        let settle = || {
+            guarded(&self.shared.source.title, || {
+                Ok::<_, ParquetError>(self.shared.batch_rows(self.group.index))
+            })
+        };
         let batch_rows = self.batch_rows.map_or_else(settle, Ok)?;
         self.batch_rows = Some(batch_rows);
-        let rows_left = self.group.rows.end - self.group.rows.start;
-        let len = rows_left.min(batch_rows as u64) as usize;
-
-        let columns = self.readers.iter_mut().zip(&shared.positions).zip(shared.schema.fields());
-        let columns = side_by_side(columns, |((slot, &position), field)| {
-            let read = guarded(title, || {
-                let open = || shared.chunk(group, position).reader(len);
-                let mut reader = slot.take().map_or_else(open, Ok)?;
-                let batch = reader.next().transpose()?;
-                *slot = Some(reader).filter(|_| (len as u64) < rows_left);
-                Ok::<_, ParquetError>(batch)
-            });
-            let place = format_args!("the damage is in row group {}", group + 1);
-            match read.map_err(|error| error.in_column(field.name()).with_hint(place))? {
-                Some(batch) if batch.num_rows() == len => {
-                    with_nullability(&from_record_batch(&batch)?.columns()[0], field.dtype())
-                }
-                _ => bail!(
-                    InvalidData,
-                    "cannot read {title}: a column is not as long as its row group"
-                ),
-            }
-        });
-        Batch::try_new(shared.schema.clone(), columns.into_iter().collect::<Result<_>>()?, len)
+        let wanted = &mut self.group.wanted[0];
+        let rows = wanted.start..wanted.end.min(wanted.start + batch_rows);
+        wanted.start = rows.end;
+        self.group.wanted.pop_front_if(|wanted| wanted.start == wanted.end);
+        Ok(rows)
     }
-}
 
-/// A dictionary comes as nullable, whatever its column is.
-fn with_nullability(column: &ArrayRef, dtype: &DType) -> Result<ArrayRef> {
-    let required = |part: &ArrayRef| {
-        decilane_array::cast(
-            part,
-            &part.dtype().with_nullability(dtype.nullability()),
-            Default::default(),
-        )
-    };
-    match column.downcast::<decilane_array::DictArray>().filter(|_| !dtype.is_nullable()) {
-        Some(dict) => {
-            decilane_array::DictArray::try_new(required(dict.codes())?, required(dict.values())?)
-                .map(Into::into)
+    /// The next rows, without the stretches that the early filter rules out.
+    fn next_batches(&mut self) -> Result<Vec<Batch>> {
+        let (rows, shared) = (self.next_rows()?, self.shared.clone());
+        let Some(filter) = shared.early_filter.as_ref().filter(|_| self.rest == 0) else {
+            self.rest = self.rest.saturating_sub(1);
+            let columns = self.read(rows.clone(), |_| true)?;
+            return Ok(vec![self.batch(columns, rows)?]);
+        };
+        let tested = self.read(rows.clone(), |column| filter.tests(column))?;
+        let needed = filter.needed_rows(&tested, rows.len());
+        if needed.first() == Some(&(0..rows.len())) {
+            self.rest = BATCHES_OF_REST;
         }
-        None => Ok(column.clone()),
+        let complete = |stretch: Range<usize>| {
+            let in_group = rows.start + stretch.start..rows.start + stretch.end;
+            let mut others =
+                self.read(in_group.clone(), |column| !filter.tests(column))?.into_iter();
+            let mut tested = tested.iter().map(|column| column.slice(stretch.clone()));
+            let columns = (0..shared.positions.len()).filter_map(|column| {
+                if filter.tests(column) { tested.next() } else { others.next().map(Ok) }
+            });
+            self.batch(columns.collect::<Result<_>>()?, in_group)
+        };
+        needed.into_iter().map(complete).collect()
+    }
+
+    fn read(
+        &mut self,
+        rows: Range<usize>,
+        is_chosen: impl Fn(usize) -> bool,
+    ) -> Result<Vec<ArrayRef>> {
+        let (shared, group) = (&*self.shared, self.group.index);
+        let readers = self.readers.iter_mut().enumerate().filter(|&(column, _)| is_chosen(column));
+        let columns = side_by_side(readers, |(column, reader)| {
+            let (chunk, field) =
+                (shared.chunk(group, shared.positions[column]), &shared.schema.fields()[column]);
+            reader.read(&Target { chunk, field, title: &shared.source.title, group }, rows.clone())
+        });
+        let first_row = self.group.first_row + rows.start as u64;
+        columns.into_iter().collect::<Result<_>>().map_err(|error| error.offset_row(first_row))
+    }
+
+    fn batch(&self, columns: Vec<ArrayRef>, rows: Range<usize>) -> Result<Batch> {
+        let batch = Batch::try_new(self.shared.schema.clone(), columns, rows.len())?;
+        Ok(batch.starting_at(self.group.first_row + rows.start as u64))
     }
 }

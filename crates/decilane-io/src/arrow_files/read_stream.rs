@@ -3,8 +3,8 @@
 use arrow_array::RecordBatch;
 use arrow_array::cast::AsArray;
 use arrow_schema::SchemaRef;
+use decilane_array::Batch;
 use decilane_array::internal::BatchInternals;
-use decilane_array::{Batch, Condition};
 use decilane_arrow::{from_arrow_schema, from_record_batch};
 use decilane_dtype::Result;
 use decilane_threads::in_order;
@@ -12,7 +12,7 @@ use decilane_threads::in_order;
 use super::{column_names, guarded, is_text};
 use crate::inference::{Findings, examine_batches};
 use crate::progress::{Extent, Progress};
-use crate::source::{Source, Wanted, positions_of};
+use crate::source::{RowFilter, Source, Wanted, positions_of};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan, ScanOptions};
 
 const TITLE: &str = "the Arrow stream";
@@ -59,7 +59,7 @@ impl Source for StreamSource {
         examine_batches(columns, cut, options)
     }
 
-    fn scan(&mut self, columns: &[Wanted], _: Condition, progress: Progress) -> Result<Scan> {
+    fn scan(&mut self, columns: &[Wanted], _: RowFilter, progress: Progress) -> Result<Scan> {
         let positions = positions_of(columns);
         let schema = from_arrow_schema(&guarded(TITLE, || self.schema.project(&positions))?)?;
         let seen = std::mem::take(&mut self.seen).into_iter().map(Ok);

@@ -11,10 +11,11 @@ use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, compute_leaves};
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
 
 use super::failed;
+use super::parquet_dictionary::is_worth_a_dictionary;
 use crate::writer::{Sink, WriteReport};
 
 /// A row group ends once its rows take this much memory, or are this many.
@@ -29,7 +30,6 @@ struct Encoder {
     /// The types in the file.
     schema: Schema,
     arrow_schema: arrow_schema::SchemaRef,
-    properties: WriterProperties,
 }
 
 struct ParquetSink {
@@ -53,16 +53,10 @@ pub(crate) fn create_parquet(file: File, name: String, schema: &Schema) -> Resul
         .map(|field| Ok(Field::new(field.name(), parquet_type(field.dtype())?)));
     let schema = fields.collect::<Result<Schema>>()?;
     let arrow_schema = Arc::new(to_arrow_schema(&schema)?);
-    // An index of the pages would be held in memory until the file ends.
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(Default::default()))
-        .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_offset_index_disabled(true)
-        .build();
-    let (file, _) = ArrowWriter::try_new(file, arrow_schema.clone(), Some(properties.clone()))
+    let (file, _) = ArrowWriter::try_new(file, arrow_schema.clone(), Some(properties().build()))
         .and_then(ArrowWriter::into_serialized_writer)
         .map_err(|cause| failed(&name, cause))?;
-    let encoder = Arc::new(Encoder { name, schema, arrow_schema, properties });
+    let encoder = Arc::new(Encoder { name, schema, arrow_schema });
     let (held, held_bytes, rows_written, groups_started, pending) = Default::default();
     Ok(Box::new(ParquetSink {
         encoder,
@@ -73,6 +67,10 @@ pub(crate) fn create_parquet(file: File, name: String, schema: &Schema) -> Resul
         groups_started,
         pending,
     }))
+}
+
+fn properties() -> WriterPropertiesBuilder {
+    WriterProperties::builder().set_compression(Compression::ZSTD(Default::default()))
 }
 
 /// Parquet has neither negative scales nor timestamps in seconds. These types hold the same values.
@@ -92,9 +90,15 @@ fn parquet_type(dtype: &DType) -> Result<DType> {
 
 impl Encoder {
     /// The table's own factory starts the writers of all columns at once, at 72 KiB each.
-    fn writer_for(&self, index: usize, group: usize) -> Result<ArrowColumnWriter, ParquetError> {
+    fn writer_for(
+        &self,
+        index: usize,
+        group: usize,
+        has_dictionary: bool,
+    ) -> Result<ArrowColumnWriter, ParquetError> {
+        let properties = properties().set_dictionary_enabled(has_dictionary).build();
         let column = self.arrow_schema.project(&[index])?.into();
-        let alone = ArrowWriter::try_new(std::io::sink(), column, Some(self.properties.clone()))?;
+        let alone = ArrowWriter::try_new(std::io::sink(), column, Some(properties))?;
         let (_, factory) = alone.into_serialized_writer()?;
         Ok(factory.create_column_writers(group)?.pop().expect("a flat column has one writer"))
     }
@@ -102,7 +106,10 @@ impl Encoder {
     fn encode(&self, group: usize, batches: &[Batch]) -> Result<Vec<ArrowColumnChunk>> {
         let failed = |cause| failed(&self.name, cause);
         let chunks = side_by_side(self.schema.fields().iter().enumerate(), |(index, field)| {
-            let mut writer = self.writer_for(index, group).map_err(failed)?;
+            let pieces = Vec::from_iter(batches.iter().map(|batch| batch.columns()[index].clone()));
+            // A fault in the column is met again below, where its row is known.
+            let has_dictionary = is_worth_a_dictionary(&pieces).unwrap_or(true);
+            let mut writer = self.writer_for(index, group, has_dictionary).map_err(failed)?;
             for batch in batches {
                 let column =
                     cast(&batch.columns()[index], field.dtype(), CastOptions::new().exact())

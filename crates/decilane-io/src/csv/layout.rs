@@ -26,14 +26,14 @@ impl Layout {
         usual: u8,
         header_line: Option<u64>,
         name: &str,
-        open: impl Fn(u8) -> Result<Records>,
+        open: impl Fn(u8) -> Records,
     ) -> Result<Self> {
         let (mut readings, mut usual_error) = (Vec::new(), None);
         for delimiter in
             std::iter::once(usual).chain(DELIMITERS.into_iter().filter(|&other| other != usual))
         {
             // An error in a row is met again, and reported, when the rows are read.
-            let (mut sample, error) = sample(open(delimiter)?.skip_to(header_line.unwrap_or(1))?);
+            let (mut sample, error) = sample(open(delimiter).skip_to(header_line.unwrap_or(1))?);
             sample.drain(..if header_line.is_some() { 0 } else { title_count(&sample) });
             let Some((header, rows)) = sample.split_first() else {
                 usual_error = usual_error.or(error.filter(|_| delimiter == usual));

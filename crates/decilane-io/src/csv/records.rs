@@ -1,4 +1,4 @@
-//! Cutting text into records and cells.
+//! Cutting any text into records and cells, a byte at a time. This defines how CSV is read.
 //!
 //! The `csv` crates take a quote after a space as text, and join whatever follows a closing quote
 //! to the cell, so that one stray quote swallows rows without an error.
@@ -6,7 +6,6 @@
 use std::io::{BufRead, BufReader, Read};
 
 use decilane_dtype::{Error, Result, bail, error};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// With these limits, a quote that is never closed cannot pull a whole file into memory.
 const MAX_RECORD_BYTES: usize = 64 << 20;
@@ -22,7 +21,8 @@ pub(super) struct Records {
     ends: Vec<usize>,
     /// The line on which the record starts, and the one being read, from 1.
     pub(super) first_line: u64,
-    line: u64,
+    pub(super) line: u64,
+    pub(super) bytes_read: u64,
     pub(super) follows_blank: bool,
 }
 
@@ -32,11 +32,10 @@ fn ends_line(byte: u8) -> bool {
 
 impl Records {
     pub(super) fn new(input: impl Read + Send + 'static, name: &str, delimiter: u8) -> Self {
-        // This drops a byte-order mark, and decodes UTF-16 if the mark says so.
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
         Self {
             name: name.to_owned(),
-            input: BufReader::with_capacity(1 << 16, Box::new(text)),
+            input: BufReader::with_capacity(1 << 16, Box::new(input)),
+            bytes_read: 0,
             delimiter,
             text: Vec::new(),
             ends: Vec::new(),
@@ -136,7 +135,7 @@ impl Records {
             let len = input.iter().position(|&byte| stops(byte)).unwrap_or(input.len());
             let stop = input.get(len).copied();
             self.text.extend_from_slice(&input[..len]);
-            self.input.consume(len + usize::from(stop.is_some()));
+            self.consume(len + usize::from(stop.is_some()));
             if self.text.len() > MAX_RECORD_BYTES || self.ends.len() >= MAX_CELLS {
                 return Err(self.too_long());
             } else if stop.is_some() || len == 0 {
@@ -155,8 +154,14 @@ impl Records {
     fn take(&mut self, byte: u8) -> Result<bool> {
         self.refill()?;
         let is_next = self.input.buffer().first() == Some(&byte);
-        self.input.consume(is_next.into());
+        self.consume(is_next.into());
         Ok(is_next)
+    }
+
+    #[inline]
+    fn consume(&mut self, len: usize) {
+        self.input.consume(len);
+        self.bytes_read += len as u64;
     }
 
     #[inline]
@@ -185,18 +190,12 @@ impl Records {
         &self.text[if index == 0 { 0 } else { self.ends[index - 1] }..self.ends[index]]
     }
 
-    /// The position of a cell of the record for each comma that it holds.
-    pub(super) fn cells_with_commas(&self) -> impl Iterator<Item = usize> {
-        let cell_at = |comma| self.ends.partition_point(|&end| end <= comma);
-        memchr::memchr_iter(b',', &self.text).map(cell_at)
-    }
-
     /// The line on which the record starts, and the file's name.
     pub(super) fn place(&self) -> String {
-        self.place_of(self.first_line)
+        place_of(self.first_line, &self.name)
     }
+}
 
-    pub(super) fn place_of(&self, line: u64) -> String {
-        format!("line {line} of {}", self.name)
-    }
+pub(super) fn place_of(line: u64, name: &str) -> String {
+    format!("line {line} of {name}")
 }

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use decilane_dtype::{DType, Nullability, Result, Scalar};
+use decilane_dtype::internal::parse_iso_date;
+use decilane_dtype::{DType, Nullability, Result};
+use decilane_lanes::internal::{DigitLimits, SpanColumn, count_plain_numbers};
 
 use super::habits::ColumnHabits;
 use super::notation::DecimalMark;
@@ -13,6 +15,7 @@ const DATE: DType = DType::Date(Nullability::Nullable);
 pub(super) const SAMPLE_LEN: u32 = 1000;
 
 /// What the cells of a column have shown so far.
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Evidence {
     /// The cells that are not empty, up to the size of the sample.
     sampled: u32,
@@ -22,6 +25,7 @@ pub(crate) struct Evidence {
     candidates: Vec<Candidate>,
 }
 
+#[derive(Clone, Debug, PartialEq)]
 struct Candidate {
     reading: Reading,
     /// How many of the sample it takes for numbers.
@@ -75,7 +79,7 @@ impl Evidence {
     }
 
     /// For text that is either numbers or stays text.
-    pub(super) fn of_numbers_only(self) -> Self {
+    pub(crate) fn of_numbers_only(self) -> Self {
         Self { rules_out_bools: true, rules_out_dates: true, ..self }
     }
 
@@ -87,9 +91,8 @@ impl Evidence {
         }
         let is_sampled = self.sampled < SAMPLE_LEN;
         self.sampled += u32::from(is_sampled);
-        self.rules_out_bools = self.rules_out_bools
-            || !(cell.eq_ignore_ascii_case(b"true") || cell.eq_ignore_ascii_case(b"false"));
-        self.rules_out_dates = self.rules_out_dates || !is_date(cell);
+        self.rules_out_bools = self.rules_out_bools || !is_bool(cell);
+        self.rules_out_dates = self.rules_out_dates || parse_iso_date(cell).is_none();
         for candidate in &mut self.candidates {
             if is_sampled {
                 candidate.numbers += u32::from(candidate.reading.observe(cell, place));
@@ -97,6 +100,77 @@ impl Evidence {
                 candidate.reading.observe(cell, place);
             }
         }
+    }
+
+    /// Takes in some cells, and returns the rows from which it has learnt anything.
+    ///
+    /// Knowledge only grows, so a cell that is no news here is none to evidence that knows more. A
+    /// thread can therefore sift a later part of a file with a copy, and the original, shown just the
+    /// news of every part in order, ends up as if it had seen every cell.
+    pub(crate) fn sift(&mut self, SpanColumn { text, spans }: SpanColumn<'_>) -> Vec<usize> {
+        let mut news = Vec::new();
+        let mut row = 0;
+        loop {
+            row += self.count_known(SpanColumn { text, spans: &spans[row..] });
+            let Some(span) = spans.get(row) else {
+                return news;
+            };
+            let before = self.knowledge();
+            self.observe(span.of(text), Place { row, line: None });
+            if self.knowledge() != before {
+                news.push(row);
+            }
+            row += 1;
+        }
+    }
+
+    fn knowledge(&self) -> u64 {
+        let of_readings: u64 =
+            self.candidates.iter().map(|candidate| candidate.reading.knowledge()).sum();
+        of_readings
+            + u64::from(self.sampled)
+            + u64::from(self.rules_out_bools)
+            + u64::from(self.rules_out_dates)
+    }
+
+    /// How many of the first cells are plainly no news.
+    fn count_known(&self, SpanColumn { text, spans }: SpanColumn<'_>) -> usize {
+        let cells = spans.iter().map(|span| span.of(text));
+        let is_not_plain = self.rules_out_bools && self.rules_out_dates;
+        if self.sampled < SAMPLE_LEN {
+            cells.take_while(|cell| cell.is_empty()).count()
+        } else if !self.rules_out_numbers() {
+            self.known_limits()
+                .filter(|_| is_not_plain)
+                .map_or(0, |limits| count_plain_numbers(text, spans, limits))
+        } else if !self.rules_out_bools {
+            cells.take_while(|cell| cell.is_empty() || is_bool(cell)).count()
+        } else if !self.rules_out_dates {
+            cells.take_while(|cell| cell.is_empty() || parse_iso_date(cell).is_some()).count()
+        } else {
+            spans.len()
+        }
+    }
+
+    /// The numbers that are no news to any reading that is left.
+    fn known_limits(&self) -> Option<DigitLimits> {
+        let each = self.candidates.iter().filter(|candidate| candidate.takes_all());
+        let in_both = |a: Option<DigitLimits>, b: Option<DigitLimits>| {
+            Some(DigitLimits { whole: a?.whole.min(b?.whole), fraction: 0, ..a? })
+        };
+        each.map(|candidate| candidate.reading.known_limits()).reduce(in_both)?
+    }
+
+    /// Whether it is text, whatever further cells hold.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.rules_out_numbers() && self.rules_out_bools && self.rules_out_dates
+    }
+
+    /// Whether further cells could still show that it [has decimal commas](Self::has_decimal_commas).
+    pub(crate) fn may_have_decimal_commas(&self) -> bool {
+        self.candidates
+            .iter()
+            .any(|candidate| candidate.reading.mark == DecimalMark::Comma && candidate.takes_all())
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -243,7 +317,6 @@ impl Evidence {
     }
 }
 
-fn is_date(cell: &[u8]) -> bool {
-    matches!(cell, [_, _, _, _, b'-', _, _, b'-', _, _])
-        && str::from_utf8(cell).is_ok_and(|text| Scalar::parse(text, &DATE).is_ok())
+fn is_bool(cell: &[u8]) -> bool {
+    cell.eq_ignore_ascii_case(b"true") || cell.eq_ignore_ascii_case(b"false")
 }

@@ -5,6 +5,8 @@ use decilane_dtype::{
     DType, DecimalDType, Error, ErrorKind, MAX_PRECISION, Nullability, PType, Result, error,
 };
 
+use decilane_lanes::internal::DigitLimits;
+
 use super::notation::{DecimalMark, Spelling, to_plain};
 
 /// Where a cell is, for a message.
@@ -31,7 +33,7 @@ impl Place<'_> {
 }
 
 /// What is wrong with a cell. It becomes an error if the column turns out to be needed as numbers.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Fault {
     kind: ErrorKind,
     pub(super) message: String,
@@ -46,7 +48,7 @@ impl Fault {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Reading {
     pub(super) mark: DecimalMark,
     /// Whether a cell is in more than the plain form.
@@ -101,14 +103,48 @@ impl Reading {
             return true;
         }
         let mut plain = std::mem::take(&mut self.scratch);
-        plain.clear();
         let outcome = self.observe_spelt(&String::from_utf8_lossy(cell), &mut plain, place);
+        plain.clear();
         self.scratch = plain;
         let is_number = outcome.is_ok();
         if let (Err(error), None) = (outcome, &self.first_not_a_number) {
             self.first_not_a_number = place.of(error);
         }
         is_number
+    }
+
+    /// A count that grows whenever the reading learns something.
+    pub(super) fn knowledge(&self) -> u64 {
+        let faults = [
+            &self.first_not_a_number,
+            &self.first_doubt,
+            &self.first_leading_zero,
+            &self.first_code,
+            &self.first_too_wide,
+        ];
+        let flags = [
+            self.is_decorated,
+            self.proves_groups,
+            self.has_fractions,
+            self.has_marks,
+            self.exceeds_i64,
+            self.rules_out_codes,
+            !self.currency.is_empty(),
+        ];
+        let known = flags.into_iter().chain(faults.map(Option::is_some)).map(u64::from);
+        known.sum::<u64>() + self.integer_digits + self.fraction_digits
+    }
+
+    /// The plain numbers from which it would learn nothing, if there are any.
+    pub(super) fn known_limits(&self) -> Option<DigitLimits> {
+        let integer = self.integer_digits.min(u8::MAX.into()) as u32;
+        let knows_marks = self.has_marks && (self.is_decorated || self.mark == DecimalMark::Point);
+        self.rules_out_codes.then_some(DigitLimits {
+            whole: if self.exceeds_i64 { integer } else { integer.min(18) },
+            integer,
+            fraction: if knows_marks { self.fraction_digits.min(u8::MAX.into()) as u32 } else { 0 },
+            mark: self.mark.sign() as u8,
+        })
     }
 
     /// Whether a cell is a simple number within the digits seen so far, as nearly all are.

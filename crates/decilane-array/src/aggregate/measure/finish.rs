@@ -1,9 +1,9 @@
 //! From a measure's state to the values of an aggregate.
 
 use decilane_dtype::internal::{DecimalOverflowInternals, OnFailure};
-use decilane_dtype::{DType, DecimalDType, Result, ResultStorage, i256};
+use decilane_dtype::{DType, DecimalDType, Result, ResultStorage, Rounding, i256};
 use decilane_lanes::internal::{ExactSumInternals, Output};
-use decilane_lanes::{Block, Lanes, block_ranges};
+use decilane_lanes::{Block, ExactSum, Lanes, block_ranges};
 
 use super::{Measure, MeasureKind};
 use crate::aggregate::sortable::array_of_sortables;
@@ -12,7 +12,7 @@ use crate::canonical::default_lane_type;
 use crate::elementwise::decimal_output;
 use crate::internal::CanonicalInternals;
 use crate::numeric::exact_type;
-use crate::{ArrayRef, BitmapBuilder, Canonical, PrimitiveArray};
+use crate::{ArrayRef, BitmapBuilder, Canonical, DecimalArray, PrimitiveArray, Validity};
 
 impl Measure {
     /// An aggregate's value in some groups, given the rows in every group.
@@ -24,6 +24,9 @@ impl Measure {
     ) -> Result<ArrayRef> {
         let count = |group: u32| self.count(group, rows);
         let each = groups.iter().copied();
+        if let Some(sums) = self.narrow_sums(plan, groups, rows) {
+            return Ok(sums);
+        }
         match plan.aggregate {
             Aggregate::Sum | Aggregate::Avg => {
                 let dtype = exact_type(&plan.result)?;
@@ -36,6 +39,33 @@ impl Measure {
             }
             Aggregate::Min | Aggregate::Max => self.extremes(groups, plan.options.storage),
         }
+    }
+
+    /// The sums, without a step through 256 bits, if all fit 128 and their type.
+    fn narrow_sums(&self, plan: &AggregatePlan, groups: &[u32], rows: &[u64]) -> Option<ArrayRef> {
+        let dtype = plan.result.as_decimal().filter(|_| plan.aggregate == Aggregate::Sum)?;
+        let mut totals = vec![0; groups.len()];
+        for (total, &group) in totals.iter_mut().zip(groups) {
+            *total = match self
+                .wide_totals
+                .get(group as usize)
+                .filter(|&&wide| wide != ExactSum::default())
+            {
+                None => self.narrow_totals.get(group as usize).copied().unwrap_or(0),
+                Some(_) => self.total(group).scaled_quotient(0, 1, Rounding::Down)?.to_i128()?,
+            };
+        }
+        let has_values = || groups.iter().map(|&group| self.count(group, rows) > 0);
+        let validity =
+            if has_values().all(|has| has) { Validity::AllValid } else { has_values().collect() };
+        let sums = DecimalArray::try_new(totals, dtype, validity).ok()?;
+        let by_type = dtype.smallest_decimal_value_type();
+        let stored = match plan.options.storage {
+            ResultStorage::ByValue => sums.narrowed_decimal(),
+            ResultStorage::AtLeast(least) => sums.with_storage(by_type.max(least)),
+            _ => sums.with_storage(by_type),
+        };
+        stored.ok().map(Into::into)
     }
 
     /// The values that a group has.

@@ -11,7 +11,7 @@ use std::cmp::Ordering;
 
 use decilane_dtype::{DType, Nullability, PType, Result, bail, i256};
 use decilane_lanes::internal::Growth;
-use decilane_lanes::{Block, ExactSum, LaneVec, Lanes, RowMask, extremes};
+use decilane_lanes::{Block, ExactSum, Lane, LaneVec, Lanes, RowMask, extremes};
 
 pub use self::finish::integer_array;
 pub(super) use self::partial::counts_of;
@@ -23,6 +23,9 @@ use crate::driver::for_each_block;
 use crate::{ArrayRef, ChunkedArray};
 
 pub(super) const COUNT: DType = DType::Primitive(PType::I64, Nullability::NonNullable);
+/// Wider values would often spill from a narrow total.
+const MAX_NARROW_BITS: u32 = 120;
+
 /// What an allocator keeps beside a small allocation.
 const BYTES_PER_ALLOCATION: usize = 16;
 
@@ -79,7 +82,7 @@ pub(super) struct Measure {
     /// The nullable type of the values.
     dtype: DType,
     nulls: Vec<u64>,
-    /// Totals of values of up to 63 bits, which 2^64 rows cannot wrap.
+    /// What would wrap one of these goes to the wide total of its group.
     narrow_totals: Vec<i128>,
     wide_totals: Vec<ExactSum>,
     /// The greatest value of under 63 bits, or `i64::MIN`. For the least, all are complemented.
@@ -220,17 +223,10 @@ impl Measure {
             count_down(grown(&mut self.nulls, groups, 0)?, members, Some(&null_rows))?;
         }
         if let (MeasureKind::Total, Values::Integers(block)) = (self.kind, &input.values) {
-            if block.bits() < 64 {
-                let values = block.to_slice::<i64>(&mut self.scratch);
-                let totals = grown(&mut self.narrow_totals, groups, 0)?;
-                members
-                    .for_each(input.valid, |row, group| totals[group] -= i128::from(values[row]));
-            } else {
-                let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
-                members.for_each(input.valid, |row, group| {
-                    totals[group].add(block.get(row).wrapping_neg())
-                });
-            }
+            let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
+            members.for_each(input.valid, |row, group| {
+                totals[group].add(block.get(row).wrapping_neg())
+            });
         }
         Ok(())
     }
@@ -254,15 +250,51 @@ impl Measure {
                 totals[mask.group].add_block(block, mask.among(valid).as_ref(), &mut unused);
             }
         } else if block.bits() < 64 {
-            let values = block.to_slice::<i64>(&mut self.scratch);
-            let totals = grown(&mut self.narrow_totals, groups, 0)?;
-            members.for_each(valid, |row, group| totals[group] += i128::from(values[row]));
+            self.add_narrow::<i64>(block, valid, members, groups)?;
+        } else if block.bits() <= MAX_NARROW_BITS || block.measured(valid).bits() <= MAX_NARROW_BITS
+        {
+            self.add_narrow::<i128>(block, valid, members, groups)?;
         } else {
             let values = block.to_slice::<i256>(&mut self.scratch);
             let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
             members.for_each(valid, |row, group| totals[group].add(values[row]));
         }
         Ok(())
+    }
+
+    fn add_narrow<T: Lane + Into<i128>>(
+        &mut self,
+        block: Block<'_>,
+        valid: Option<&RowMask>,
+        members: &Members<'_>,
+        groups: usize,
+    ) -> Result<()> {
+        let values = block.to_slice::<T>(&mut self.scratch);
+        let totals = grown(&mut self.narrow_totals, groups, 0)?;
+        let mut spilled = Vec::new();
+        members.for_each(valid, |row, group| match totals[group].checked_add(values[row].into()) {
+            Some(total) => totals[group] = total,
+            None => {
+                spilled.push((group, std::mem::replace(&mut totals[group], values[row].into())))
+            }
+        });
+        spilled.into_iter().try_for_each(|(group, total)| {
+            self.wide_total(group).map(|wide| wide.add(total.into()))
+        })
+    }
+
+    #[inline]
+    fn add_to_total(&mut self, group: usize, value: i128) -> Result<()> {
+        let total = &mut grown(&mut self.narrow_totals, group + 1, 0)?[group];
+        match total.checked_add(value) {
+            Some(sum) => *total = sum,
+            None => self.wide_total(group)?.add(value.into()),
+        }
+        Ok(())
+    }
+
+    fn wide_total(&mut self, group: usize) -> Result<&mut ExactSum> {
+        Ok(&mut grown(&mut self.wide_totals, group + 1, ExactSum::default())?[group])
     }
 
     fn wanted_order(&self) -> Ordering {

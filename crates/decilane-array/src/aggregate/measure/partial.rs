@@ -6,9 +6,9 @@ use decilane_dtype::{
 use decilane_lanes::internal::ExactSumInternals;
 use decilane_lanes::{BLOCK_LEN, ExactSum, RowMask};
 
-use super::{COUNT, Measure, MeasureKind, integer_array};
+use super::{COUNT, Measure, MeasureKind, integer_array, offer_wide};
 use crate::aggregate::members::Members;
-use crate::aggregate::states::for_each_input;
+use crate::aggregate::states::{GroupMove, for_each_input};
 use crate::aggregate::stores::grown;
 use crate::{Array, ArrayRef, Buffer, DecimalArray, PrimitiveArray};
 
@@ -75,33 +75,69 @@ impl Measure {
             let (high, low) = (high.execute::<DecimalArray>()?, low.execute::<PrimitiveArray>()?);
             for (row, &low) in low.buffer::<u64>()?.iter().enumerate() {
                 let high = high.unscaled(row).unwrap_or_default();
-                self.merge_total(high, low, rows[row] as u64, ids[row] as usize, groups)?;
+                self.merge_total(high, low, rows[row] as u64, ids[row] as usize)?;
             }
         }
         Ok(rest)
     }
 
-    fn merge_total(
+    /// Takes in some groups of another measure of the same kind and type, when it has so many `groups`.
+    pub(in crate::aggregate) fn absorb(
         &mut self,
-        high: i256,
-        low: u64,
-        rows: u64,
-        group: usize,
+        other: &Self,
+        moves: &[GroupMove],
         groups: usize,
     ) -> Result<()> {
+        /// Each move with the item of its group, where the store has one.
+        fn moved<'a, T>(
+            store: &'a [T],
+            moves: &'a [GroupMove],
+        ) -> impl Iterator<Item = (usize, &'a T)> {
+            let moves = if store.is_empty() { &[] } else { moves };
+            moves.iter().filter_map(|each| Some((each.to as usize, store.get(each.from as usize)?)))
+        }
+        for (group, nulls) in moved(&other.nulls, moves) {
+            grown(&mut self.nulls, groups, 0)?[group] += nulls;
+        }
+        if !other.narrow_totals.is_empty() {
+            grown(&mut self.narrow_totals, groups, 0)?;
+        }
+        for (group, &total) in moved(&other.narrow_totals, moves) {
+            self.add_to_total(group, total)?;
+        }
+        for (group, total) in moved(&other.wide_totals, moves) {
+            self.wide_total(group)?.merge(total);
+        }
+        for (group, &value) in moved(&other.narrow_extremes, moves) {
+            let best = &mut grown(&mut self.narrow_extremes, groups, i64::MIN)?[group];
+            *best = value.max(*best);
+        }
+        let order = self.wanted_order();
+        for (group, value) in moved(&other.wide_extremes, moves) {
+            let best = &mut grown(&mut self.wide_extremes, groups, None)?[group];
+            value.inspect(|&value| offer_wide(best, value, order));
+        }
+        for (group, value) in moved(&other.sortable_extremes, moves) {
+            grown(&mut self.sortable_extremes, groups, None)?;
+            value.as_deref().map_or(Ok(()), |value| self.offer_sortable(group, value))?;
+        }
+        Ok(())
+    }
+
+    fn merge_total(&mut self, high: i256, low: u64, rows: u64, group: usize) -> Result<()> {
         let row_bits = rows.checked_ilog2().unwrap_or(0);
         let total = high
             .to_i128()
             .and_then(|high| high.checked_mul(1 << 64))
             .map(|high| high + i128::from(low));
         if let Some(total) = total.filter(|total| total.unsigned_abs() <= u128::from(rows) << 63) {
-            grown(&mut self.narrow_totals, groups, 0)?[group] += total;
+            self.add_to_total(group, total)?;
         } else if rows > 0 && high.significant_bits() + 64 <= row_bits + 254 {
             let mut total = ExactSum::default();
             total.add(high);
             total.shift_word();
             total.add(low.into());
-            grown(&mut self.wide_totals, groups, ExactSum::default())?[group].merge(&total);
+            self.wide_total(group)?.merge(&total);
         } else {
             bail!(InvalidData, "a partial result has a total beyond what its rows can add up to");
         }

@@ -1,0 +1,46 @@
+//! A file that several threads read at once.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use positioned_io::ReadAt;
+
+/// A place in a file. Unlike the clones of a `File`, those of this do not move each other's.
+///
+/// It ends where the file did when it was opened. If that has shrunk since, reading is an error.
+#[derive(Clone)]
+pub(crate) struct SharedFile {
+    file: Arc<File>,
+    len: u64,
+    position: u64,
+}
+
+impl SharedFile {
+    pub(crate) fn start_of(file: File) -> io::Result<Self> {
+        Ok(Self { len: file.metadata()?.len(), file: file.into(), position: 0 })
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.len
+    }
+
+    pub(crate) fn at(&self, position: u64) -> Self {
+        Self { position, ..self.clone() }
+    }
+}
+
+impl Read for SharedFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.len.saturating_sub(self.position).min(buffer.len() as u64) as usize;
+        let count = self.file.read_at(self.position, &mut buffer[..wanted])?;
+        if count == 0 && wanted > 0 {
+            return Err(io::Error::new(
+                io::ErrorKind::UnexpectedEof,
+                "the file has shrunk while it was read",
+            ));
+        }
+        self.position += count as u64;
+        Ok(count)
+    }
+}

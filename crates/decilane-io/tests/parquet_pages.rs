@@ -106,7 +106,11 @@ fn our_files_have_a_page_index_and_pages_that_no_row_needs_are_skipped() {
     let column = |value: fn(i64) -> i64| {
         decilane_array::PrimitiveArray::from(Vec::from_iter((0..300_000).map(value))).into_array()
     };
-    let columns = [("id", column(|row| row)), ("cents", column(|row| row + 100))];
+    let columns = [
+        ("id", column(|row| row)),
+        ("left", column(|row| 300_000 - row)),
+        ("cents", column(|row| row + 100)),
+    ];
     let batch = Batch::from_columns(columns).unwrap();
     let mut writer = TableWriter::create(&path, batch.schema(), &WriteOptions::new()).unwrap();
     writer.write(&batch).unwrap();
@@ -117,10 +121,10 @@ fn our_files_have_a_page_index_and_pages_that_no_row_needs_are_skipped() {
     let [group] = metadata.row_groups() else { panic!("there should be one row group") };
     assert!(group.columns().iter().all(|column| column.column_index_range().is_some()));
 
-    // The index leaves one page. It says nothing of a remainder, so that filter has to run.
+    // The index leaves one page. It says nothing of two columns being equal, so that filter has to run.
     assert!(rows_read(&path, "id >= 150000 and id < 150002 and cents > 0") <= 21_000);
-    assert!(rows_read(&path, "id % 200000 = 150000") <= 8192);
-    assert_eq!(values(&path, "cents", "id % 200000 = 150000").unwrap(), ["150100"]);
+    assert!(rows_read(&path, "id = left") <= 8192);
+    assert_eq!(values(&path, "cents", "id = left").unwrap(), ["150100"]);
     let error = values(&path, "cents / (id - 250000)", "id >= 249000").unwrap_err();
     assert_eq!(error.row(), Some(250_000));
 }

@@ -6,7 +6,7 @@
 use decilane_array::encoding::for_each_block;
 use decilane_array::internal::Sortable;
 use decilane_array::{Array, ArrayRef, ChunkedArray, PrimitiveArray};
-use decilane_dtype::{DType, Result};
+use decilane_dtype::{DType, Result, i256};
 use decilane_lanes::{LaneVec, RowMask};
 use parquet::file::properties::DEFAULT_DICTIONARY_PAGE_SIZE_LIMIT;
 
@@ -24,9 +24,7 @@ pub(super) fn is_worth_a_dictionary(pieces: &[ArrayRef]) -> Result<bool> {
     let column =
         ChunkedArray::try_new(pieces[0].dtype().clone(), pieces.iter().cloned())?.into_array();
     let sample = column.take(&PrimitiveArray::from(sampled_rows(len)).into_array())?;
-    let (sortable, validity) = (Sortable::of(&sample)?, sample.validity()?);
-    let valid_rows = (0..sample.len()).filter(|&row| validity.is_valid(row));
-    let mut values = Vec::from_iter(valid_rows.map(|row| sortable.get(row)));
+    let mut values = valid_values(&sample)?;
     if values.len() < SAMPLE_LEN / 2 {
         return Ok(true);
     }
@@ -38,8 +36,8 @@ pub(super) fn is_worth_a_dictionary(pieces: &[ArrayRef]) -> Result<bool> {
     let equal_pairs: f64 = values.chunk_by(|a, b| a == b).map(|equal| pairs_of(equal.len())).sum();
     let distinct = 1.0 / (equal_pairs / pairs_of(values.len()) + 1.0 / len as f64);
 
-    let value_bytes = match &sortable {
-        Sortable::Text(_) => 4 + values.iter().map(|text| text.len()).sum::<usize>() / values.len(),
+    let value_bytes = match column.dtype() {
+        DType::Utf8(_) => 4 + values.iter().map(Vec::len).sum::<usize>() / values.len(),
         _ => 4,
     };
     let capacity = (DEFAULT_DICTIONARY_PAGE_SIZE_LIMIT / value_bytes) as f64;
@@ -55,6 +53,23 @@ pub(super) fn is_worth_a_dictionary(pieces: &[ArrayRef]) -> Result<bool> {
         }
         None => Ok(true),
     }
+}
+
+/// Strings that are equal where the values are.
+fn valid_values(sample: &ArrayRef) -> Result<Vec<Vec<u8>>> {
+    if !sample.dtype().is_integer_backed() {
+        let (sortable, validity) = (Sortable::of(sample)?, sample.validity()?);
+        let valid_rows = (0..sample.len()).filter(|&row| validity.is_valid(row));
+        return Ok(valid_rows.map(|row| sortable.get(row).to_vec()).collect());
+    }
+    let (mut values, mut scratch) = (Vec::new(), LaneVec::default());
+    for_each_block(sample, |block, valid| {
+        let numbers = block.to_slice::<i256>(&mut scratch);
+        let valid = valid.copied().unwrap_or(RowMask::first(numbers.len()));
+        valid.for_each(|row| values.push(numbers[row].to_le_bytes().to_vec()));
+        Ok(())
+    })?;
+    Ok(values)
 }
 
 /// Of a value that Parquet stores as an integer.

@@ -148,7 +148,8 @@ impl Cells {
         let mut spans = std::mem::take(&mut self.spans);
         let text = &self.text[self.start..];
         spans.resize(self.len, Span::default());
-        let least_edge = find_spans(text, &self.ends[position..], self.stride, &mut spans);
+        let ends = self.ends.get(position..).unwrap_or_default();
+        let least_edge = find_spans(text, ends, self.stride, &mut spans);
 
         // Quotes and all spaces come before this.
         let mut may_have_spaces = least_edge < b'#';

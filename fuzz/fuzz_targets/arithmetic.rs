@@ -1,4 +1,4 @@
-//! Operators on any two columns in any encodings, against the oracle of the conformance suite.
+//! Operators and formulas on any two columns in any encodings, against the oracle of the conformance suite.
 
 #![no_main]
 
@@ -109,7 +109,9 @@ fn dtype(input: &mut Unstructured<'_>) -> Result<DecimalDType> {
 
 /// A fused formula and a range give what the array kernels give, one after another.
 fn check_query(input: &mut Unstructured<'_>, a: &ArrayRef, b: &ArrayRef) -> Result<()> {
-    let (inner, outer) = (*input.choose(&NumericOp::ALL)?, *input.choose(&NumericOp::ALL)?);
+    // A formula with a quotient is exact throughout, as the kernels one after another are not.
+    let stepwise_ops = [NumericOp::Add, NumericOp::Sub, NumericOp::Mul, NumericOp::Rem];
+    let (inner, outer) = (*input.choose(&stepwise_ops)?, *input.choose(&stepwise_ops)?);
     let (op, bound) = (*input.choose(&CompareOp::ALL)?, b.scalar_at(0).unwrap());
     let batch = Batch::from_columns([("a", a.clone()), ("b", b.clone())]).unwrap();
     let evaluate = |text: String| {
@@ -141,6 +143,7 @@ fn check(input: &mut Unstructured<'_>) -> Result<()> {
     let rhs_type = if input.arbitrary()? { dtype(input)? } else { lhs_type };
     let (lhs, rhs) = (column(input, lhs_type, len)?, column(input, rhs_type, len)?);
     decilane_conformance::check_pair(&lhs, &rhs, seed.into());
+    decilane_conformance::check_formula(&[lhs.clone(), rhs.clone()], seed.into());
     check_query(input, &lhs, &rhs)
 }
 

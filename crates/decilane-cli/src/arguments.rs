@@ -31,10 +31,13 @@ Examples:
 
 Expressions:
   + - * / %   = != < <= > >=   and or not   is [not] null   between   in   case when
-  round(x, scale, 'mode')   multiply(a, b, scale, 'mode')   divide(a, b, scale, 'mode')
-  abs   coalesce   cast(x as decimal(p,s))   sum   avg   min   max   count
+  round(x, scale, 'mode')   round_to(x, step, 'mode')   floor   ceil   trunc
+  multiply(a, b, scale, 'mode')   divide(a, b, scale, 'mode')   power(x, n)   sqrt   abs   sign
+  coalesce   nullif   least   greatest   cast(x as decimal(p,s))   try_cast
+  sum   avg   min   max   count
   \"a column\"   'text'   date '2026-01-31'
 
+A formula is exact until it is rounded, once. A later expression may use an earlier NAME.
 Rounding modes: half_even, half_up (the default), half_down, up, down, ceiling, floor.
 Put `--` before an expression that starts with `-`. `@FILE` stands for the expression in that file.";
 
@@ -59,6 +62,10 @@ pub(crate) enum Command {
         /// Write to this file, not to standard output
         #[arg(short, long, value_name = "OUT")]
         output: Option<PathBuf>,
+        /// Give a quotient that nothing rounds at least N places, rounded half to even
+        /// [default: 4 more than its dividend, cut off]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(i8).range(0..=76))]
+        quotient_scale: Option<i8>,
         #[command(flatten)]
         style: Style,
     },
@@ -124,6 +131,9 @@ pub(crate) struct Input {
     /// How many threads to use; no result depends on it [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(crate) threads: Option<u16>,
+    /// Print no notes
+    #[arg(short, long)]
+    pub(crate) quiet: bool,
 }
 
 #[derive(Args)]

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use decilane::files::{ScanOptions, TableReader, TableWriter, WriteOptions};
 use decilane::vortex::VortexOptions;
-use decilane::{Batch, Error, Query, Result, Schema};
+use decilane::{Batch, Error, Note, Query, Result, Schema};
 use encoding_rs_io::DecodeReaderBytes;
 
 use crate::arguments::{Command, Input, Style};
@@ -28,28 +28,40 @@ pub(crate) fn run(command: Command) -> Result<()> {
     })?;
     let bar = Bar::new();
     let options = scan_options(command.input())?.progress(bar.observer());
-    match command {
-        Command::Eval { input, expressions, filters, group_by, output, style } => {
+    let is_quiet = command.input().quiet;
+    let notes = match command {
+        Command::Eval { input, expressions, filters, group_by, output, quotient_scale, style } => {
             let expressions = expressions.into_iter().map(spelt_out).collect::<Result<Vec<_>>>()?;
             let query =
                 Query::parse(expressions)?.group_by(group_by.into_iter().flat_map(|names| names.0));
             let query = filters
                 .into_iter()
                 .try_fold(query, |query, filter| query.filter(&spelt_out(filter)?))?;
+            let query = quotient_scale.into_iter().fold(query, Query::quotient_scale);
             let scan = open(&input)?.scan_for(&query, &options)?;
             let plan = scan.plan(&query)?;
-            write(plan.schema(), plan.run(scan), output.as_deref(), &style, &bar)
+            let of_writing = write(plan.schema(), plan.run(scan), output.as_deref(), &style, &bar)?;
+            [plan.notes(), of_writing].concat()
         }
         Command::Convert { input, output, style } => {
             let scan = open(&input)?.scan(&options)?;
-            write(&scan.schema().clone(), scan, Some(&output), &style, &bar)
+            write(&scan.schema().clone(), scan, Some(&output), &style, &bar)?
         }
         Command::Inspect { input } => {
             let summary = open(&input)?.summarize(&options)?;
             bar.clear();
-            inspect::print(&summary, &mut io::stdout().lock())
+            inspect::print(&summary, &mut io::stdout().lock())?;
+            Vec::new()
+        }
+    };
+    bar.clear();
+    if !is_quiet {
+        for note in notes {
+            // The output is whole, so a note that cannot be shown is no failure.
+            let _ = writeln!(io::stderr(), "note: {note}");
         }
     }
+    Ok(())
 }
 
 /// An expression, or the text of the file that `@FILE` names.
@@ -94,7 +106,7 @@ fn write(
     output: Option<&Path>,
     style: &Style,
     bar: &Bar,
-) -> Result<()> {
+) -> Result<Vec<Note>> {
     let file = output.filter(|path| *path != Path::new(STANDARD));
     // Rows on standard output may reach the same terminal, through a pipe too.
     let batches = batches.inspect(|_| {
@@ -103,28 +115,17 @@ fn write(
         }
     });
     let edition = style.edition.clone().unwrap_or_default();
-    let vortex = VortexOptions::new().edition(edition.clone()).compact(style.compact);
+    let vortex = VortexOptions::new().edition(edition).compact(style.compact);
     let options = WriteOptions::new().verbatim(style.verbatim).vortex(vortex);
     let mut writer = match file {
         Some(path) => TableWriter::create(path, schema, &options)?,
         None if output.is_none() && io::stdout().is_terminal() => {
-            return table::print(schema, batches, &mut io::stdout().lock());
+            return table::print(schema, batches, &mut io::stdout().lock()).map(|()| Vec::new());
         }
         None => TableWriter::to_csv(io::stdout(), schema, &options),
     };
     for batch in batches {
         writer.write(&batch?)?;
     }
-    let wide = writer.finish()?.uncompressed_wide_columns;
-    bar.clear();
-    if !wide.is_empty() {
-        // The file is whole, so a note that cannot be shown is no failure.
-        let _ = writeln!(
-            io::stderr(),
-            "note: {edition} leaves decimals beyond 64 bits uncompressed, here in `{}`; \
-             --edition preview2026.11.0 compresses them",
-            table::printable(&wide.join("`, `"))
-        );
-    }
-    Ok(())
+    Ok(writer.finish()?.notes)
 }

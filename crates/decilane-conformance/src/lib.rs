@@ -16,6 +16,7 @@
 
 mod arithmetic;
 mod column;
+mod formulas;
 mod groups;
 mod oracle;
 #[cfg(test)]
@@ -82,4 +83,12 @@ pub fn check_encoding(encode: impl Fn(&DecimalArray) -> Result<ArrayRef>) {
         Column::of(&sample.into()).assert_matches(&encoded, "decoding");
         check_array(&encoded);
     }
+}
+
+/// Checks a random formula on some equally long arrays of decimals, with every kind of ending.
+#[doc(hidden)]
+#[track_caller]
+pub fn check_formula(arrays: &[ArrayRef], seed: u64) {
+    let columns = Vec::from_iter(arrays.iter().map(Column::of));
+    formulas::check(&columns, &mut SmallRng::seed_from_u64(seed));
 }

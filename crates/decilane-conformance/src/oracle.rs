@@ -56,6 +56,18 @@ impl Exact {
         })
     }
 
+    pub(crate) fn whole(value: i64) -> Self {
+        Self(value.into(), 1.into())
+    }
+
+    /// A fraction that every mode rounds as it does the square root, at this scale.
+    pub(crate) fn beside_root(&self, scale: i32) -> Self {
+        let (top, bottom) = (&self.0 * 4i32 * pow10(2 * scale), &self.1);
+        let halves = (&top / bottom).sqrt();
+        let is_inexact = &halves * &halves * bottom != top;
+        Self(halves * 2 + i32::from(is_inexact), pow10(scale) * 4)
+    }
+
     /// Picks between the neighbours below and above.
     pub(crate) fn rounded(&self, (precision, scale): Type, rounding: Rounding) -> Outcome {
         let (top, bottom) = if scale >= 0 {

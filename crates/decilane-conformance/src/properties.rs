@@ -224,3 +224,23 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(config(2_000))]
+
+    #[test]
+    fn formulas_match_exact_fractions(seed in any::<u64>()) {
+        let rng = &mut SmallRng::seed_from_u64(seed);
+        let len = *[1, 5, 16, 33].choose(rng).unwrap();
+        // Most formulas stay on the block kernels only if all their columns are narrow.
+        let most_bits = *[4, 16, 32, 64, 128, 255].choose(rng).unwrap();
+        let columns = Vec::from_iter((0..3).map(|_| {
+            let (dtype, null_share) = (any_dtype(rng), *[0.0, 0.0, 0.2].choose(rng).unwrap());
+            let bits = any_bits(rng).min(most_bits - rng.random_range(0..3));
+            let storage = DecimalType::for_bits(bits).max(*DecimalType::ALL.choose(rng).unwrap());
+            let values = rows(rng, dtype, bits, len, null_share);
+            Column::of(&build(&values, dtype, storage, true).into_array())
+        }));
+        crate::formulas::check(&columns, rng);
+    }
+}

@@ -111,6 +111,19 @@ impl DecimalDType {
     }
 }
 
+#[easy_ext::ext(DecimalDTypeInternals)]
+#[doc(hidden)]
+pub impl DecimalDType {
+    /// The result type with these digits before and after the point, as far as 76 allow.
+    fn for_digits(before: i32, scale: i32) -> Result<DecimalDType> {
+        DecimalDType::clamped(before + scale, scale)
+    }
+
+    fn digits_before_point(self) -> i32 {
+        self.integer_digits()
+    }
+}
+
 impl fmt::Display for DecimalDType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "decimal({},{})", self.precision, self.scale)

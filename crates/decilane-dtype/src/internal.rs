@@ -1,8 +1,10 @@
 //! What only Decilane's other crates use. It is no part of the API, and may change in any version.
 
+pub use crate::decimal_dtype::DecimalDTypeInternals;
 pub use crate::decimal_text::DecimalText;
 pub use crate::error::ErrorInternals;
 pub use crate::float::DecimalFloatInternals;
+pub use crate::note::NoteInternals;
 pub use crate::options::{NumericOptionsInternals, OnFailure};
 pub use crate::plan::DecimalOverflowInternals;
 pub use crate::plan::DecimalPlanInternals;

@@ -1,6 +1,7 @@
 //! An expression as it was written, before it has types.
 
 use decilane_array::Aggregate;
+use decilane_dtype::internal::OnFailure;
 use decilane_dtype::{CompareOp, DType, NumericOp, Rounding, Scalar};
 
 use crate::place::Place;
@@ -15,6 +16,8 @@ pub(crate) struct Expr {
 #[derive(Clone, Debug)]
 pub(crate) enum Form {
     Column(String),
+    /// The output at this position among those that were written.
+    Alias(usize),
     Literal(Scalar),
     /// `+`, `-`, `*`, `/` or `%`.
     Operator(NumericOp),
@@ -28,7 +31,12 @@ pub(crate) enum Form {
     Negate,
     Abs,
     Round(i8, Rounding),
-    Cast(DType),
+    /// The value, then the step.
+    RoundTo(Rounding),
+    Power,
+    Sqrt,
+    Sign,
+    Cast(DType, OnFailure),
     Compare(CompareOp),
     /// The value, then its lower and upper bound.
     Between,
@@ -41,6 +49,9 @@ pub(crate) enum Form {
     Not,
     IsNull,
     Coalesce,
+    NullIf,
+    /// `least` or `greatest`, by the comparison that the chosen operand wins.
+    Extreme(CompareOp),
     /// Pairs of a test and a result, then the result for the remaining rows. With a subject, that
     /// comes first and each test is a value to compare it with.
     Case {
@@ -85,8 +96,13 @@ impl Expr {
                 Form::Operator(_)
                     | Form::ToScale { .. }
                     | Form::Round(..)
-                    | Form::Cast(_)
+                    | Form::RoundTo(_)
+                    | Form::Power
+                    | Form::Sqrt
+                    | Form::Cast(..)
                     | Form::Coalesce
+                    | Form::NullIf
+                    | Form::Extreme(_)
                     | Form::Case { .. }
             )
         };

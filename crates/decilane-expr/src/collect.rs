@@ -64,6 +64,7 @@ impl Collector {
                 };
                 self.integers.push(block, valid.as_ref())?;
             }
+            Data::Parts(_) => unreachable!("only its parts are read"),
             Data::Other(array) => {
                 let array =
                     keep.map_or(Ok(array.clone()), |keep| array.filter(&to_bitmap(&keep, len)))?;

@@ -31,7 +31,12 @@ pub(crate) fn assign_roles(stage: &Stage, roots: &[NodeId], columns: &[ArrayRef]
     let program = &stage.program[..];
     let mut sources = Vec::with_capacity(program.len());
     for node in program {
-        let own = if let Op::Column(index) = node.op { Sources::One(index) } else { Sources::None };
+        let own = match &node.op {
+            Op::Column(index) => Sources::One(*index),
+            // A value that no row has must not give rise to a note.
+            Op::Exact(exact) if exact.is_watched() => Sources::Several,
+            _ => Sources::None,
+        };
         sources.push(node.inputs.iter().fold(own, |all, &input| match (all, sources[input]) {
             (Sources::None, only) | (only, Sources::None) => only,
             (a, b) if a == b => a,

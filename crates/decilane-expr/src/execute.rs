@@ -7,7 +7,10 @@ use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, Blocks, CastOptions, ChunkedArray, ConstantArray,
     PrimitiveArray, Validity, binary_numeric, cast, compare,
 };
-use decilane_dtype::{DType, ErrorKind, NumericOptions, Result, ResultStorage, Scalar};
+use decilane_dtype::internal::OnFailure;
+use decilane_dtype::{
+    DType, ErrorKind, MAX_PRECISION, NumericOptions, Result, ResultStorage, Scalar,
+};
 use decilane_lanes::internal::{
     CompareKernel, FormulaKernel, Interval, LiveRows, RescaleKernel, SignKernel, select,
 };
@@ -15,6 +18,7 @@ use decilane_lanes::{Block, LaneVec, RowMask, block_ranges};
 
 use crate::collect::Collector;
 use crate::distinct::{Role, assign_roles};
+use crate::exact::{Ending, ExactKernel, Inputs};
 use crate::functions::suggest_scale;
 use crate::lookup::LookupKernel;
 use crate::program::{Node, NodeId, Op, Stage, Test};
@@ -28,6 +32,7 @@ enum Kernel<'a> {
     Integers(Blocks<'a>, Validity),
     Other(&'a ArrayRef),
     Decimal(Box<FormulaKernel<'a>>),
+    Exact(Box<ExactKernel<'a>>),
     Within(Interval, [LaneVec; 2]),
     Lookup(LookupKernel<'a>),
     Rescale(Box<RescaleKernel>),
@@ -78,6 +83,7 @@ impl<'a> Machine<'a> {
                 }
                 Op::Column(index) => Kernel::Other(&columns[*index]),
                 Op::Decimal(formula) => Kernel::Decimal(Box::new(FormulaKernel::new(formula))),
+                Op::Exact(exact) => Kernel::Exact(Box::new(ExactKernel::new(exact))),
                 Op::Within(interval) => Kernel::Within(*interval, Default::default()),
                 Op::Lookup(lookup) => Kernel::Lookup(LookupKernel::new(
                     lookup,
@@ -165,6 +171,10 @@ impl<'v> Step<'_, 'v> {
         &self.values[self.node.inputs[index]]
     }
 
+    fn has_every_digit(&self) -> bool {
+        self.node.dtype.as_decimal().is_some_and(|dtype| dtype.precision() == MAX_PRECISION)
+    }
+
     fn all(&self) -> RowMask {
         RowMask::first(self.rows.len())
     }
@@ -230,10 +240,15 @@ impl<'v> Step<'_, 'v> {
                 let input = |index| (self.input(index).block(), self.input(index).valid);
                 let block = kernel.run(&input, (rows.len(), self.guard()));
                 value.data = Data::Integers(block.map_err(|(op, error)| match error.kind() {
-                    ErrorKind::Overflow => suggest_scale(error, op),
+                    ErrorKind::Overflow if self.has_every_digit() => suggest_scale(error, op),
                     _ => error,
                 })?);
                 value.valid = self.valid(&mut space.valid);
+            }
+            Kernel::Exact(kernel) => {
+                let (values, ids) = (self.values, &self.node.inputs[..]);
+                *value = kernel
+                    .run(&Inputs { values, ids, len: rows.len(), guard: self.guard() }, space)?;
             }
             Kernel::Rescale(kernel) => {
                 value.valid = self.valid(&mut space.valid);
@@ -260,6 +275,12 @@ impl<'v> Step<'_, 'v> {
         let all = self.all();
         let valid = match &self.node.op {
             Op::Literal(scalar) => return Ok(self.literal(scalar, space)),
+            Op::Part(index) => {
+                let Value { data: Data::Parts(parts), valid } = *self.input(0) else {
+                    unreachable!("the binder gave it parts")
+                };
+                return Ok(Value { data: Data::Integers(parts[*index].block()), valid });
+            }
             Op::Not => {
                 space.bits = all.without(*self.input(0).bits());
                 self.input(0).valid
@@ -346,11 +367,14 @@ impl<'v> Step<'_, 'v> {
             Op::Float(op) => {
                 binary_numeric(&array(0, valid)?, &own(1)?, *op, NumericOptions::new())
             }
-            Op::Cast(dtype) => cast(
-                &array(0, valid)?,
-                &dtype.as_nullable(),
-                CastOptions::new().storage(ResultStorage::ByValue),
-            ),
+            Op::Cast(dtype, on_failure) => {
+                let options = CastOptions::new().storage(ResultStorage::ByValue);
+                let options = match on_failure {
+                    OnFailure::Error => options,
+                    OnFailure::Null => options.null_on_failure(),
+                };
+                cast(&array(0, valid)?, &dtype.as_nullable(), options)
+            }
             Op::Compare(op) => compare(&own(0)?, &own(1)?, *op),
             Op::Negate => decilane_array::negate(&own(0)?),
             Op::Abs => decilane_array::abs(&own(0)?),
@@ -370,10 +394,12 @@ impl<'v> Step<'_, 'v> {
 /// The value of a node whose inputs are all literals.
 pub(crate) fn fold_constants(node: &Node, program: &[Node]) -> Option<Result<Scalar>> {
     let is_literal = |&id: &NodeId| matches!(program[id].op, Op::Literal(_));
-    if node.inputs.is_empty()
-        || matches!(node.op, Op::Guard(_))
-        || !node.inputs.iter().all(is_literal)
-    {
+    let has_one_value = match &node.op {
+        Op::Column(_) | Op::Literal(_) | Op::Guard(_) => false,
+        Op::Exact(exact) => !matches!(exact.ending, Ending::Parts { .. }),
+        _ => true,
+    };
+    if !has_one_value || !node.inputs.iter().all(is_literal) {
         return None;
     }
     let mut alone = Vec::from_iter(node.inputs.iter().map(|&id| program[id].clone()));

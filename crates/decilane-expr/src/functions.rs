@@ -1,24 +1,35 @@
 //! The functions of the language, and their arguments.
 
 use decilane_array::Aggregate;
-use decilane_dtype::{Error, NumericOp, Result, Rounding, bail, error};
+use decilane_dtype::{CompareOp, Error, NumericOp, Result, Rounding, bail, error};
 use sqlparser::ast as sql;
 
 use crate::ast::{Expr, Form};
 use crate::parse::unsupported;
 
 /// How each function is called.
-const USAGES: [&str; 10] = [
+const USAGES: [&str; 21] = [
     "abs(x)",
     "avg(x)",
+    "ceil(x[, scale])",
     "coalesce(x, ...)",
     "count(x) or count(*)",
     "divide(a, b, scale[, 'mode'])",
+    "floor(x[, scale])",
+    "greatest(x, ...)",
+    "least(x, ...)",
     "max(x)",
     "min(x)",
     "multiply(a, b, scale[, 'mode'])",
+    "nullif(x, y)",
+    "power(x, n)",
     "round(x[, scale[, 'mode']])",
+    "round_to(x, step[, 'mode'])",
+    "sign(x)",
+    "sqrt(x)",
     "sum(x)",
+    "trunc(x[, scale])",
+    "try_cast(x as TYPE)",
 ];
 
 /// The name and arguments of a plain call. `None` stands for `*`.
@@ -41,7 +52,12 @@ pub(crate) fn split_call(call: &sql::Function) -> Result<(String, Vec<Option<&sq
 }
 
 pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> {
-    let name = if name == "mean" { "avg" } else { name };
+    let name = match name {
+        "mean" => "avg",
+        "ceiling" => "ceil",
+        "pow" => "power",
+        other => other,
+    };
     let usage = usage(name)?;
     let misused = || error!(InvalidArgument, "`{name}` is called as {usage}");
     if let ("count", [None]) = (name, &arguments[..]) {
@@ -56,6 +72,16 @@ pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> 
         ("min", 1) => Form::Aggregate(Aggregate::Min),
         ("sum", 1) => Form::Aggregate(Aggregate::Sum),
         ("coalesce", 1..) => Form::Coalesce,
+        ("nullif", 2) => Form::NullIf,
+        ("least", 1..) => Form::Extreme(CompareOp::Lte),
+        ("greatest", 1..) => Form::Extreme(CompareOp::Gte),
+        ("power", 2) => Form::Power,
+        ("sqrt", 1) => Form::Sqrt,
+        ("sign", 1) => Form::Sign,
+        ("floor", 1..=2) => Form::Round(scale(operands.split_off(1).first())?, Rounding::Floor),
+        ("ceil", 1..=2) => Form::Round(scale(operands.split_off(1).first())?, Rounding::Ceiling),
+        ("trunc", 1..=2) => Form::Round(scale(operands.split_off(1).first())?, Rounding::Down),
+        ("round_to", 2..=3) => Form::RoundTo(rounding(operands.split_off(2).first())?),
         ("round", 1..=3) => {
             let (scale, rounding) = scale_and_rounding(&operands.split_off(1))?;
             Form::Round(scale, rounding)
@@ -75,11 +101,12 @@ fn usage(name: &str) -> Result<&'static str> {
     if let Some(index) = names.iter().position(|&known| known == name) {
         return Ok(USAGES[index]);
     }
-    match names.iter().find(|known| strsim::jaro_winkler(known, name) >= 0.85) {
-        Some(near) => {
+    let scored = names.iter().map(|known| (strsim::jaro_winkler(known, name), known));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((0.85.., near)) => {
             bail!(InvalidArgument, "there is no function `{name}`; did you mean `{near}`?")
         }
-        None => bail!(
+        _ => bail!(
             InvalidArgument,
             "there is no function `{name}`; the functions are {}",
             names.join(", ")
@@ -88,15 +115,23 @@ fn usage(name: &str) -> Result<&'static str> {
 }
 
 fn scale_and_rounding(arguments: &[Expr]) -> Result<(i8, Rounding)> {
-    let scale =
-        arguments.first().map_or(Some(0), whole_number).and_then(|scale| i8::try_from(scale).ok());
-    let scale = scale.ok_or_else(|| {
+    Ok((scale(arguments.first())?, rounding(arguments.get(1))?))
+}
+
+fn scale(argument: Option<&Expr>) -> Result<i8> {
+    let Some(argument) = argument else {
+        return Ok(0);
+    };
+    whole_number(argument).and_then(|scale| i8::try_from(scale).ok()).ok_or_else(|| {
         let error =
             error!(InvalidType, "a scale is a whole number between -128 and 76, written out");
-        arguments[0].place.mark(error)
-    })?;
-    let Some(mode) = arguments.get(1) else {
-        return Ok((scale, Rounding::HalfUp));
+        argument.place.mark(error)
+    })
+}
+
+fn rounding(argument: Option<&Expr>) -> Result<Rounding> {
+    let Some(mode) = argument else {
+        return Ok(Rounding::HalfUp);
     };
     let rounding = match &mode.form {
         Form::Literal(name) => name.to_string().parse(),
@@ -105,7 +140,7 @@ fn scale_and_rounding(arguments: &[Expr]) -> Result<(i8, Rounding)> {
             "a rounding mode is written in single quotes, such as 'half_even'"
         )),
     };
-    Ok((scale, rounding.map_err(|error| mode.place.mark(error))?))
+    rounding.map_err(|error| mode.place.mark(error))
 }
 
 fn whole_number(expr: &Expr) -> Option<i128> {

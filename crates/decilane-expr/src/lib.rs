@@ -17,10 +17,12 @@
 
 #![forbid(unsafe_code)]
 
+mod aliases;
 mod ast;
 mod bind;
 mod collect;
 mod distinct;
+mod exact;
 mod execute;
 mod functions;
 mod group;

@@ -125,7 +125,7 @@ impl<'a> LookupKernel<'a> {
                 .map(|wide: &i256| integers.get(wide).copied().unwrap_or(0))
                 .collect(),
             Data::Other(array) => self.of_texts(array)?,
-            Data::Bools(_) => unreachable!("the binder checked the type"),
+            Data::Bools(_) | Data::Parts(_) => unreachable!("the binder checked the type"),
         };
         let validity = match subject.valid {
             Some(valid) if *keeps_nulls => to_bitmap(valid, len).into(),

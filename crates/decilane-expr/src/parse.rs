@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use decilane_dtype::internal::OnFailure;
 use decilane_dtype::{
     CompareOp, DType, DecimalScalar, Error, NumericOp, Result, Scalar, bail, error,
 };
@@ -13,11 +14,11 @@ use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use crate::ast::{Expr, Form};
 use crate::functions;
-use crate::place::Place;
+use crate::place::{Place, offset};
 
 /// These limits keep the recursion over a tree within a stack of 512 KiB.
 const MAX_TOKENS: usize = 5000;
-const MAX_DEPTH: usize = 200;
+pub(crate) const MAX_DEPTH: usize = 200;
 
 /// These leave room for long lists of constants.
 const MAX_LISTED_TOKENS: usize = 500_000;
@@ -39,7 +40,7 @@ impl Dialect for Language {
     /// Otherwise a malformed `cast` or `case` is parsed a second time as a name, which doubles the
     /// work at every level of nesting.
     fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
-        matches!(keyword, Keyword::CAST | Keyword::CASE | Keyword::NOT)
+        matches!(keyword, Keyword::CAST | Keyword::TRY_CAST | Keyword::CASE | Keyword::NOT)
     }
 }
 
@@ -52,8 +53,15 @@ const KEYWORDS: &[Keyword] = {
     ]
 };
 
-/// Parses `EXPR [as NAME]`.
-pub(crate) fn parse(text: &str) -> Result<(Expr, Option<String>)> {
+/// `EXPR [as NAME]`.
+pub(crate) struct Parsed {
+    pub(crate) expr: Expr,
+    /// The text of `EXPR`.
+    pub(crate) formula: String,
+    pub(crate) alias: Option<String>,
+}
+
+pub(crate) fn parse(text: &str) -> Result<Parsed> {
     if text.len() > MAX_BYTES {
         bail!(InvalidArgument, "an expression may be at most 8 MiB long");
     }
@@ -65,14 +73,15 @@ pub(crate) fn parse(text: &str) -> Result<(Expr, Option<String>)> {
         .with_tokens_with_locations(tokens.clone());
     let mut read = || {
         let tree = parser.parse_expr()?;
+        let end = parser.peek_token().span.start;
         let alias =
             parser.parse_keyword(Keyword::AS).then(|| parser.parse_identifier()).transpose()?;
         if parser.peek_token() != Token::EOF {
             return parser.expected("an operator, `as NAME` or the end", parser.peek_token());
         }
-        Ok((tree, alias.map(|alias| alias.value)))
+        Ok((tree, end, alias.map(|alias| alias.value)))
     };
-    let (tree, alias) = read().map_err(|cause| match cause {
+    let (tree, end, alias) = read().map_err(|cause| match cause {
         ParserError::RecursionLimitExceeded => too_deep(),
         // Only the message tells the place. At the end of the text it has none.
         ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
@@ -90,7 +99,8 @@ pub(crate) fn parse(text: &str) -> Result<(Expr, Option<String>)> {
             )
         }
     })?;
-    Ok((lower(text, &tree, 0)?, alias))
+    let formula = String::from_iter(text.chars().take(offset(text, end))).trim().to_owned();
+    Ok(Parsed { expr: lower(text, &tree, 0)?, formula, alias })
 }
 
 fn tokenize(text: &Arc<str>) -> Result<Vec<TokenWithSpan>> {
@@ -125,9 +135,11 @@ fn tokenize(text: &Arc<str>) -> Result<Vec<TokenWithSpan>> {
     {
         bail!(InvalidArgument, "an expression may have at most {MAX_TOKENS} names and operators");
     }
-    for token in &mut tokens {
-        if let Token::Word(word) = &mut token.token
+    for index in 0..tokens.len() {
+        let is_called = tokens.get(index + 1).is_some_and(|next| next.token == Token::LParen);
+        if let Token::Word(word) = &mut tokens[index].token
             && !KEYWORDS.contains(&word.keyword)
+            && !(word.keyword == Keyword::TRY_CAST && is_called)
         {
             word.keyword = Keyword::NoKeyword;
         }
@@ -158,7 +170,7 @@ fn malformed(text: &Arc<str>, span: Span, cause: &str) -> Error {
         .mark(error!(Parse, "cannot read the expression `{text:.200}`: {cause:.300}"))
 }
 
-fn too_deep() -> Error {
+pub(crate) fn too_deep() -> Error {
     error!(InvalidArgument, "an expression may be at most {MAX_DEPTH} operations deep")
 }
 
@@ -226,12 +238,11 @@ fn split(tree: &sql::Expr) -> Result<(Form, Vec<Option<&sql::Expr>>, bool)> {
         }
         sql::Expr::BinaryOp { op: op @ sql::BinaryOperator::Or, .. } => (Form::Or, chain(tree, op)),
         sql::Expr::BinaryOp { left, op, right } => (binary_form(op)?, vec![left, right]),
-        sql::Expr::Cast {
-            kind: sql::CastKind::Cast | sql::CastKind::DoubleColon,
-            expr,
-            data_type,
-            format: None,
-        } => (Form::Cast(data_type.to_string().parse()?), vec![expr]),
+        sql::Expr::Cast { kind, expr, data_type, format: None } => {
+            let is_tried = matches!(kind, sql::CastKind::TryCast);
+            let on_failure = if is_tried { OnFailure::Null } else { OnFailure::Error };
+            (Form::Cast(data_type.to_string().parse()?, on_failure), vec![expr])
+        }
         sql::Expr::IsNull(expr) | sql::Expr::IsNotNull(expr) => {
             is_negated = matches!(tree, sql::Expr::IsNotNull(_));
             (Form::IsNull, vec![expr])

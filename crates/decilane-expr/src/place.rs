@@ -47,7 +47,7 @@ impl Place {
 }
 
 /// In characters. sqlparser counts lines and columns from 1.
-fn offset(text: &str, location: Location) -> usize {
+pub(crate) fn offset(text: &str, location: Location) -> usize {
     let len = text.chars().count();
     let Some(lines_above) = location.line.checked_sub(1) else {
         return len;

@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use decilane_array::{Field, Schema};
-use decilane_dtype::{Result, bail};
+use decilane_dtype::{Note, Result, bail};
 
 use crate::Query;
 use crate::ast::{Expr, Form};
-use crate::bind::{Binder, Scope};
+use crate::bind::{Binder, Output, Scope};
+use crate::exact::Watch;
 use crate::group::{Grouping, check_key};
 use crate::program::{Source, Stage};
+use crate::rewrite::position_in;
 use crate::selective::Halves;
 use crate::uses::original_of;
 
@@ -30,33 +32,36 @@ pub(crate) struct Stages {
     pub(crate) halves: Option<Halves>,
     /// The groups, and what computes the output from their keys and aggregates.
     pub(crate) totals: Option<(Grouping, Stage)>,
+    watches: Vec<Arc<Watch>>,
 }
 
 impl Plan {
     pub(crate) fn try_new(query: &Query, input: &Schema) -> Result<Self> {
-        let mut binder = Binder::new(Scope::Rows(input));
+        let mut binder = Binder::new(Scope::Rows(input), query.quotient_scale);
         let mut filter = query.filter.as_ref().map(|expr| binder.bind_filter(expr)).transpose()?;
         let keys = key_positions(query, input)?;
         let is_aggregate = query.is_aggregate();
         if is_aggregate {
-            binder = Binder::new(Scope::Totals {
+            let scope = Scope::Totals {
                 rows: Box::new(binder),
                 filter: filter.take(),
                 keys: keys.clone(),
                 aggregates: Vec::new(),
-            });
+            };
+            binder = Binder::new(scope, query.quotient_scale);
         }
 
         let (mut fields, mut outputs) = (Vec::<Field>::new(), Vec::new());
         let mut names = HashSet::new();
-        for (name, expr, column) in named_outputs(query, input, &keys)? {
+        for output in named_outputs(query, input, &keys)? {
+            let name = &output.name;
             if !names.insert(name.clone()) {
                 bail!(
                     InvalidArgument,
                     "two output columns are called `{name}`; rename one with `as`"
                 );
             }
-            let passed_on = column.and_then(|index| match is_aggregate {
+            let passed_on = output.column.and_then(|index| match is_aggregate {
                 true => Some((keys.iter().position(|&key| key == index)?, index)),
                 false => Some((index, index)),
             });
@@ -65,13 +70,14 @@ impl Plan {
                     (Source::Column(position), input.fields()[index].dtype())
                 }
                 None => binder
-                    .bind_output(&expr, &name, filter)
+                    .bind_output(&output, filter)
                     .map(|id| (Source::Node(id), &binder.program[id].dtype))?,
             };
             fields.push(Field::new(name, dtype.clone()));
             outputs.push(source);
         }
 
+        let watches = binder.watches();
         let (program, filter, outputs, totals) = match binder.scope {
             Scope::Rows(_) => (binder.program, filter, outputs, None),
             Scope::Totals { rows, filter, aggregates, .. } => {
@@ -93,12 +99,33 @@ impl Plan {
             rows,
             halves,
             totals,
+            watches,
         })))
     }
 
     /// The output columns.
     pub fn schema(&self) -> &Schema {
         &self.0.output
+    }
+
+    /// What the rows that it has computed so far give cause to say, each note once.
+    ///
+    /// ```
+    /// use decilane_array::{Array, Batch, PrimitiveArray};
+    /// use decilane_expr::Query;
+    ///
+    /// let batch = Batch::from_columns([("n", PrimitiveArray::from(vec![2i64]).into_array())])?;
+    /// let plan = Query::parse(["n / 3 as share"])?.plan(batch.schema())?;
+    /// assert_eq!(plan.evaluate(&batch)?.column("share")?.scalar_at(0)?.to_string(), "0.6666");
+    /// assert!(plan.notes()[0].to_string().contains("write `round(n / 3, 4)`"));
+    /// # Ok::<(), decilane_dtype::Error>(())
+    /// ```
+    pub fn notes(&self) -> Vec<Note> {
+        let mut notes = Vec::new();
+        for watch in self.0.watches.iter().filter(|watch| watch.is_due()) {
+            position_in(&mut notes, watch.note.clone());
+        }
+        notes
     }
 }
 
@@ -115,18 +142,16 @@ fn key_positions(query: &Query, input: &Schema) -> Result<Vec<usize>> {
     Ok(keys)
 }
 
-/// A name, an expression and, if that is a bare column, its position in the input.
-type Output = (String, Expr, Option<usize>);
-
 /// The outputs, with the keys first and `*` spelt out. A bare column keeps its own spelling.
 fn named_outputs(query: &Query, input: &Schema, keys: &[usize]) -> Result<Vec<Output>> {
     let column = |index: usize| {
         let name = input.fields()[index].name().to_owned();
-        (name.clone(), Expr::new(Form::Column(name), []), Some(index))
+        let expr = Expr::new(Form::Column(name.clone()), []);
+        Output { formula: name.clone(), name, expr, column: Some(index), position: None }
     };
     let mut outputs = Vec::from_iter(keys.iter().copied().map(column));
     let is_no_key = |index: &usize| !keys.contains(index);
-    for written in &query.outputs {
+    for (position, written) in query.outputs.iter().enumerate() {
         let Some(expr) = &written.expr else {
             let is_no_twin = |&index: &usize| original_of(input.fields()[index].name()).is_none();
             outputs
@@ -136,9 +161,13 @@ fn named_outputs(query: &Query, input: &Schema, keys: &[usize]) -> Result<Vec<Ou
         let index = expr.as_column().map(|name| input.index_of(name)).transpose();
         match (&written.alias, index.map_err(|error| expr.place.mark(error))?) {
             (None, Some(index)) => outputs.extend(Some(index).filter(is_no_key).map(column)),
-            (alias, index) => {
-                outputs.push((alias.as_ref().unwrap_or(&written.text).clone(), expr.clone(), index))
-            }
+            (alias, column) => outputs.push(Output {
+                name: alias.as_ref().unwrap_or(&written.text).clone(),
+                formula: written.formula.clone(),
+                expr: expr.clone(),
+                column,
+                position: Some(position),
+            }),
         }
     }
     Ok(outputs)

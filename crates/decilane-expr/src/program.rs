@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use decilane_dtype::internal::RescalePlan;
+use decilane_dtype::internal::{OnFailure, RescalePlan};
 use decilane_dtype::{CompareOp, DType, Error, NumericOp, Scalar};
 use decilane_lanes::internal::{Formula, Interval};
 
+use crate::exact::Exact;
 use crate::lookup::Lookup;
 use crate::place::Place;
 use crate::rewrite::optimize;
@@ -35,10 +36,14 @@ pub(crate) enum Op {
     Literal(Scalar),
     /// The binder makes one operator on two inputs.
     Decimal(Formula),
+    /// A formula that is rounded once.
+    Exact(Arc<Exact>),
+    /// One of the parts that a formula ends in.
+    Part(usize),
     Float(NumericOp),
     Rescale(RescalePlan),
     /// Any cast that is not a rescale.
-    Cast(DType),
+    Cast(DType, OnFailure),
     Negate,
     Abs,
     Compare(CompareOp),
@@ -73,8 +78,21 @@ impl Op {
     pub(crate) fn needs_guard(&self) -> bool {
         matches!(
             self,
-            Self::Decimal(_) | Self::Float(_) | Self::Rescale(_) | Self::Cast(_) | Self::Guard(_)
+            Self::Decimal(_)
+                | Self::Exact(_)
+                | Self::Float(_)
+                | Self::Rescale(_)
+                | Self::Cast(..)
+                | Self::Guard(_)
         )
+    }
+
+    /// Whether it may give a null where no input is null.
+    pub(crate) fn adds_nulls(&self) -> bool {
+        match self {
+            Self::Exact(exact) => exact.adds_nulls(),
+            other => matches!(other, Self::Cast(_, OnFailure::Null)),
+        }
     }
 }
 

@@ -5,7 +5,6 @@ use decilane_dtype::{CompareOp, Scalar};
 
 use crate::Query;
 use crate::ast::{Expr, Form};
-use crate::query::Written;
 
 /// What must hold wherever `expr` is true.
 pub(crate) fn implied_by(expr: &Expr) -> Condition {
@@ -41,10 +40,9 @@ fn constant(expr: &Expr) -> Option<Scalar> {
     if let Form::Literal(scalar) = &expr.form {
         return Some(scalar.clone());
     }
-    let output = Written { text: String::new(), alias: None, expr: Some(expr.clone()) };
     let one_row = Batch::try_new(Schema::default(), Vec::new(), 1).ok()?;
-    let plan = Query { outputs: vec![output], filter: None, keys: Vec::new() }
-        .plan(one_row.schema())
-        .ok()?;
-    plan.evaluate(&one_row).ok()?.columns()[0].scalar_at(0).ok()
+    let plan = Query::of(expr.clone()).plan(one_row.schema()).ok()?;
+    let value = plan.evaluate(&one_row).ok()?.columns()[0].scalar_at(0).ok();
+    // A comparison sees all the digits of a quotient.
+    value.filter(|_| plan.notes().is_empty())
 }

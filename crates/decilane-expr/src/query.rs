@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use decilane_array::internal::find_column;
-use decilane_array::{Condition, Schema};
+use decilane_array::{Condition, Field, Schema};
 use decilane_dtype::{Result, bail};
 use decilane_lanes::internal::with_default_floats;
 
 use crate::Plan;
 use crate::ast::{Expr, Form};
-use crate::parse::parse;
+use crate::parse::{Parsed, parse};
 use crate::prune::implied_by;
 use crate::uses::{Use, original_of};
 
@@ -20,12 +20,15 @@ pub struct Query {
     pub(crate) outputs: Vec<Written>,
     pub(crate) filter: Option<Expr>,
     pub(crate) keys: Vec<String>,
+    pub(crate) quotient_scale: Option<i8>,
 }
 
 /// An expression as the user wrote it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Written {
     pub(crate) text: String,
+    /// The text without its alias.
+    pub(crate) formula: String,
     pub(crate) alias: Option<String>,
     /// `None` is `*`.
     pub(crate) expr: Option<Expr>,
@@ -33,25 +36,37 @@ pub(crate) struct Written {
 
 impl Query {
     /// Parses one output column from each expression, or every input column from `*`. A column is
-    /// named by `as NAME`, or else by its text.
+    /// named by `as NAME`, or else by its text. Later expressions may use that name for its value,
+    /// unless an input column has it too.
     pub fn parse<S: AsRef<str>>(expressions: impl IntoIterator<Item = S>) -> Result<Self> {
         let read = |text: S| {
             let text = text.as_ref().trim();
-            let parsed = (text != "*").then(|| parse(text)).transpose()?;
-            let (expr, alias) = parsed.unzip();
-            Ok(Written { text: text.to_owned(), alias: alias.flatten(), expr })
+            if text == "*" {
+                return Ok(Written::default());
+            }
+            let Parsed { expr, formula, alias } = parse(text)?;
+            Ok(Written { text: text.to_owned(), formula, alias, expr: Some(expr) })
         };
         let outputs = expressions.into_iter().map(read).collect::<Result<Vec<_>>>()?;
         if outputs.is_empty() {
             bail!(InvalidArgument, "a query needs at least one expression");
         }
-        Ok(Self { outputs, filter: None, keys: Vec::new() })
+        Ok(Self::of_outputs(outputs))
+    }
+
+    fn of_outputs(outputs: Vec<Written>) -> Self {
+        Self { outputs, filter: None, keys: Vec::new(), quotient_scale: None }
+    }
+
+    /// A query with one output, which has no name.
+    pub(crate) fn of(expr: Expr) -> Self {
+        Self::of_outputs(vec![Written { expr: Some(expr), ..Written::default() }])
     }
 
     /// Keeps only the rows in which `condition` is true, and any earlier one too. The other rows
     /// never raise an error.
     pub fn filter(self, condition: &str) -> Result<Self> {
-        let (expr, None) = parse(condition)? else {
+        let Parsed { expr, alias: None, .. } = parse(condition)? else {
             bail!(Parse, "a filter has no name, so leave out `as` in `{condition}`");
         };
         // One flat `and` keeps the depth within its limit, however many filters there are.
@@ -72,6 +87,13 @@ impl Query {
         self
     }
 
+    /// Gives a quotient that nothing rounds at least this many places, and rounds it half to even.
+    /// Otherwise it has four more than its dividend, and is cut off with a [note](Plan::notes).
+    #[must_use]
+    pub fn quotient_scale(self, scale: i8) -> Self {
+        Self { quotient_scale: Some(scale), ..self }
+    }
+
     /// Whether the query gives a row for each group, and not for each row of its input.
     pub fn is_aggregate(&self) -> bool {
         let mut outputs = self.outputs.iter().filter_map(|output| output.expr.as_ref());
@@ -83,14 +105,15 @@ impl Query {
         if self.outputs.iter().any(|output| output.expr.is_none()) {
             return Ok(Vec::from_iter(0..names.len()));
         }
-        let named = self.nodes().filter_map(|node| {
+        let query = self.with_aliases_resolved(names.iter().map(AsRef::as_ref))?;
+        let named = query.nodes().filter_map(|node| {
             Some(find_column(names, node.as_column()?).map_err(|error| node.place.mark(error)))
         });
         let keys = self.keys.iter().map(|key| find_column(names, key));
         Ok(Vec::from_iter(keys.chain(named).collect::<Result<BTreeSet<_>>>()?))
     }
 
-    fn nodes(&self) -> impl Iterator<Item = &Expr> {
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Expr> {
         let outputs = self.outputs.iter().filter_map(|output| output.expr.as_ref());
         outputs.chain(&self.filter).flat_map(Expr::walk)
     }
@@ -102,8 +125,9 @@ impl Query {
 
     /// Settles every type and kernel for input of this schema.
     pub fn plan(&self, schema: &Schema) -> Result<Plan> {
+        let query = self.with_aliases_resolved(schema.fields().iter().map(Field::name))?;
         // Literals beside floats are parsed here.
-        with_default_floats(|| Plan::try_new(&self.reading_twins(schema), schema))
+        with_default_floats(|| Plan::try_new(&query.reading_twins(schema), schema))
     }
 
     fn reading_twins(&self, schema: &Schema) -> Cow<'_, Self> {
@@ -132,13 +156,16 @@ pub impl Query {
         let safe = Vec::from_iter(
             parts.iter().filter(|part| !part.can_fail() && !part.has_aggregate()).cloned(),
         );
-        let expr = (!safe.is_empty()).then(|| Expr::new(Form::And, safe))?;
-        let output = Written { text: String::new(), alias: None, expr: Some(expr) };
-        Some(Self { outputs: vec![output], filter: None, keys: Vec::new() })
+        (!safe.is_empty()).then(|| Query::of(Expr::new(Form::And, safe)))
     }
 
-    /// Each use of a column that tells text from numbers.
-    fn column_uses(&self) -> Vec<(&str, Use)> {
-        self.nodes().flat_map(Expr::column_uses).collect()
+    /// Each use of one of these columns that tells text from numbers.
+    fn column_uses<'n>(
+        &self,
+        columns: impl Iterator<Item = &'n str>,
+    ) -> Result<Vec<(String, Use)>> {
+        let query = self.with_aliases_resolved(columns)?;
+        let uses = query.nodes().flat_map(Expr::column_uses);
+        Ok(uses.map(|(column, used)| (column.to_owned(), used)).collect())
     }
 }

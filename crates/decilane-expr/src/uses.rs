@@ -46,7 +46,7 @@ impl Expr {
     fn branch_positions(&self) -> Vec<usize> {
         let count = self.operands.len();
         match self.form {
-            Form::Coalesce => (0..count).collect(),
+            Form::Coalesce | Form::NullIf | Form::Extreme(_) => (0..count).collect(),
             Form::Case { has_subject } => {
                 (usize::from(has_subject) + 1..count).step_by(2).chain([count - 1]).collect()
             }
@@ -72,7 +72,7 @@ impl Expr {
     fn is_string(&self) -> bool {
         match &self.form {
             Form::Literal(scalar) => scalar.as_str().is_some(),
-            Form::Cast(to) => matches!(to, DType::Utf8(_)),
+            Form::Cast(to, _) => matches!(to, DType::Utf8(_)),
             _ => false,
         }
     }
@@ -80,7 +80,7 @@ impl Expr {
     fn is_number(&self) -> bool {
         match &self.form {
             Form::Literal(scalar) => scalar.as_decimal().is_some(),
-            Form::Column(_) => false,
+            Form::Column(_) | Form::Alias(_) => false,
             _ => !self.is_string(),
         }
     }
@@ -95,15 +95,25 @@ impl Expr {
             | Form::Negate
             | Form::Abs
             | Form::Round(..)
+            | Form::RoundTo(_)
+            | Form::Power
+            | Form::Sqrt
+            | Form::Sign
             | Form::Aggregate(Aggregate::Sum | Aggregate::Avg) => Use::Computed,
-            Form::Cast(to) if to.is_float() || to.as_exact_number().is_some() => Use::CastToNumber,
+            Form::Cast(to, _) if to.is_float() || to.as_exact_number().is_some() => {
+                Use::CastToNumber
+            }
             _ if self.operands.iter().any(Self::is_string) => return None,
-            Form::Compare(CompareOp::Eq | CompareOp::NotEq) | Form::In if !has_number() => {
+            Form::Compare(CompareOp::Eq | CompareOp::NotEq) | Form::In | Form::NullIf
+                if !has_number() =>
+            {
                 Use::Matched
             }
             Form::Compare(_)
             | Form::Between
             | Form::In
+            | Form::NullIf
+            | Form::Extreme(_)
             | Form::Aggregate(Aggregate::Min | Aggregate::Max) => Use::Ranked,
             _ => return None,
         })

@@ -22,12 +22,15 @@ pub(crate) enum Data<'a> {
     Bools(&'a RowMask),
     /// Text and floats, which are left to the array kernels.
     Other(&'a ArrayRef),
+    /// Integers in several parts, each of which is a node of its own.
+    Parts(&'a [Output]),
 }
 
 /// Where a value lives.
 #[derive(Default)]
 pub(crate) struct Space {
     pub(crate) integers: Output,
+    pub(crate) parts: Vec<Output>,
     pub(crate) bits: RowMask,
     pub(crate) valid: RowMask,
     pub(crate) other: Option<ArrayRef>,

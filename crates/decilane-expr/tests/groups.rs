@@ -234,8 +234,7 @@ fn random_tables_match_big_integers(
         format!("{} {} {}", cells.join(" "), values.len(), all.len())
     }));
 
-    let outputs =
-        ["sum(x)", "multiply(avg(x), 10000, 0)", "min(x)", "max(x)", "count(x)", "count(*)"];
+    let outputs = ["sum(x)", "trunc(avg(x) * 10000)", "min(x)", "max(x)", "count(x)", "count(*)"];
     let keys = ["key", "name"].into_iter().take(1 + usize::from(two_keys));
     let plan = Query::parse(outputs)
         .unwrap()

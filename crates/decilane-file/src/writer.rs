@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use decilane_array::{ArrayRef, Batch, Field, Schema};
 use decilane_compress::{Compressor, Scheme};
-use decilane_dtype::{Result, bail};
+use decilane_dtype::internal::NoteInternals;
+use decilane_dtype::{Note, NoteKind, Result, bail};
 use decilane_serde::internal::WireType;
 use decilane_serde::{Edition, Session};
 use decilane_threads::{JobQueue, side_by_side};
@@ -75,6 +76,7 @@ pub struct VortexWriter<W> {
 pub struct Written<W> {
     target: W,
     wide_columns: Vec<String>,
+    edition: Edition,
 }
 
 impl<W> Written<W> {
@@ -82,6 +84,20 @@ impl<W> Written<W> {
     /// their parts.
     pub fn uncompressed_wide_columns(&self) -> &[String] {
         &self.wide_columns
+    }
+
+    /// What there is to say about how the file was stored.
+    pub fn notes(&self) -> Vec<Note> {
+        if self.wide_columns.is_empty() {
+            return Vec::new();
+        }
+        let message = format!(
+            "{} leaves decimals beyond 64 bits uncompressed, here in `{}`; \
+             --edition preview2026.11.0 compresses them",
+            self.edition,
+            self.wide_columns.join("`, `")
+        );
+        vec![Note::on(NoteKind::UncompressedColumns, &message)]
     }
 
     /// What the file was written to.
@@ -227,6 +243,6 @@ impl<W: Write> VortexWriter<W> {
         let trailer = Trailer { stored: WireType::from(&schema), layout, array_ids, segments };
         sink.write(&trailer.to_bytes(&totals, sink.position)?)?;
         sink.target.flush().map_err(cannot_write)?;
-        Ok(Written { target: sink.target, wide_columns })
+        Ok(Written { target: sink.target, wide_columns, edition: encoder.options.edition.clone() })
     }
 }

@@ -198,11 +198,11 @@ impl TableReader {
         let mut columns = self.wanted(query.positions_in(&names)?, options)?;
         // Without a mark to follow, a cast reads the plain form by itself.
         let casts_need_numbers = options.decimal_mark == Some(DecimalMark::Comma);
-        let uses = query.column_uses().into_iter();
-        let uses = uses.filter(|&(_, used)| {
+        let uses = query.column_uses(names.iter().map(String::as_str))?;
+        let uses = uses.iter().filter(|&&(_, used)| {
             used.needs_numbers() || (used == Use::CastToNumber && casts_need_numbers)
         });
-        let numbers = positions_among(&names, uses.map(|(column, _)| column).collect());
+        let numbers = positions_among(&names, uses.map(|(column, _)| &column[..]).collect());
         for column in &mut columns {
             column.may_be_numbers |= column.declared.is_none()
                 && numbers.contains(&column.position)

@@ -69,6 +69,9 @@ impl Sink for VortexWriter<BufWriter<File>> {
 
     fn finish(self: Box<Self>) -> Result<WriteReport> {
         let written = VortexWriter::finish(*self)?;
-        Ok(WriteReport { uncompressed_wide_columns: written.uncompressed_wide_columns().to_vec() })
+        Ok(WriteReport {
+            uncompressed_wide_columns: written.uncompressed_wide_columns().to_vec(),
+            notes: written.notes(),
+        })
     }
 }

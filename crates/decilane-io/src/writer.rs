@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use decilane_array::{Batch, Schema};
-use decilane_dtype::Result;
+use decilane_dtype::{Note, Result};
 use decilane_file::VortexOptions;
 
 use crate::csv::CsvSink;
@@ -24,6 +24,8 @@ pub(crate) trait Sink: Send {
 pub struct WriteReport {
     /// The columns of wide decimals that the Vortex edition left uncompressed.
     pub uncompressed_wide_columns: Vec<String>,
+    /// What there is to say about how it was stored.
+    pub notes: Vec<Note>,
 }
 
 /// How a table is written.

@@ -29,6 +29,7 @@ mod extremes;
 mod float_mode;
 mod format;
 mod formula;
+mod fraction;
 mod huge_pages;
 mod interval;
 mod lane;

@@ -8,7 +8,7 @@ use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 
 use crate::errors::{Exception, Outcome};
-use crate::queries::Request;
+use crate::queries::{Answer, Request};
 use crate::table::Table;
 use crate::worker;
 
@@ -59,7 +59,7 @@ pub(crate) fn merge(
     partials: Vec<Table>,
     request: Request,
     finish: bool,
-) -> Outcome<Table> {
+) -> Outcome<Answer> {
     let common = request
         .common
         .as_ref()
@@ -68,7 +68,8 @@ pub(crate) fn merge(
     worker::run(py, request.threads, move |stop| {
         let batches =
             partials.iter().flat_map(Table::own_batches).map(|batch| stop.check().and(batch));
-        Table::of_batch(if finish { plan.finish(batches) } else { plan.merge(batches) }?)
+        let merged = if finish { plan.finish(batches) } else { plan.merge(batches) };
+        Ok(Answer::new(Table::of_batch(merged?)?, &plan))
     })
 }
 

@@ -7,10 +7,10 @@ use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBa
 use arrow_schema::DataType;
 use decilane::files::{Scan, ScanOptions, TableReader, TableWriter, WriteOptions};
 use decilane::vortex::VortexOptions;
-use decilane::{Plan, Query, Result};
+use decilane::{Note, Plan, Query, Result};
 use decilane_io::internal::{Habits, ScanOptionsInternals, TableReaderInternals};
 
-use decilane_dtype::error;
+use decilane_dtype::{bail, error};
 use pyo3::prelude::*;
 
 use crate::JOB_ROWS;
@@ -25,6 +25,7 @@ pub(crate) struct Request {
     expressions: Vec<String>,
     filters: Vec<String>,
     keys: Vec<String>,
+    quotient_scale: Option<i64>,
     types: Vec<(String, TypeName)>,
     decimal_mark: Option<String>,
     header_line: Option<i64>,
@@ -37,7 +38,12 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn query(&self) -> Result<Query> {
-        let query = Query::parse(&self.expressions)?.group_by(&self.keys);
+        let mut query = Query::parse(&self.expressions)?.group_by(&self.keys);
+        match self.quotient_scale {
+            None => {}
+            Some(scale @ 0..=76) => query = query.quotient_scale(scale as i8),
+            Some(_) => bail!(InvalidArgument, "`quotient_scale` must lie between 0 and 76"),
+        }
         self.filters.iter().try_fold(query, |query, filter| query.filter(filter))
     }
 
@@ -139,25 +145,44 @@ fn pieces(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
     (0..len).step_by(JOB_ROWS).map(move |start| batch.slice(start, JOB_ROWS.min(len - start)))
 }
 
+/// As the fields of `decilane._notes.Answer`.
+#[derive(IntoPyObject)]
+pub(crate) struct Answer(Table, Vec<String>);
+
+impl Answer {
+    /// The table that a plan has computed.
+    pub(crate) fn new(table: Table, plan: &Plan) -> Self {
+        Self(table, messages(&plan.notes()))
+    }
+}
+
+fn messages(notes: &[Note]) -> Vec<String> {
+    notes.iter().map(Note::to_string).collect()
+}
+
 #[pyfunction]
 pub(crate) fn is_aggregate(request: Request) -> Outcome<bool> {
     Ok(request.query()?.is_aggregate())
 }
 
 #[pyfunction]
-pub(crate) fn evaluate(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Table> {
-    run(source, request, |plan, batches, _| Table::collect(plan.schema(), plan.run(batches)))
+pub(crate) fn evaluate(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Answer> {
+    run(source, request, |plan, batches, _| {
+        Ok(Answer::new(Table::collect(plan.schema(), plan.run(batches))?, plan))
+    })
 }
 
 #[pyfunction]
-pub(crate) fn partial(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Table> {
-    run(source, request, |plan, batches, _| Table::of_batch(plan.partial(batches)?))
+pub(crate) fn partial(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Answer> {
+    run(source, request, |plan, batches, _| {
+        Ok(Answer::new(Table::of_batch(plan.partial(batches)?)?, plan))
+    })
 }
 
 #[derive(FromPyObject)]
 pub(crate) struct Style(Option<String>, bool, bool);
 
-/// Returns the wide columns that the edition left uncompressed.
+/// Returns the notes.
 #[pyfunction]
 pub(crate) fn write(
     source: &Bound<'_, PyAny>,
@@ -177,6 +202,6 @@ pub(crate) fn write(
         }
         // An interrupted stream just ends, and must not replace an earlier file.
         stop.check()?;
-        Ok(writer.finish()?.uncompressed_wide_columns)
+        Ok(messages(&writer.finish()?.notes))
     })
 }

@@ -54,7 +54,8 @@ def test_a_killed_worker_changes_nothing(client, tmp_path):
     lines = ["".join(f"{key},{'' if value is None else value}\n" for key, value in rows) for rows in files]
     paths = write(tmp_path, *(f"key,x\n{text}" for text in lines))
     (tmp_path / "whole.txt").write_text("key,x\n" + "".join(lines))
-    query = ["sum(x) as total", "avg(x) as mean", "min(x) as least", "sum(x / 3) as thirds", "count(x) as n"]
+    query = ["sum(x) as total", "avg(x) as mean", "min(x) as least", "count(x) as n"]
+    query.append("round(sum(x / 3), 9, 'down') as thirds")
     options = {"where": "key != 3", "group_by": "key"}
 
     client.register_plugin(KillOnce(tmp_path / "killed"), name="killer")
@@ -68,7 +69,7 @@ def test_a_killed_worker_changes_nothing(client, tmp_path):
         groups[key].append(Fraction(value))
     groups = [groups[key] for key in sorted(groups)]
     assert result["total"] == [sum(group) for group in groups]
-    assert result["thirds"] == [sum(Fraction(rounded(value / 3, 9, "down")) for value in group) for group in groups]
+    assert result["thirds"] == [rounded(sum(group) / 3, 9, "down") for group in groups]
 
 
 @pytest.fixture(params=["cluster", "one process"])
@@ -81,6 +82,20 @@ def test_only_the_final_total_has_to_fit(evaluate, tmp_path):
     assert evaluate(paths, "sum(x) as x").to_pydict() == {"x": [5]}
     with pytest.raises(OverflowError):
         evaluate(paths[:10], "sum(x)")
+
+
+@pytest.mark.parametrize("expression", ["x / 3", "sum(x / 3)", "max(x / 3)"])
+def test_a_note_from_many_files_is_given_once(evaluate, tmp_path, expression):
+    paths = write(tmp_path, "x\n3\n", *["x\n4\n"] * 10)
+    with pytest.warns(decilane.Note, match="cut off after 4 places") as caught:
+        evaluate(paths, expression)
+    assert [each.filename for each in caught if each.category is decilane.Note] == [__file__]
+
+
+def test_thirds_from_many_files_make_a_whole(evaluate, tmp_path):
+    paths = write(tmp_path, *["x\n1\n"] * 12)
+    found = evaluate(paths, "floor(sum(x / 3)) as whole", "whole * avg(x / 7) as v", quotient_scale=6)
+    assert found.to_pydict() == {"whole": [4], "v": [Decimal("0.571429")]}
 
 
 def test_files_of_different_types_and_layouts_combine(evaluate, tmp_path):

@@ -33,7 +33,7 @@ def test_pyarrow_reads_what_is_written(tmp_path):
 
 
 def test_uncompressed_wide_columns_are_pointed_out(tmp_path):
-    with pytest.warns(UserWarning, match="preview2026.11.0"):
+    with pytest.warns(decilane.Note, match="preview2026.11.0"):
         decilane.write(WIDE, tmp_path / "t.vortex")
 
 

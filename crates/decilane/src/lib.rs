@@ -39,9 +39,9 @@ pub use decilane_byte_parts::{DecimalByteParts, DecimalParts, split_decimal};
 #[cfg(feature = "cuda")]
 pub use decilane_cuda as cuda;
 pub use decilane_dtype::{
-    CompareOp, DType, DecimalDType, DecimalScalar, DecimalType, Error, ErrorKind, Nullability,
-    NumericOp, NumericOptions, PType, Result, ResultStorage, Rounding, Scalar, ScalarValue,
-    TimeUnit, TypeRules, i256,
+    CompareOp, DType, DecimalDType, DecimalScalar, DecimalType, Error, ErrorKind, Note, NoteKind,
+    Nullability, NumericOp, NumericOptions, PType, Result, ResultStorage, Rounding, Scalar,
+    ScalarValue, TimeUnit, TypeRules, i256,
 };
 pub use decilane_expr::{Plan, Query};
 #[cfg(feature = "files")]

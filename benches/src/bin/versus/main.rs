@@ -2,6 +2,7 @@
 
 mod arrow_peer;
 mod bare;
+mod formulas;
 mod from_arrow;
 mod ours;
 mod parts;
@@ -36,7 +37,9 @@ struct Arguments {
     /// Time the kernels that take and give Arrow arrays, in place of the others
     #[arg(long, exclusive = true)]
     arrow: bool,
-
+    /// Time formulas that are rounded once, in place of the others
+    #[arg(long, exclusive = true)]
+    formulas: bool,
     /// Run only these operations
     #[arg(long, value_delimiter = ',')]
     ops: Vec<Op>,
@@ -60,6 +63,8 @@ fn main() {
     one_thread.build_global().expect("no pool exists yet");
     if arguments.arrow {
         return from_arrow::run();
+    } else if arguments.formulas {
+        return formulas::run();
     }
     let sets = Vec::from_iter(SETS.iter().filter(|set| {
         arguments.sets.is_empty() || arguments.sets.iter().any(|name| name == set.name)

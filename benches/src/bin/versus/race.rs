@@ -38,6 +38,12 @@ impl Contender {
         Self { name, digest: None, run: Box::new(run) }
     }
 
+    /// It does if it has no result to compare.
+    pub fn assert_agrees_with(&self, other: &Self, task: &str) {
+        let agrees = self.digest.is_none() || self.digest == other.digest;
+        assert!(agrees, "{task}: {} and {} disagree", self.name, other.name);
+    }
+
     /// This one's time, with the result of a variant that the peers can match.
     pub fn checked_as(self, variant: Self) -> Self {
         Self { digest: variant.digest, ..self }
@@ -67,12 +73,7 @@ pub struct Race {
 impl Race {
     pub fn new(contenders: Vec<Contender>, rows: usize, task: &str) -> Self {
         for contender in &contenders {
-            assert!(
-                contender.digest.is_none() || contender.digest == contenders[0].digest,
-                "{task}: {} and {} disagree",
-                contender.name,
-                contenders[0].name
-            );
+            contender.assert_agrees_with(&contenders[0], task);
         }
         let timings = contenders
             .iter()

@@ -1,8 +1,10 @@
-//! Forms whose operands run in only some of the rows: `and`, `or`, `case` and `coalesce`.
+//! Forms that choose among their operands, which may then run in only some of the rows.
 
 use decilane_dtype::{CompareOp, DType, Result, Scalar};
 
 use super::lists::check_operand_count;
+use super::terms::{Shape, Term};
+use super::typing::Typing;
 use super::{BOOL, Binder, Guard};
 use crate::ast::{Expr, Form};
 use crate::program::{NodeId, Op, Test};
@@ -22,7 +24,8 @@ impl Binder<'_> {
     }
 
     pub(super) fn boolean(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
-        let id = self.bind(expr, guard)?;
+        let term = self.term(expr, guard)?;
+        let id = self.close(&term)?;
         self.as_bool(id).map_err(|error| expr.place.mark(error))
     }
 
@@ -76,66 +79,125 @@ impl Binder<'_> {
         Ok(self.join(op, bound))
     }
 
-    pub(super) fn coalesce(&mut self, operands: &[Expr], mut remaining: Guard) -> Result<NodeId> {
+    pub(super) fn coalesce(&mut self, operands: &[Expr], mut remaining: Guard) -> Result<Term> {
         check_operand_count(operands.len())?;
-        let mut branches = Vec::new();
+        let (outer, mut guards, mut values) = (remaining, Vec::new(), Vec::new());
         for operand in operands {
-            let value = self.bind(operand, remaining)?;
-            let is_null = self.push(Op::IsNull, [value], None, BOOL);
-            branches.push((Some(self.guard(Test::NotTrue, is_null, remaining)), value));
+            let value = self.term(operand, remaining)?;
+            let is_null = self.is_null(&value, remaining)?;
+            guards.push(self.guard(Test::NotTrue, is_null, remaining));
+            values.push(value);
             remaining = Some(self.guard(Test::True, is_null, remaining));
         }
-        self.choose(branches)
+        self.choose(guards, values, outer)
     }
 
     pub(super) fn case(
         &mut self,
         has_subject: bool,
         operands: &[Expr],
-        mut remaining: Guard,
-    ) -> Result<NodeId> {
+        outer: Guard,
+    ) -> Result<Term> {
         let (subject, operands) = operands.split_at(has_subject.into());
-        let subject = subject.first().map(|subject| self.bind(subject, remaining)).transpose()?;
+        let subject = subject.first().map(|subject| self.subject(subject, outer)).transpose()?;
         let (pairs, otherwise) = operands.as_chunks();
-        if let Some(table) = self.case_as_table(subject, pairs, &otherwise[0]) {
-            return Ok(table);
+        if let Some(table) = self.case_as_table(subject.as_ref(), pairs, &otherwise[0]) {
+            return Ok(Term::Node(table));
         }
         check_operand_count(operands.len())?;
-        let mut branches = Vec::new();
+        let (mut remaining, mut guards, mut values) = (outer, Vec::new(), Vec::new());
         for [test, result] in pairs {
-            let test = match subject {
+            let test = match &subject {
                 Some(subject) => {
-                    let value = self.bind(test, remaining)?;
-                    self.compare(CompareOp::Eq, [subject, value], remaining)?
+                    let value = self.term(test, remaining)?;
+                    self.compare_terms(CompareOp::Eq, [subject, &value], remaining)?
                 }
                 None => self.condition(test, remaining)?,
             };
-            let rows = Some(self.guard(Test::True, test, remaining));
-            branches.push((rows, self.bind(result, rows)?));
+            let rows = self.guard(Test::True, test, remaining);
+            guards.push(rows);
+            values.push(self.term(result, Some(rows))?);
             remaining = Some(self.guard(Test::NotTrue, test, remaining));
         }
-        branches.push((remaining, self.bind(&otherwise[0], remaining)?));
-        self.choose(branches)
+        guards.extend(remaining);
+        values.push(self.term(&otherwise[0], remaining)?);
+        self.choose(guards, values, outer)
+    }
+
+    pub(super) fn null_if(&mut self, [value, other]: [&Term; 2], guard: Guard) -> Result<Term> {
+        let are_equal = self.compare_terms(CompareOp::Eq, [value, other], guard)?;
+        let null = Term::Node(self.literal(Scalar::null(&DType::Null)));
+        self.either(are_equal, [null, value.clone()], guard)
+    }
+
+    /// `least` or `greatest`, which skip nulls.
+    pub(super) fn extreme(
+        &mut self,
+        op: CompareOp,
+        operands: &[Term],
+        guard: Guard,
+    ) -> Result<Term> {
+        check_operand_count(operands.len())?;
+        let Some(nodes) = self.unless_exact(operands)? else {
+            return self.winner(op, operands, guard);
+        };
+        // Two literals that met first would no longer take the type of the others.
+        let dtype = self.common_type(&nodes)?;
+        let adapted = nodes.into_iter().map(|id| self.adapt(id, &dtype).map(Term::Node));
+        let adapted = adapted.collect::<Result<Vec<_>>>()?;
+        self.winner(op, &adapted, guard)
+    }
+
+    /// Takes the operands in halves, which keeps a long list shallow.
+    fn winner(&mut self, op: CompareOp, operands: &[Term], guard: Guard) -> Result<Term> {
+        if let [only] = operands {
+            return Ok(only.clone());
+        }
+        let (front, back) = operands.split_at(operands.len() / 2);
+        let (first, second) = (self.winner(op, front, guard)?, self.winner(op, back, guard)?);
+        let wins = self.compare_terms(op, [&first, &second], guard)?;
+        let is_unopposed = self.is_null(&second, guard)?;
+        let test = self.join(Op::Or, vec![wins, is_unopposed]);
+        self.either(test, [first, second], guard)
+    }
+
+    /// The first value where the test is true, and the second elsewhere.
+    fn either(&mut self, test: NodeId, values: [Term; 2], guard: Guard) -> Result<Term> {
+        let guards = [Test::True, Test::NotTrue].map(|outcome| self.guard(outcome, test, guard));
+        self.choose(guards.into(), values.into(), guard)
     }
 
     /// Joins values that each stand for the rows of a guard. The last stands for all that remain.
-    fn choose(&mut self, mut branches: Vec<(Guard, NodeId)>) -> Result<NodeId> {
-        let dtype = self.common_type(&Vec::from_iter(branches.iter().map(|&(_, value)| value)))?;
+    #[inline(never)]
+    fn choose(&mut self, guards: Vec<NodeId>, values: Vec<Term>, guard: Guard) -> Result<Term> {
+        if let Some(nodes) = self.unless_exact(&values)? {
+            return self.select(&guards, nodes).map(Term::Node);
+        }
+        let is_typed =
+            |value: &&Term| !matches!(value, Term::Node(id) if *self.dtype(*id) == DType::Null);
+        let typings = values.iter().filter(is_typed).map(|value| self.typing(value));
+        let typing = typings.collect::<Result<Vec<_>>>()?.into_iter().reduce(Typing::or);
+        let has_formula = values.iter().any(|value| matches!(value, Term::Open(_)));
+        if let Some(typing) = typing.filter(|typing| has_formula || !typing.is_stepwise) {
+            return self.open(Shape::Choice(guards), values, typing, guard);
+        }
+        let nodes = values.iter().map(|value| self.stepwise(value)).collect::<Result<_>>()?;
+        self.select(&guards, nodes).map(Term::Node)
+    }
+
+    /// As [`choose`](Self::choose), on nodes, which are cast to their common type.
+    pub(super) fn select(&mut self, guards: &[NodeId], mut values: Vec<NodeId>) -> Result<NodeId> {
+        let dtype = self.common_type(&values)?;
         if dtype == DType::Null {
             return Ok(self.literal(Scalar::null(&dtype)));
         }
-        for (rows, value) in &mut branches {
+        for (&rows, value) in guards.iter().zip(&mut values) {
             let adapted = self.adapt(*value, &dtype)?;
-            *value = self.cast(adapted, &dtype, *rows)?;
+            *value = self.cast(adapted, &dtype, Some(rows))?;
         }
-        let (_, mut chosen) = branches.pop().expect("there is always a last branch");
-        for (rows, value) in branches.into_iter().rev() {
-            chosen = self.push(
-                Op::Select,
-                [rows.expect("each branch has a test"), value, chosen],
-                None,
-                dtype.clone(),
-            );
+        let mut chosen = values.pop().expect("there is always a last branch");
+        for (&rows, value) in guards.iter().zip(values).rev() {
+            chosen = self.push(Op::Select, [rows, value, chosen], None, dtype.clone());
         }
         Ok(chosen)
     }

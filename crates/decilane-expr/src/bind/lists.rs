@@ -9,6 +9,8 @@ use std::sync::Arc;
 use decilane_array::ArrayRef;
 use decilane_dtype::{CompareOp, DType, Nullability, Result, Scalar, bail};
 
+use super::terms::Term;
+use super::typing::Class;
 use super::{BOOL, Binder, Guard};
 use crate::ast::{Expr, Form};
 use crate::lookup::{Key, Lookup};
@@ -41,7 +43,8 @@ enum Equality {
 
 impl Expr {
     fn is_constant(&self) -> bool {
-        self.walk().all(|expr| !matches!(expr.form, Form::Column(_) | Form::Aggregate(_)))
+        self.walk()
+            .all(|expr| !matches!(expr.form, Form::Column(_) | Form::Alias(_) | Form::Aggregate(_)))
     }
 }
 
@@ -62,8 +65,10 @@ impl Binder<'_> {
             return Some(Equality::When(Key::Text(text.as_bytes().into())));
         }
         self.on_trial(|binder| {
-            let constant = item.is_constant().then(|| binder.bind(item, None))?.ok()?;
-            let test = binder.compare(CompareOp::Eq, [subject, constant], None).ok()?;
+            let constant = item.is_constant().then(|| binder.term(item, None))?.ok()?;
+            let test = binder
+                .compare_terms(CompareOp::Eq, [&Term::Node(subject), &constant], None)
+                .ok()?;
             let (test, literal) = (&binder.program[test], |id: NodeId| binder.as_literal(id));
             match (&test.op, &test.inputs[..]) {
                 (Op::Literal(outcome), _) if outcome.is_null() => Some(Equality::Null),
@@ -84,12 +89,18 @@ impl Binder<'_> {
         })
     }
 
-    fn as_literal(&self, id: NodeId) -> Option<&Scalar> {
+    pub(super) fn as_literal(&self, id: NodeId) -> Option<&Scalar> {
         if let Op::Literal(scalar) = &self.program[id].op { Some(scalar) } else { None }
     }
 
     fn look_up(&mut self, subject: NodeId, lookup: Lookup, dtype: DType) -> NodeId {
         self.push(Op::Lookup(Arc::new(lookup)), [subject], None, dtype)
+    }
+
+    /// Binds what several items are compared with. It is a node, if that loses nothing.
+    pub(super) fn subject(&mut self, expr: &Expr, guard: Guard) -> Result<Term> {
+        let term = self.term(expr, guard)?;
+        if term.is_stepwise() { self.stepwise(&term).map(Term::Node) } else { Ok(term) }
     }
 
     pub(super) fn in_list(
@@ -98,7 +109,13 @@ impl Binder<'_> {
         items: &[Expr],
         guard: Guard,
     ) -> Result<NodeId> {
-        let subject = self.bind(subject, guard)?;
+        let subject = match self.subject(subject, guard)? {
+            Term::Node(id) => id,
+            formula => {
+                let matches = self.one_by_one(&formula, &Vec::from_iter(items), guard)?;
+                return Ok(self.join(Op::Or, matches));
+            }
+        };
         let least =
             if self.dtype(subject).is_integer_backed() { LEAST_NUMBERS } else { LEAST_TEXTS };
         let (mut keys, mut others, mut has_null) = (Vec::new(), Vec::new(), false);
@@ -110,12 +127,7 @@ impl Binder<'_> {
                 None => others.push(item),
             }
         }
-        let mut matches = Vec::new();
-        for item in &others {
-            let value = self.bind(item, guard)?;
-            matches.push(self.compare(CompareOp::Eq, [subject, value], guard)?);
-            check_operand_count(matches.len())?;
-        }
+        let mut matches = self.one_by_one(&Term::Node(subject), &others, guard)?;
         if others.len() < items.len() {
             let dtype = DType::Bool((has_null || self.dtype(subject).is_nullable()).into());
             let otherwise = if has_null { Scalar::null(&BOOL) } else { false.into() };
@@ -128,10 +140,20 @@ impl Binder<'_> {
         Ok(self.join(Op::Or, matches))
     }
 
+    fn one_by_one(&mut self, subject: &Term, items: &[&Expr], guard: Guard) -> Result<Vec<NodeId>> {
+        let mut matches = Vec::new();
+        for item in items {
+            let value = self.term(item, guard)?;
+            matches.push(self.compare_terms(CompareOp::Eq, [subject, &value], guard)?);
+            check_operand_count(matches.len())?;
+        }
+        Ok(matches)
+    }
+
     /// A `case` whose results are constants, and whose tests compare one subject with constants.
     pub(super) fn case_as_table(
         &mut self,
-        subject: Option<NodeId>,
+        subject: Option<&Term>,
         pairs: &[[Expr; 2]],
         otherwise: &Expr,
     ) -> Option<NodeId> {
@@ -142,7 +164,9 @@ impl Binder<'_> {
             return None;
         }
         let column = pairs[0][0].operands.first().filter(|first| first.as_column().is_some());
-        let tested = subject.or_else(|| self.bind(column?, None).ok())?;
+        let Term::Node(tested) = subject.cloned().or_else(|| self.term(column?, None).ok())? else {
+            return None;
+        };
         let mut keys = Vec::new();
         for (result, [test, _]) in (1..).zip(pairs) {
             let items = match (&test.form, test.operands.split_first()) {
@@ -172,7 +196,12 @@ impl Binder<'_> {
     fn in_one_type(&mut self, constants: &[&Expr]) -> Option<ArrayRef> {
         let value_of = |binder: &mut Self, constant| {
             binder.on_trial(|binder| {
-                binder.bind(constant, None).ok().and_then(|id| binder.as_literal(id).cloned())
+                let term = binder.term(constant, None).ok()?;
+                // A quotient must stay open for what may round the `case`.
+                if matches!(&term, Term::Open(open) if open.typing.class != Class::Plain) {
+                    return None;
+                }
+                binder.stepwise(&term).ok().and_then(|id| binder.as_literal(id).cloned())
             })
         };
         let values = constants

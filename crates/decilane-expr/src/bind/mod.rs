@@ -1,22 +1,33 @@
 //! Giving an [`Expr`] types, and turning it into nodes of a [`Program`].
+//!
+//! Arithmetic on exact numbers stays a [`Term`] until something [ends](endings) it, so that it can be
+//! rounded once.
 
 mod branches;
+mod endings;
 mod lists;
+mod terms;
+mod totals;
 mod types;
+mod typing;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use decilane_array::internal::compared_as;
 use decilane_array::{Aggregate, Schema};
-use decilane_dtype::internal::RescalePlan;
+use decilane_dtype::internal::{OnFailure, RescalePlan};
 use decilane_dtype::{
     CompareOp, DType, DecimalPlan, DecimalScalar, Nullability, NumericOp, NumericOptions, Result,
-    Rounding, Scalar, bail, error,
+    Rounding, Scalar, error,
 };
 use decilane_lanes::internal::{Formula, Interval};
 
+use self::endings::Extent;
+use self::terms::Term;
 use self::types::decimal;
 use crate::ast::{Expr, Form};
+use crate::exact::{Ending, Operation, Target, Watch};
 use crate::execute::fold_constants;
 use crate::functions::suggest_scale;
 use crate::place::Place;
@@ -57,28 +68,45 @@ pub(crate) struct BoundAggregate {
     pub(crate) column: Arc<str>,
 }
 
+/// An output column.
+pub(crate) struct Output {
+    pub(crate) name: String,
+    pub(crate) expr: Expr,
+    /// The text of the expression.
+    pub(crate) formula: String,
+    /// If the expression is a bare column, its position in the input.
+    pub(crate) column: Option<usize>,
+    /// Its position among the outputs that were written, by which a [`Form::Alias`] knows it.
+    pub(crate) position: Option<usize>,
+}
+
 pub(crate) struct Binder<'a> {
     pub(crate) scope: Scope<'a>,
     pub(crate) program: Program,
-    /// The output column being bound, and the part of its expression.
+    quotient_scale: Option<i8>,
+    aliases: HashMap<usize, NodeId>,
+    watches: Vec<Arc<Watch>>,
+    /// The output column being bound, the text of its expression, and the part of that.
     column: Option<Arc<str>>,
+    formula: Arc<str>,
     place: Place,
 }
 
 impl<'a> Binder<'a> {
-    pub(crate) fn new(scope: Scope<'a>) -> Self {
-        Self { scope, program: Program::new(), column: None, place: Place::default() }
+    pub(crate) fn new(scope: Scope<'a>, quotient_scale: Option<i8>) -> Self {
+        let (program, aliases, watches, column, formula, place) = Default::default();
+        Self { scope, program, quotient_scale, aliases, watches, column, formula, place }
     }
 
     /// Binds the expression of an output column. It runs only in the rows of `guard`.
-    pub(crate) fn bind_output(
-        &mut self,
-        expr: &Expr,
-        column: &str,
-        guard: Guard,
-    ) -> Result<NodeId> {
-        self.column = Some(column.into());
-        self.bind(expr, guard).map_err(|error| error.in_column(column))
+    pub(crate) fn bind_output(&mut self, output: &Output, guard: Guard) -> Result<NodeId> {
+        self.column = Some(output.name[..].into());
+        self.formula = output.formula[..].into();
+        let bound =
+            self.term(&output.expr, guard).and_then(|term| self.close_as(&term, Extent::Whole));
+        let id = bound.map_err(|error| error.in_column(&output.name))?;
+        self.aliases.extend(output.position.map(|position| (position, id)));
+        Ok(id)
     }
 
     /// Binds a filter, and returns the guard of the rows that pass it.
@@ -87,18 +115,31 @@ impl<'a> Binder<'a> {
         Ok(self.guard(Test::True, condition, None))
     }
 
-    fn bind(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
-        let outer = std::mem::replace(&mut self.place, expr.place.clone());
-        let bound = self.bind_form(expr, guard).map_err(|error| expr.place.mark(error));
-        self.place = outer;
-        bound
+    /// Those of the rows, and then those of the totals.
+    pub(crate) fn watches(&self) -> Vec<Arc<Watch>> {
+        match &self.scope {
+            Scope::Rows(_) => self.watches.clone(),
+            Scope::Totals { rows, .. } => [&rows.watches[..], &self.watches].concat(),
+        }
     }
 
-    fn bind_form(&mut self, expr: &Expr, guard: Guard) -> Result<NodeId> {
-        match &expr.form {
+    /// Does some work whose nodes and errors belong to a place.
+    fn at<T>(&mut self, place: &Place, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = std::mem::replace(&mut self.place, place.clone());
+        let outcome = work(self).map_err(|error| place.mark(error));
+        self.place = outer;
+        outcome
+    }
+
+    fn term(&mut self, expr: &Expr, guard: Guard) -> Result<Term> {
+        self.at(&expr.place, |binder| binder.bind_form(expr, guard))
+    }
+
+    fn bind_form(&mut self, expr: &Expr, guard: Guard) -> Result<Term> {
+        let id = match &expr.form {
             Form::Column(name) => self.column(name),
+            Form::Alias(position) => Ok(self.aliases[position]),
             Form::Literal(scalar) => Ok(self.literal(scalar.clone())),
-            Form::Aggregate(aggregate) => self.aggregate(*aggregate, &expr.operands[0]),
             Form::And => {
                 self.connective((Op::And, Test::NotFalse), Self::boolean, &expr.operands, guard)
             }
@@ -106,63 +147,81 @@ impl<'a> Binder<'a> {
                 self.connective((Op::Or, Test::NotTrue), Self::boolean, &expr.operands, guard)
             }
             Form::In => self.in_list(&expr.operands[0], &expr.operands[1..], guard),
-            Form::Coalesce => self.coalesce(&expr.operands, guard),
-            Form::Case { has_subject } => self.case(*has_subject, &expr.operands, guard),
+            Form::Aggregate(aggregate) => return self.aggregate(*aggregate, &expr.operands[0]),
+            Form::Coalesce => return self.coalesce(&expr.operands, guard),
+            Form::Case { has_subject } => return self.case(*has_subject, &expr.operands, guard),
             form => {
-                let operands = expr
-                    .operands
-                    .iter()
-                    .map(|operand| self.bind(operand, guard))
-                    .collect::<Result<Vec<_>>>()?;
-                self.apply(form, &operands, guard)
+                let mut operands = Vec::new();
+                for operand in &expr.operands {
+                    operands.push(self.term(operand, guard)?);
+                }
+                return self.apply(form, &operands, guard);
             }
-        }
+        };
+        id.map(Term::Node)
     }
 
     /// Binds a form whose operands all run in the same rows.
-    fn apply(&mut self, form: &Form, operands: &[NodeId], guard: Guard) -> Result<NodeId> {
-        let first = operands[0];
-        match form {
-            Form::Operator(op) => self.operator(*op, [first, operands[1]], guard),
-            Form::ToScale { op, scale, rounding } => {
-                let options = NumericOptions::new().scale(*scale).rounding(*rounding);
-                let [lhs, rhs] = [self.exact_type(first)?, self.exact_type(operands[1])?];
-                self.planned(
-                    DecimalPlan::try_new(*op, lhs, rhs, options)?,
-                    [first, operands[1]],
-                    guard,
-                )
+    #[inline(never)]
+    fn apply(&mut self, form: &Form, operands: &[Term], guard: Guard) -> Result<Term> {
+        let first = &operands[0];
+        let id = match *form {
+            Form::Operator(op) => return self.arithmetic(op, operands, guard),
+            Form::Power => return self.formula(Operation::Power, operands, guard),
+            Form::Sqrt => return self.formula(Operation::Sqrt, operands, guard),
+            Form::RoundTo(rounding) => {
+                return self.round_to([first, &operands[1]], rounding, guard);
             }
-            Form::Compare(op) => self.compare(*op, [first, operands[1]], guard),
-            Form::Cast(dtype) => self.cast(first, dtype, guard),
-            Form::Plus if self.dtype(first).is_float() => Ok(first),
-            Form::Plus => self.exact_type(first).map(|_| first),
+            Form::Extreme(op) => return self.extreme(op, operands, guard),
+            Form::NullIf => return self.null_if([first, &operands[1]], guard),
+            Form::Plus if matches!(first, Term::Node(id) if self.dtype(*id).is_float()) => {
+                return Ok(first.clone());
+            }
+            Form::Plus => return self.typing(first).map(|_| first.clone()),
             Form::Negate | Form::Abs => {
-                let op = if matches!(form, Form::Abs) { Op::Abs } else { Op::Negate };
-                let dtype = if self.dtype(first).is_float() {
-                    self.dtype(first).clone()
-                } else {
-                    decimal(self.exact_type(first)?)
-                };
-                let first = self.adapt(first, &dtype)?;
-                Ok(self.push(op, [first], guard, dtype))
+                let operation =
+                    if matches!(form, Form::Abs) { Operation::Abs } else { Operation::Negate };
+                match *first {
+                    Term::Node(id) => self.change_sign(operation, id, guard),
+                    Term::Open(_) => return self.formula(operation, operands, guard),
+                }
             }
-            Form::Round(scale, rounding) => {
-                let plan = RescalePlan::round(self.exact_type(first)?, *scale, *rounding);
-                let first = self.adapt(first, &decimal(plan.result()))?;
-                Ok(self.push(Op::Rescale(plan), [first], guard, decimal(plan.result())))
+            Form::ToScale { op, scale, rounding } => {
+                let operation = Operation::of(op).expect("it multiplies or divides");
+                let formula = self.formula(operation, operands, guard)?;
+                let typing = self.typing(first)?.apply(op, self.typing(&operands[1])?);
+                self.round_into(&formula, Target::new(typing.chosen(op, scale)?, rounding), guard)
             }
+            Form::Round(scale, rounding) => self.round(first, scale, rounding, guard),
+            Form::Sign => self.end(first, Ending::Sign, guard),
+            Form::Cast(ref dtype, on_failure) => self.cast_term(first, dtype, on_failure, guard),
+            Form::Compare(op) => self.compare_terms(op, [first, &operands[1]], guard),
             Form::Between => {
-                let above = self.compare(CompareOp::Gte, [first, operands[1]], guard)?;
-                let below = self.compare(CompareOp::Lte, [first, operands[2]], guard)?;
+                let above = self.compare_terms(CompareOp::Gte, [first, &operands[1]], guard)?;
+                let below = self.compare_terms(CompareOp::Lte, [first, &operands[2]], guard)?;
                 Ok(self.join(Op::And, vec![above, below]))
             }
             Form::Not => {
-                let first = self.as_bool(first)?;
+                let first = self.close(first).and_then(|id| self.as_bool(id))?;
                 Ok(self.push(Op::Not, [first], guard, BOOL))
             }
-            _ => Ok(self.push(Op::IsNull, [first], guard, BOOL)),
-        }
+            _ => self.is_null(first, guard),
+        };
+        id.map(Term::Node)
+    }
+
+    fn arithmetic(&mut self, op: NumericOp, operands: &[Term], guard: Guard) -> Result<Term> {
+        let nodes = match (self.unless_exact(operands)?, Operation::of(op)) {
+            (None, Some(operation)) => return self.formula(operation, operands, guard),
+            (None, None) => [self.close(&operands[0])?, self.close(&operands[1])?],
+            (Some(nodes), _) => [nodes[0], nodes[1]],
+        };
+        self.operator(op, nodes, guard).map(Term::Node)
+    }
+
+    fn is_null(&mut self, term: &Term, guard: Guard) -> Result<NodeId> {
+        let id = self.with_same_nulls(term, guard)?;
+        Ok(self.push(Op::IsNull, [id], None, BOOL))
     }
 
     fn column(&mut self, name: &str) -> Result<NodeId> {
@@ -172,7 +231,9 @@ impl<'a> Binder<'a> {
         if let (Scope::Totals { .. }, Some(text)) = (&self.scope, original_of(name)) {
             // The text must be a key, so its twin has one value in each group.
             self.column(text)?;
-            return self.aggregate(Aggregate::Min, &Expr::new(Form::Column(name.to_owned()), []));
+            let twin =
+                self.aggregate(Aggregate::Min, &Expr::new(Form::Column(name.to_owned()), []))?;
+            return self.close(&twin);
         }
         if let Scope::Totals { keys, .. } = &self.scope {
             index = keys.iter().position(|&key| key == index).ok_or_else(|| {
@@ -193,34 +254,6 @@ impl<'a> Binder<'a> {
     fn literal(&mut self, scalar: Scalar) -> NodeId {
         let dtype = scalar.dtype().clone();
         self.push(Op::Literal(scalar), [], None, dtype)
-    }
-
-    fn aggregate(&mut self, aggregate: Aggregate, operand: &Expr) -> Result<NodeId> {
-        let Scope::Totals { rows, filter, keys, aggregates } = &mut self.scope else {
-            bail!(
-                InvalidArgument,
-                "`{aggregate}` cannot stand inside a filter or another aggregate"
-            );
-        };
-        let column = self.column.clone().unwrap_or_default();
-        let mut input = rows.bind_output(operand, &column, *filter)?;
-        if matches!(aggregate, Aggregate::Sum | Aggregate::Avg) {
-            input = rows.adapt(input, &decimal(rows.exact_type(input)?))?;
-        }
-        let dtype = aggregate.result_type(rows.dtype(input))?;
-        let known = aggregates
-            .iter()
-            .position(|known| (known.aggregate, known.input) == (aggregate, input));
-        let index = keys.len()
-            + known.unwrap_or_else(|| {
-                aggregates.push(BoundAggregate { aggregate, input, column });
-                aggregates.len() - 1
-            });
-        Ok(if dtype == DType::Null {
-            self.literal(Scalar::null(&dtype))
-        } else {
-            self.push(Op::Column(index), [], None, dtype)
-        })
     }
 
     fn operator(&mut self, op: NumericOp, [a, b]: [NodeId; 2], guard: Guard) -> Result<NodeId> {
@@ -264,13 +297,25 @@ impl<'a> Binder<'a> {
     }
 
     fn cast(&mut self, id: NodeId, dtype: &DType, guard: Guard) -> Result<NodeId> {
+        self.cast_or(id, dtype, OnFailure::Error, guard)
+    }
+
+    fn cast_or(
+        &mut self,
+        id: NodeId,
+        dtype: &DType,
+        on_failure: OnFailure,
+        guard: Guard,
+    ) -> Result<NodeId> {
         let from = self.dtype(id).clone();
         if from.eq_ignore_nullability(dtype) {
             return Ok(id);
         }
         let dtype = dtype.with_nullability(from.nullability());
         let op = match (from.as_exact_number(), dtype.as_decimal()) {
-            (Some(from), Some(to)) => Op::Rescale(RescalePlan::new(from, to, Rounding::HalfUp)),
+            (Some(from), Some(to)) if on_failure == OnFailure::Error => {
+                Op::Rescale(RescalePlan::new(from, to, Rounding::HalfUp))
+            }
             _ => {
                 // A cast of no rows fails only for its types.
                 decilane_array::cast(
@@ -278,7 +323,7 @@ impl<'a> Binder<'a> {
                     &dtype,
                     Default::default(),
                 )?;
-                Op::Cast(dtype.clone())
+                Op::Cast(dtype.clone(), on_failure)
             }
         };
         let cast = self.push(op, [id], guard, dtype);
@@ -289,7 +334,7 @@ impl<'a> Binder<'a> {
     }
 
     /// Adds a node, unless it is a constant or one with the same value in these rows is there.
-    /// Its type is `dtype`, nullable if an input is.
+    /// Its type is `dtype`, nullable if an input is or it adds nulls.
     fn push(
         &mut self,
         op: Op,
@@ -298,7 +343,9 @@ impl<'a> Binder<'a> {
         mut dtype: DType,
     ) -> NodeId {
         let (inputs, guard) = (inputs.into(), guard.filter(|_| op.needs_guard()));
-        if !inputs.is_empty() && !matches!(op, Op::Lookup(_)) {
+        if op.adds_nulls() {
+            dtype = dtype.as_nullable();
+        } else if !inputs.is_empty() && !matches!(op, Op::Lookup(_)) {
             let is_never_null = matches!(op, Op::IsNull | Op::Guard(_));
             dtype = dtype.with_nullability(
                 (!is_never_null && inputs.iter().any(|&id| self.dtype(id).is_nullable())).into(),

@@ -235,7 +235,9 @@ fn input_of<'a>(
         _ if *kind == MeasureKind::Count => Values::Unread,
         Data::Integers(block) => Values::Integers(block),
         Data::Other(array) => Values::Other(array.clone()),
-        Data::Bools(_) => Values::Other(value.to_array(dtype, len, value.valid)?),
+        Data::Bools(_) | Data::Parts(_) => {
+            Values::Other(value.to_array(dtype, len, value.valid)?)
+        }
     };
     Ok(Input { values, valid: value.valid })
 }

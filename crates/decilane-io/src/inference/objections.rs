@@ -1,6 +1,6 @@
 //! Errors that point at the cell which made a column text, when a query needs it to be numbers.
 
-use decilane_array::Schema;
+use decilane_array::{Field, Schema};
 use decilane_dtype::{Error, ErrorKind, Result};
 use decilane_expr::internal::{QueryInternals, Use};
 use decilane_expr::{Plan, Query};
@@ -16,8 +16,8 @@ pub(crate) fn plan_on_text<'a>(
     verdict_on: &VerdictOn<'a>,
 ) -> Result<Plan> {
     let plan = query.plan(schema).map_err(|error| with_its_cell(error, verdict_on))?;
-    let objection = |(column, used): (&str, Use)| {
-        let verdict = verdict_on(column)?;
+    let objection = |(column, used): (String, Use)| {
+        let verdict = verdict_on(&column)?;
         let advice = match used {
             // A cast would take the point in `1.234` for a decimal mark.
             Use::CastToNumber if verdict.misleads_casts => {
@@ -31,7 +31,8 @@ pub(crate) fn plan_on_text<'a>(
         };
         Some(verdict.why_text.as_ref()?.to_error().with_hint(advice))
     };
-    query.column_uses().into_iter().find_map(objection).map_or(Ok(plan), Err)
+    let uses = query.column_uses(schema.fields().iter().map(Field::name))?;
+    uses.into_iter().find_map(objection).map_or(Ok(plan), Err)
 }
 
 fn with_its_cell<'a>(error: Error, verdict_on: &VerdictOn<'a>) -> Error {

@@ -42,10 +42,11 @@ const SAMPLE_LEN: usize = 8;
 
 /// The operands. Of the factor and the divisor, at least one is a constant.
 #[derive(Clone, Copy)]
-pub(crate) struct Fraction<'a> {
-    pub(crate) a: Block<'a>,
-    pub(crate) factor: Block<'a>,
-    pub(crate) divisor: Block<'a>,
+#[allow(missing_docs)]
+pub struct Fraction<'a> {
+    pub a: Block<'a>,
+    pub factor: Block<'a>,
+    pub divisor: Block<'a>,
 }
 
 impl Fraction<'_> {

@@ -40,6 +40,7 @@ from ._errors import (
 )
 from ._native import Column, Table
 from ._native import __version__ as __version__
+from ._notes import Note
 from ._tables import eval, read, write
 
 __all__ = [
@@ -50,6 +51,7 @@ __all__ = [
     "InvalidArgumentError",
     "InvalidDataError",
     "InvalidTypeError",
+    "Note",
     "OutOfMemoryError",
     "ParseError",
     "Table",

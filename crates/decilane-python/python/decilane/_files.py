@@ -9,6 +9,7 @@ from typing import Any
 from . import _native
 from ._errors import Error, InvalidArgumentError, InvalidTypeError, ParseError
 from ._native import Table
+from ._notes import Answer, notes_of
 from ._request import Request
 from ._types import Path
 
@@ -113,19 +114,21 @@ def settle_types(surveys: list[Survey], request: Request) -> Request:
     return replace(request, common=common)
 
 
-def evaluate(file: str, request: Request) -> Table:
+def evaluate(file: str, request: Request) -> Answer:
     with naming(file):
-        return _native.evaluate(file, request)
+        return Answer(*_native.evaluate(file, request))
 
 
-def concatenate(tables: list[Table]) -> Table:
-    return _native.concatenate(tables[0], tables[1:])
+def concatenate(answers: list[Answer]) -> Answer:
+    first, *rest = (answer.table for answer in answers)
+    return Answer(_native.concatenate(first, rest), notes_of(answers))
 
 
-def aggregate(file: str, request: Request) -> Table:
+def aggregate(file: str, request: Request) -> Answer:
     with naming(file):
-        return _native.partial(file, request)
+        return Answer(*_native.partial(file, request))
 
 
-def merge(partials: list[Table], request: Request, finish: bool) -> Table:
-    return _native.merge(partials, request, finish)
+def merge(partials: list[Answer], request: Request, finish: bool) -> Answer:
+    table, notes = _native.merge([partial.table for partial in partials], request, finish)
+    return Answer(table, notes_of(partials) + notes)

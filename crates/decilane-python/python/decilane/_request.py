@@ -13,6 +13,7 @@ class Request:
     expressions: list[str]
     filters: list[str]
     keys: list[str]
+    quotient_scale: int | None
     types: list[tuple[str, TypeName]]
     decimal_mark: str | None
     header_line: int | None
@@ -30,6 +31,7 @@ class Request:
         *,
         where: str | None = None,
         group_by: str | Iterable[str] | None = None,
+        quotient_scale: int | None = None,
         types: Mapping[str, TypeName] | None = None,
         decimal_mark: str | None = None,
         header_line: int | None = None,
@@ -40,6 +42,7 @@ class Request:
             texts(exprs, "an expression"),
             texts(where, "`where`"),
             texts(group_by, "a name in `group_by`"),
+            quotient_scale,
             [(column, type_name(name)) for column, name in (types or {}).items()],
             decimal_mark,
             header_line,

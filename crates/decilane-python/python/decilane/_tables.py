@@ -2,7 +2,6 @@
 
 import operator
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
 from . import _native
@@ -10,6 +9,7 @@ from ._arguments import texts
 from ._errors import InvalidArgumentError
 from ._files import query_files
 from ._native import Table
+from ._notes import Answer, give
 from ._request import Request
 from ._types import Arrow, Path, TypeName
 
@@ -19,6 +19,7 @@ def eval(
     *exprs: str,
     where: str | None = None,
     group_by: str | Iterable[str] | None = None,
+    quotient_scale: int | None = None,
     types: Mapping[str, TypeName] | None = None,
     decimal_mark: str | None = None,
     header_line: int | None = None,
@@ -27,7 +28,8 @@ def eval(
 ) -> Table:
     """Computes SQL-like expressions, such as "sum(round(amount * rate, 2, 'half_even')) as tax".
 
-    The input is read a few batches at a time, and only in the columns that are named.
+    A formula is exact until it is rounded, once. The input is read a few batches at a time, and only in the
+    columns that are named.
 
     Args:
         table_or_path: An Arrow table or stream; a CSV, Parquet, Arrow or Vortex file; or a list of files that
@@ -35,6 +37,8 @@ def eval(
         exprs: One for each output column, which is named by `as NAME` or else by its text. "*" is every column.
         where: Keeps the rows in which this is true. The others never raise an error.
         group_by: Gives one row for each combination of values in these columns, sorted by them.
+        quotient_scale: Gives a quotient that nothing rounds at least this many places, half to even. By default it
+            has four more than its dividend, and a `Note` warns if a digit is cut off.
         types, decimal_mark, header_line, footer_rows: As for `read`.
         threads: How many to use; by default one for each core. No result depends on it.
     """
@@ -42,6 +46,7 @@ def eval(
         exprs,
         where=where,
         group_by=group_by,
+        quotient_scale=quotient_scale,
         types=types,
         decimal_mark=decimal_mark,
         header_line=header_line,
@@ -49,9 +54,11 @@ def eval(
         threads=threads,
     )
     if isinstance(table_or_path, Sequence) and not isinstance(table_or_path, str):
-        result: Table = query_files(table_or_path, request, operator.call)
-        return result
-    return _native.evaluate(table_or_path, request)
+        answer: Answer = query_files(table_or_path, request, operator.call)
+    else:
+        answer = Answer(*_native.evaluate(table_or_path, request))
+    give(answer.notes)
+    return answer.table
 
 
 def read(
@@ -79,17 +86,17 @@ def read(
     quoted = ['"' + name.replace('"', '""') + '"' for name in texts(columns, "a name in `columns`")]
     if columns is not None and not quoted:
         raise InvalidArgumentError("`columns` is empty; leave it out to read them all")
-    return _native.evaluate(
-        path,
-        Request.of(
-            ["*"] if columns is None else quoted,
-            types=types,
-            decimal_mark=decimal_mark,
-            header_line=header_line,
-            footer_rows=footer_rows,
-            threads=threads,
-        ),
+    request = Request.of(
+        ["*"] if columns is None else quoted,
+        types=types,
+        decimal_mark=decimal_mark,
+        header_line=header_line,
+        footer_rows=footer_rows,
+        threads=threads,
     )
+    table, notes = _native.evaluate(path, request)
+    give(notes)
+    return table
 
 
 def write(
@@ -114,8 +121,7 @@ def write(
     """
     if (edition is not None or compact) and not os.fspath(path).lower().endswith(".vortex"):
         raise InvalidArgumentError("`edition` and `compact` need a path that ends in .vortex")
-    wide = _native.write(table, Request.of(["*"], threads=threads), path, (edition, compact, verbatim))
-    if wide and edition is None:
-        names = ", ".join(map(repr, wide))
-        advice = 'edition="preview2026.11.0" compresses them'
-        warnings.warn(f"decimals beyond 64 bits are left uncompressed in {names}; {advice}", stacklevel=2)
+    notes = _native.write(table, Request.of(["*"], threads=threads), path, (edition, compact, verbatim))
+    # The one note is about the edition.
+    if edition is None:
+        give(notes)

@@ -10,6 +10,7 @@ from uuid import uuid4
 from ._errors import Error
 from ._files import query_files
 from ._native import Table
+from ._notes import Answer, give
 from ._request import Request
 from ._types import Path, TypeName
 
@@ -26,6 +27,7 @@ def eval(
     *exprs: str,
     where: str | None = None,
     group_by: str | Iterable[str] | None = None,
+    quotient_scale: int | None = None,
     types: Mapping[str, TypeName] | None = None,
     decimal_mark: str | None = None,
     header_line: int | None = None,
@@ -40,7 +42,7 @@ def eval(
 
     Args:
         paths: The files, or a pattern such as "ledger/*.parquet". Every worker must see them at those paths.
-        exprs, where, group_by, types, decimal_mark, header_line, footer_rows: As for `decilane.eval`.
+        exprs, where, group_by, quotient_scale, types, decimal_mark, header_line, footer_rows: As for `decilane.eval`.
         threads: For each task; `None` is one for each core of its worker.
         client: A `distributed.Client`. By default, the current one or else Dask's local scheduler.
     """
@@ -48,6 +50,7 @@ def eval(
         exprs,
         where=where,
         group_by=group_by,
+        quotient_scale=quotient_scale,
         types=types,
         decimal_mark=decimal_mark,
         header_line=header_line,
@@ -55,10 +58,11 @@ def eval(
         threads=threads,
     )
     files = _matching(os.fspath(paths)) if isinstance(paths, str | os.PathLike) else paths
-    outcome: Table | Error | OSError = query_files(files, request, _task).compute(scheduler=client)
+    outcome: Answer | Error | OSError = query_files(files, request, _task).compute(scheduler=client)
     if isinstance(outcome, Error | OSError):
         raise outcome
-    return outcome
+    give(outcome.notes)
+    return outcome.table
 
 
 def _task(function: Callable[..., Any], *arguments: Any) -> Any:

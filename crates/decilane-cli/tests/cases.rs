@@ -1,0 +1,46 @@
+//! Calls of the command with what they must print, from files of one JSON object a line.
+
+use std::fs;
+use std::process::Output;
+
+use assert_cmd::cargo::cargo_bin_cmd;
+use rstest::rstest;
+use serde_json::Value;
+
+fn texts(list: &Value) -> Vec<&str> {
+    list.as_array().into_iter().flatten().map(|item| item.as_str().unwrap()).collect()
+}
+
+fn call(case: &Value, more_arguments: &[&str]) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in case["files"].as_object().unwrap() {
+        fs::write(folder.path().join(name), text.as_str().unwrap()).unwrap();
+    }
+    let mut command = cargo_bin_cmd!("decilane");
+    command.current_dir(&folder).args(texts(&case["args"])).args(more_arguments).output().unwrap()
+}
+
+/// `stdout` is the whole output. `note` and `error` are words on standard error, which is otherwise
+/// empty.
+#[rstest]
+#[case::formulas(include_str!("formulas.jsonl"))]
+fn each_call_prints_what_it_must(#[case] lines: &str) {
+    for case in lines.lines().map(|line| line.parse::<Value>().unwrap()) {
+        let (id, done) = (&case["id"], call(&case, &[]));
+        let stderr = String::from_utf8(done.stderr).unwrap();
+        let words = [texts(&case["note"]), texts(&case["error"])].concat();
+        assert!(words.iter().all(|word| stderr.contains(word)), "{id}: {stderr}");
+        assert_eq!(stderr.is_empty(), words.is_empty(), "{id}: {stderr}");
+        assert_eq!(done.status.code(), Some(case.get("error").is_some().into()), "{id}: {stderr}");
+        assert_eq!(
+            String::from_utf8_lossy(&done.stdout),
+            case["stdout"].as_str().unwrap_or(""),
+            "{id}"
+        );
+        if case.get("note").is_some() {
+            assert!(stderr.starts_with("note: ") && stderr.lines().count() == 1, "{id}: {stderr}");
+            let quiet = call(&case, &["--quiet"]);
+            assert_eq!((quiet.stdout, quiet.stderr), (done.stdout, Vec::new()), "{id}");
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What a user should know of a call that has succeeded.
+
+use std::fmt;
+
+/// The subject of a [`Note`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum NoteKind {
+    /// A quotient that nothing rounds has lost digits that are not zero.
+    TruncatedQuotient,
+    /// A Vortex edition has left wide decimals uncompressed.
+    UncompressedColumns,
+}
+
+/// A remark on a result that may not be what was meant, and what to write instead. It is one line.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Note {
+    kind: NoteKind,
+    message: String,
+}
+
+impl Note {
+    /// The subject.
+    pub fn kind(&self) -> NoteKind {
+        self.kind
+    }
+}
+
+#[easy_ext::ext(NoteInternals)]
+#[doc(hidden)]
+pub impl Note {
+    fn on(kind: NoteKind, message: &str) -> Note {
+        // It quotes names and expressions, which may hold line breaks.
+        Note { kind, message: message.replace(char::is_control, " ") }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}

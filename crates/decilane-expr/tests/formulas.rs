@@ -105,6 +105,20 @@ fn query(expressions: &str) -> Query {
 #[case("round(sum(top / 7) / 1e70, 6, 'down')", "285714.285714")]
 #[case("round(avg(top) / 1e75, 4)", "6.6667")]
 #[case("round(avg(a / b), 8)", "-2.18055556")]
+#[case("round(sum(a * 0.125 / 7.7) / sum(a / 7.7), 2)", "0.13")]
+#[case("sum(a / (b + 9.07)) / sum(a / (b + 9.07))", "1.0000000000")]
+#[case("avg(a / (b + 9.07)) * count(a) = sum(a / (b + 9.07))", "true")]
+#[case("sum(a / 7.7) + sum(a / 1.3) = sum(a / 7.7 + a / 1.3)", "true")]
+#[case("ceil(sqrt(avg(power(1 / 1.125238, 2)) - power(avg(1 / 1.125238), 2)), 4)", "0.0000")]
+#[case("sum(sqrt(2)) = sqrt(32)", "true")]
+#[case("ceil(sqrt(sum(abs(a) / 3e30)), 2)", "0.01")]
+#[case("cast(sum(a / 3) as f64)", "2.9166666666666665")]
+#[case("cast(sum(a / 3) * 3 - sum(a) as f64)", "0.0")]
+#[case(
+    "floor(sqrt(1) + sqrt(4) + sqrt(9) + sqrt(16) + sqrt(25) + sqrt(36) + sqrt(49) + sqrt(64) + sqrt(81) + sqrt(100) + sqrt(121) + sqrt(144) + sqrt(169))",
+    "91 91 91 91"
+)]
+#[case("a * 2.0000000000000001 as w; round(w * w * w * w, 2)", "16.00 410.06 _ 160000.00")]
 #[case("count(a / b) + count(*)", "7")]
 #[case("avg(a)", "2.916666")]
 #[case("a * 2 as double; double + 1 as next; round(next / double, 2)", "1.50 0.78 _ 1.05")]
@@ -204,6 +218,13 @@ fn a_quotient_scale_rounds_half_to_even(
 #[case("try_cast(1 / b as decimal(9,2))", ErrorKind::DivisionByZero, "row 2")]
 #[case("round_to(n, b)", ErrorKind::DivisionByZero, "row 2")]
 #[case("cast(power(b, 1000) as f64)", ErrorKind::Overflow, "beyond the range of f64")]
+#[case(
+    "round(sum(power(n + 5, -360)) * power(3, 360), 9)",
+    ErrorKind::InvalidArgument,
+    "172 places"
+)]
+#[case("round(1 / (sum(a / 7) * 7 - sum(a)), 2)", ErrorKind::DivisionByZero, "1 / 0")]
+#[case("1 / (1 / 1000003)", ErrorKind::Overflow, "`round(…, n)`")]
 #[case("power(f, 2)", ErrorKind::InvalidType, "cast")]
 #[case("f * (a / 3)", ErrorKind::InvalidType, "cast")]
 #[case("x + 1; a as x", ErrorKind::InvalidArgument, "an earlier one")]

@@ -18,6 +18,9 @@ use crate::rewrite::position_in;
 /// A longer expression is cut short where a message quotes it.
 const QUOTED_CHARS: usize = 200;
 
+/// More significant digits than a float has.
+const FLOAT_DIGITS: i32 = 20;
+
 /// How much of its expression a formula is.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Extent {
@@ -215,9 +218,10 @@ impl Binder<'_> {
         let (dtype, places) = match ending {
             Ending::Round(Target { dtype, .. }) => (decimal(dtype), dtype.scale().into()),
             Ending::Sign => (decimal(DecimalDType::try_new(1, 0)?), size.finest()),
-            Ending::Float(ptype, _) => {
-                (DType::Primitive(ptype, Nullability::NonNullable), size.finest())
-            }
+            Ending::Float(ptype, _) => (
+                DType::Primitive(ptype, Nullability::NonNullable),
+                size.finest().max(0) + FLOAT_DIGITS,
+            ),
             Ending::Parts { scale, .. } => (decimal(part_type()), scale),
         };
         let mut inputs = Vec::new();

@@ -28,7 +28,7 @@ pub(super) fn check_operand_count(count: usize) -> Result<()> {
     if count > MAX_OPERANDS {
         bail!(
             InvalidArgument,
-            "a list may have at most {MAX_OPERANDS} items, unless it is an `in` or a `case` of constants that are no floats"
+            "a list may have at most {MAX_OPERANDS} items, unless it is an `in` or a `case` of constants that are no floats, and tests no unrounded quotient"
         );
     }
     Ok(())

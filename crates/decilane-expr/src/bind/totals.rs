@@ -155,7 +155,7 @@ impl<'a> Binder<'a> {
             (Shape::Apply(Operation::Div), 0) => size(1)?.finest(),
             (Shape::Apply(Operation::Div), _) => size(0)?.upper + 2 * size(1)?.finest(),
             (Shape::Apply(Operation::Power), _) => open.typing.size.upper + size(index)?.finest(),
-            (Shape::Apply(Operation::Sqrt), _) => places,
+            (Shape::Apply(Operation::Sqrt), _) => places + EXTRA_PLACES,
             _ => 0,
         };
         Ok((places + more.max(0)).min(MAX_ROW_DIGITS))

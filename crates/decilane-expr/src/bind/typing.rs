@@ -9,6 +9,9 @@ const UNBOUNDED: i32 = 100_000;
 /// The digits that a sum gains.
 const SUM_DIGITS: i32 = 10;
 
+/// The most digits that Arrow's Decimal128 holds, so that a result stays in that type.
+const LEAST_ROUNDED_DIGITS: u8 = 38;
+
 /// Bounds on an exact value, in digits. Its magnitude is below `10^upper`, and it is a whole multiple
 /// of `10^-scale / d`, for some `d` up to `10^denominator`.
 #[derive(Clone, Copy)]
@@ -208,7 +211,11 @@ impl Typing {
     pub(super) fn rounded(self, scale: i8) -> Result<DecimalDType> {
         match (self.class, self.bare) {
             (Class::Plain, Some(bare)) => {
-                Ok(RescalePlan::round(bare, scale, Rounding::Down).result())
+                // A product with many places has few digits left before its point.
+                let usual = RescalePlan::round(bare, scale, Rounding::Down).result();
+                let needed = self.at_scale(usual.scale())?.precision().min(LEAST_ROUNDED_DIGITS);
+                let is_cut_short = bare.precision() == MAX_PRECISION && usual.precision() < needed;
+                if is_cut_short { DecimalDType::try_new(needed, usual.scale()) } else { Ok(usual) }
             }
             (Class::Power, Some(bare)) => self.at_scale(scale.min(bare.scale())),
             _ => self.at_scale(scale),

@@ -1,4 +1,4 @@
-//! Exact numbers that may hold square roots.
+//! Numbers that may hold square roots, or sums of rounded rows.
 //!
 //! A value with a root is kept as the operations that made it. To round it, it is enclosed between
 //! two binary fractions, with more and more places until they agree on the result. They never would
@@ -6,6 +6,9 @@
 //! separation bound: a value that is not zero is at least so far from it. The bound is that of
 //! Burnikel, Funke, Mehlhorn, Schirra and Schmitt, "A separation bound for real algebraic
 //! expressions" (2001).
+//!
+//! A sum of rounded rows is only known to lie in a range, so the enclosure of a value that holds one
+//! stops tightening. If a boundary is then still inside it, the value counts as being on it.
 
 use std::fmt;
 use std::rc::Rc;
@@ -21,15 +24,20 @@ use super::ratio::{MAX_BITS, Ratio, Truncated, too_large};
 const FIRST_PLACES: u64 = 64;
 const MAX_PLACES: u64 = 1 << 16;
 
+/// A value counts as a whole number only if it is known to so many binary places. The rows of a sum
+/// are carried far enough for that, unless the formula magnifies it beyond 152 digits.
+const LEAST_KNOWN_PLACES: u64 = 20;
+
 #[derive(Clone)]
 pub(super) enum Number {
     Rational(Ratio),
-    WithRoots(Rc<Radical>),
+    Enclosed(Rc<Real>),
 }
 
-pub(super) struct Radical {
+pub(super) struct Real {
     form: Form,
     height: Height,
+    has_range: bool,
 }
 
 enum Form {
@@ -38,6 +46,8 @@ enum Form {
     Inverse(Number),
     Power(Number, u32),
     Root(Number),
+    /// Anything from the one to the other.
+    Range(Ratio, Ratio),
 }
 
 /// A value is a quotient of two algebraic integers, of degree at most `2^roots`. These are the bits
@@ -50,6 +60,12 @@ struct Height {
 }
 
 impl Height {
+    fn of(ratio: &Ratio) -> Self {
+        let of_scale = |digits: i32| (digits.max(0) as u64 * 10).div_ceil(3);
+        let upper = ratio.numerator.bits() + of_scale(-ratio.scale);
+        Self { upper, lower: ratio.denominator.bits() + of_scale(ratio.scale), roots: 0 }
+    }
+
     /// A value that is not zero has at least the magnitude `2^-separation`.
     fn separation(self) -> u64 {
         let conjugates = 2u64.saturating_pow(self.roots) - 1;
@@ -65,6 +81,16 @@ struct Enclosure {
 }
 
 impl Enclosure {
+    fn around(ratio: &Ratio, places: u64) -> Self {
+        let Ratio { numerator, denominator, .. } = ratio.clone().unscaled();
+        let low = (numerator << places).div_floor(&denominator);
+        Self { high: &low + 1, low }
+    }
+
+    fn width_bits(&self) -> u64 {
+        (&self.high - &self.low).bits()
+    }
+
     fn times(&self, other: &Self, places: u64) -> Option<Self> {
         let (own, others) = ([&self.low, &self.high], [&other.low, &other.high]);
         let mut corners = Vec::from_iter(own.iter().flat_map(|&a| others.map(|b| a * b)));
@@ -87,7 +113,20 @@ impl Number {
         Self::Rational(Ratio::scaled(value, 0))
     }
 
+    pub(super) fn between(least: Ratio, greatest: Ratio) -> Self {
+        Self::of(Form::Range(least.unscaled(), greatest.unscaled()))
+    }
+
+    fn has_range(&self) -> bool {
+        matches!(self, Self::Enclosed(real) if real.has_range)
+    }
+
     fn of(form: Form) -> Self {
+        let has_range = match &form {
+            Form::Sum(a, b) | Form::Product(a, b) => a.has_range() || b.has_range(),
+            Form::Inverse(a) | Form::Power(a, _) | Form::Root(a) => a.has_range(),
+            Form::Range(..) => true,
+        };
         let height = match &form {
             Form::Sum(a, b) | Form::Product(a, b) => {
                 let (a, b) = (a.height(), b.height());
@@ -110,24 +149,22 @@ impl Number {
                 let a = a.height();
                 Height { upper: (a.upper + a.lower).div_ceil(2), roots: a.roots + 1, ..a }
             }
+            Form::Range(least, _) => Height::of(least),
         };
-        Self::WithRoots(Rc::new(Radical { form, height }))
+        Self::Enclosed(Rc::new(Real { form, height, has_range }))
     }
 
     fn height(&self) -> Height {
         match self {
-            Self::WithRoots(radical) => radical.height,
-            Self::Rational(ratio) => {
-                let Ratio { numerator, denominator, .. } = ratio.clone().unscaled();
-                Height { upper: numerator.bits(), lower: denominator.bits(), roots: 0 }
-            }
+            Self::Enclosed(real) => real.height,
+            Self::Rational(ratio) => Height::of(ratio),
         }
     }
 
     pub(super) fn unless_too_large(self) -> Result<Self> {
         let bits = match &self {
             Self::Rational(ratio) => ratio.bits(),
-            Self::WithRoots(radical) => radical.height.upper.max(radical.height.lower),
+            Self::Enclosed(real) => real.height.upper.max(real.height.lower),
         };
         if bits > MAX_BITS { Err(too_large()) } else { Ok(self) }
     }
@@ -179,9 +216,14 @@ impl Number {
     }
 
     pub(super) fn root(self) -> Result<Self> {
+        if let Self::Rational(ratio) = &self
+            && let Some(root) = ratio.exact_root()
+        {
+            return Ok(Self::Rational(root));
+        }
         match self.sign()? {
-            Sign::Plus => Ok(Self::of(Form::Root(self))),
-            Sign::NoSign => Ok(Self::whole(0)),
+            Sign::NoSign if !self.has_range() => Ok(Self::whole(0)),
+            Sign::NoSign | Sign::Plus => Ok(Self::of(Form::Root(self))),
             Sign::Minus => bail!(
                 InvalidArgument,
                 "{self} has no square root; leave out the rows in which it is negative"
@@ -192,10 +234,10 @@ impl Number {
     pub(super) fn sign(&self) -> Result<Sign> {
         let separation = match self {
             Self::Rational(ratio) => return Ok(ratio.numerator.sign()),
-            Self::WithRoots(radical) => radical.height.separation(),
+            Self::Enclosed(real) => real.height.separation(),
         };
-        self.refine(|bounds, places| {
-            let is_zero = bounds.bits().saturating_add(separation) <= places;
+        self.refine(|bounds, places, is_tightest| {
+            let is_zero = is_tightest || bounds.bits().saturating_add(separation) <= places;
             bounds.sign().or(is_zero.then_some(Sign::NoSign))
         })
     }
@@ -204,12 +246,20 @@ impl Number {
         if let Self::Rational(ratio) = self {
             return Ok(ratio.truncated());
         }
-        // The value is less than 1 away from this integer.
-        let (near, is_above) = self.refine(|Enclosure { low, high }, places| {
-            let near = high >> places;
-            let is_above = *low > &near << places;
-            ((high - low).bits() < places).then_some((near, is_above))
+        // An integer that is less than 1 away from the value, and whether the value is surely above it.
+        let nearby = self.refine(|bounds, places, is_tightest| {
+            let near = &bounds.high >> places;
+            let is_above = bounds.low > &near << places;
+            let is_narrow = bounds.width_bits() + LEAST_KNOWN_PLACES <= places;
+            let nearby = (is_above || is_narrow).then_some((near, is_above));
+            (nearby.is_some() || is_tightest).then_some(nearby)
         })?;
+        let Some((near, is_above)) = nearby else {
+            bail!(
+                InvalidArgument,
+                "this formula magnifies a sum of quotients beyond the 172 places that its rows are carried to; move that factor into the sum"
+            );
+        };
         let side = if is_above { Sign::Plus } else { self.plus(Self::whole(-&near)).sign()? };
         let is_negative = near.is_negative() || (near.is_zero() && side == Sign::Minus);
         let is_nearer_to_zero = side != Sign::NoSign && near.sign() == -side;
@@ -225,12 +275,18 @@ impl Number {
         Ok(Ratio { numerator, denominator: 2_000_000.into(), scale: 0 })
     }
 
-    /// Encloses the value more and more tightly, until that settles a question.
-    fn refine<T>(&self, settle: impl Fn(&Enclosure, u64) -> Option<T>) -> Result<T> {
-        let mut places = FIRST_PLACES;
+    /// Encloses the value more and more tightly, until that settles a question. `settle` is given the
+    /// enclosure, its places, and whether more places would not tighten it.
+    fn refine<T>(&self, settle: impl Fn(&Enclosure, u64, bool) -> Option<T>) -> Result<T> {
+        let (mut places, mut earlier_bits) = (FIRST_PLACES, None);
         while places <= MAX_PLACES {
-            if let Some(answer) = self.enclose(places).and_then(|bounds| settle(&bounds, places)) {
-                return Ok(answer);
+            if let Some(bounds) = self.enclose(places) {
+                let is_as_wide = |earlier: u64| bounds.width_bits() + 1 >= earlier + places / 2;
+                let is_tightest = self.has_range() && earlier_bits.is_some_and(is_as_wide);
+                if let Some(answer) = settle(&bounds, places, is_tightest) {
+                    return Ok(answer);
+                }
+                earlier_bits = Some(bounds.width_bits());
             }
             places *= 2;
         }
@@ -242,15 +298,11 @@ impl Number {
 
     /// `None` if so many places cannot tell a divisor from zero.
     fn enclose(&self, places: u64) -> Option<Enclosure> {
-        let radical = match self {
-            Self::WithRoots(radical) => radical,
-            Self::Rational(ratio) => {
-                let Ratio { numerator, denominator, .. } = ratio.clone().unscaled();
-                let low = (numerator << places).div_floor(&denominator);
-                return Some(Enclosure { high: &low + 1, low });
-            }
+        let real = match self {
+            Self::Enclosed(real) => real,
+            Self::Rational(ratio) => return Some(Enclosure::around(ratio, places)),
         };
-        match &radical.form {
+        match &real.form {
             Form::Sum(a, b) => {
                 let (a, b) = (a.enclose(places)?, b.enclose(places)?);
                 Some(Enclosure { low: a.low + b.low, high: a.high + b.high })
@@ -259,6 +311,10 @@ impl Number {
             Form::Inverse(a) => a.enclose(places).and_then(|a| inverse(&a, places)),
             Form::Power(a, exponent) => power(&a.enclose(places)?, *exponent, places),
             Form::Root(a) => a.enclose(places).map(|a| root(a, places)),
+            Form::Range(least, greatest) => {
+                let low = Enclosure::around(least, places).low;
+                Some(Enclosure { low, high: Enclosure::around(greatest, places).high })
+            }
         }
     }
 }
@@ -281,10 +337,10 @@ fn power(base: &Enclosure, exponent: u32, places: u64) -> Option<Enclosure> {
     Some(power)
 }
 
-/// The value is positive, though its lower bound may not be.
+/// The value is not negative, though a bound may be.
 fn root(Enclosure { low, high }: Enclosure, places: u64) -> Enclosure {
-    let low = (low.max(BigInt::zero()) << places).sqrt();
-    Enclosure { low, high: (high << places).sqrt() + 1 }
+    let [low, high] = [low, high].map(|bound| (bound.max(BigInt::zero()) << places).sqrt());
+    Enclosure { low, high: high + 1 }
 }
 
 impl fmt::Display for Number {
@@ -293,7 +349,7 @@ impl fmt::Display for Number {
             Self::Rational(ratio) => ratio.fmt(f),
             other => match other.approximation() {
                 Ok(ratio) => ratio.fmt(f),
-                Err(_) => f.write_str("a value with roots"),
+                Err(_) => f.write_str("a value"),
             },
         }
     }

@@ -36,7 +36,7 @@ pub(super) struct Truncated {
     pub(super) is_exact: bool,
 }
 
-pub(super) fn power_of_ten(exponent: u32) -> Cow<'static, BigInt> {
+fn power_of_ten(exponent: u32) -> Cow<'static, BigInt> {
     static POWERS: LazyLock<Vec<BigInt>> = LazyLock::new(|| {
         std::iter::successors(Some(BigInt::one()), |power| Some(power * 10)).take(256).collect()
     });
@@ -142,6 +142,14 @@ impl Ratio {
         }
         let numerator = Pow::pow(base.numerator, exponent);
         Ok(Self { numerator, denominator: Pow::pow(base.denominator, exponent), scale: 0 })
+    }
+
+    /// The square root, if that is a fraction.
+    pub(super) fn exact_root(&self) -> Option<Self> {
+        let Self { numerator, denominator, .. } = self.clone().unscaled();
+        let square = Some(numerator * &denominator).filter(|square| !square.is_negative())?;
+        let root = square.sqrt();
+        (&root * &root == square).then_some(Self { numerator: root, denominator, scale: 0 })
     }
 
     /// The same value at scale 0.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use decilane_array::{Array, ArrayRef, PrimitiveArray, Validity};
 use decilane_dtype::internal::{DecimalOverflowInternals, OnFailure, RoundingInternals};
-use decilane_dtype::{Error, ErrorKind, PType, Result, Rounding, error, i256};
+use decilane_dtype::{Error, ErrorKind, MAX_PRECISION, PType, Result, Rounding, error, i256};
 use decilane_lanes::internal::Output;
 use decilane_lanes::{Block, Lanes, RowMask};
 use num_bigint::{BigInt, Sign};
@@ -33,7 +33,7 @@ impl Tree {
         let operation = match &self.kind {
             Kind::Apply(operation) => *operation,
             Kind::Constant(ratio) => return Ok(Some(Number::Rational(ratio.clone()))),
-            Kind::Total(total) => return Ok(total.value(inputs, row).map(Number::Rational)),
+            Kind::Total(total) => return Ok(total.value(inputs, row)),
             &Kind::Input { position, scale } => {
                 let decimal = |unscaled| Number::Rational(Ratio::decimal(unscaled, scale.into()));
                 return Ok(inputs.integer(position, row).map(decimal));
@@ -85,7 +85,7 @@ pub(crate) fn fold(operation: Operation, operands: Vec<Ratio>) -> Option<Ratio> 
     };
     match outcome.ok()? {
         Number::Rational(ratio) => Some(ratio),
-        Number::WithRoots(_) => None,
+        Number::Enclosed(_) => None,
     }
 }
 
@@ -115,7 +115,13 @@ impl Target {
             to_i256(&magnitude, is_negative).filter(|&value| self.dtype.fits_in_precision(value));
         fitting.ok_or_else(|| {
             let shown = Ratio::scaled(magnitude, scale);
-            self.dtype.overflow(if is_negative { shown.negated() } else { shown })
+            let error = self.dtype.overflow(if is_negative { shown.negated() } else { shown });
+            match self.watch.is_some() && self.dtype.precision() < MAX_PRECISION {
+                true => {
+                    error.with_hint("`round(…, n)` gives a quotient all the digits that it needs")
+                }
+                false => error,
+            }
         })
     }
 }
@@ -207,7 +213,7 @@ fn nearest_float(value: &Number, ptype: PType) -> Result<f64> {
         } else if places > FLOAT_BITS + LEAST_EXPONENT.unsigned_abs() {
             return Err(out_of_range());
         }
-        places *= 2;
+        places += FLOAT_BITS - whole.magnitude.bits();
     };
     // The last bit stands for all that follow, so that the conversion is the only rounding.
     let excess = whole.magnitude.bits() - FLOAT_BITS;

@@ -7,11 +7,10 @@
 
 use decilane_dtype::{DecimalDType, Result, bail, i256};
 use num_bigint::{BigInt, BigUint};
-use num_integer::Integer;
-use num_traits::ToPrimitive;
 
 use super::Inputs;
-use super::ratio::{Ratio, from_words, power_of_ten, to_big};
+use super::number::Number;
+use super::ratio::{Ratio, from_words, to_big};
 
 pub(crate) const EXTRA_PLACES: i32 = 20;
 
@@ -55,50 +54,18 @@ pub(crate) struct Total {
 }
 
 impl Total {
-    pub(super) fn value(&self, inputs: &Inputs<'_, '_>, row: usize) -> Option<Ratio> {
+    pub(super) fn value(&self, inputs: &Inputs<'_, '_>, row: usize) -> Option<Number> {
         let mut sum = BigInt::ZERO;
         for &part in self.parts.iter().rev() {
             sum = (sum << (64 * PART_WORDS)) + to_big(inputs.integer(part, row)?);
         }
         let Some(rounded_rows) = self.rounded_rows else {
-            return Some(Ratio::scaled(sum, self.scale));
+            return Some(Number::Rational(Ratio::scaled(sum, self.scale)));
         };
-        let rows = inputs.integer(rounded_rows, row)?.to_i128()?.unsigned_abs();
-        let (whole, fraction) = sum.div_mod_floor(&power_of_ten(EXTRA_PLACES.unsigned_abs()));
-        let simple = simplest_near(fraction.to_u128()?, rows);
-        Some(Ratio {
-            numerator: whole * simple.denominator + simple.numerator,
-            denominator: simple.denominator.into(),
-            scale: self.scale - EXTRA_PLACES,
-        })
+        // Each row is off by at most half a unit.
+        let error = (to_big(inputs.integer(rounded_rows, row)?) + 1) / 2;
+        let [least, greatest] =
+            [&sum - &error, &sum + &error].map(|end| Ratio::scaled(end, self.scale));
+        Some(Number::between(least, greatest))
     }
-}
-
-#[derive(Clone, Copy)]
-struct Convergent {
-    numerator: u128,
-    denominator: u128,
-    /// `|fraction * denominator - numerator * 10^EXTRA_PLACES|`
-    remainder: u128,
-}
-
-/// The first convergent of the continued fraction of `fraction / 10^EXTRA_PLACES` that is no further
-/// from it than half a unit for each row.
-///
-/// A boundary of rounding is 0, 1/2 or 1 here, and those come first. A later one takes care of a
-/// total that is computed with: three times a third is 1, too.
-fn simplest_near(fraction: u128, rows: u128) -> Convergent {
-    let unit = 10u128.pow(EXTRA_PLACES.unsigned_abs());
-    let mut earlier = Convergent { numerator: 1, denominator: 0, remainder: unit };
-    let mut last = Convergent { numerator: 0, denominator: 1, remainder: fraction };
-    while 2 * last.remainder > rows * last.denominator {
-        let (times, remainder) = earlier.remainder.div_rem(&last.remainder);
-        let next = Convergent {
-            numerator: times * last.numerator + earlier.numerator,
-            denominator: times * last.denominator + earlier.denominator,
-            remainder,
-        };
-        (earlier, last) = (last, next);
-    }
-    last
 }

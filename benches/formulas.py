@@ -14,7 +14,7 @@ from typing import Any
 import decilane
 import pyarrow as pa
 
-ROUNDS = 3
+ROUNDS = 7
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,12 @@ JOBS = [
         lambda a, b, c: math.trunc(a * b / c),
     ),
     Job(
-        "A pool's price from its 160-bit root",
-        "round(power(s / power(2, 96), 2), 18, 'half_even')",
+        "A pool's inverse price, from a 160-bit root",
+        "round(power(s / power(2, 96), -2), 18, 'half_even')",
         18,
         {"s": pa.decimal256(76, 0)},
         lambda source: (source.getrandbits(source.randint(80, 160)),),
-        lambda s: round((s / 2**96) ** 2 * 10**18),
+        lambda s: round((s / 2**96) ** -2 * 10**18),
     ),
 ]
 

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from decimal import Decimal, localcontext
 from pathlib import Path
+from typing import Any
 
 Rows = list[list[str]]
 
@@ -115,7 +116,8 @@ def tokens(decilane: str, folder: Path) -> None:
     subprocess.run([decilane, "convert", parquet, vortex, "--edition", "preview2026.11.0"], check=True)
     job = ["sum(multiply(amount, price, 18, 'half_even'))", "--group-by", "account", "--threads", str(THREADS)]
     ours = [[decilane, "eval", str(file), *job] for file in (vortex, parquet)]
-    house = session.Session()
+    new_session: Callable[[], Any] = session.Session
+    house = new_session()
     house.query(f"set max_threads = {THREADS}, max_parsing_threads = {THREADS}")
     house.query(f"create table tokens engine = Memory as select * from file('{parquet}')")
     theirs = [

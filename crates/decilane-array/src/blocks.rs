@@ -63,7 +63,7 @@ pub struct Blocks<'a> {
 #[derive(Debug, Default)]
 pub(crate) struct ReadScratch {
     decoded: LaneVec,
-    loader: Loader,
+    pub(crate) loader: Loader,
 }
 
 /// A call through a reader would take as long as a simple kernel on a few hundred rows, so the

@@ -11,7 +11,7 @@ use decilane_lanes::internal::LiveRows;
 use decilane_lanes::{Block, Lanes, RowMask, block_ranges};
 
 use crate::blocks::{PrecisionChecks, ReadScratch, Source};
-use crate::{Array, BitmapBuilder, Validity};
+use crate::{Array, BitmapBuilder, ForeignDecimalArray, Validity};
 
 /// The work on one block: its rows in the array, each operand's values, and the rows that count.
 /// The row in its error counts from the start of the block.
@@ -82,8 +82,24 @@ impl<const N: usize> Driver<N> {
         step: &mut impl Step<N>,
     ) -> Result<()> {
         let mut blocks = [Block::new(Lanes::I64(&[])); N];
-        for ((block, source), scratch) in blocks.iter_mut().zip(sources).zip(&mut self.scratch) {
-            source.read(rows.clone(), live.mask(), self.checks, scratch, block)?;
+        if let (&[Source::Foreign(a), Source::Foreign(b)], PrecisionChecks::Made) =
+            (&sources[..], self.checks)
+        {
+            let [first, second] = &mut self.scratch[..] else {
+                unreachable!("there are two operands")
+            };
+            let loaders = [&mut first.loader, &mut second.loader];
+            blocks.copy_from_slice(&ForeignDecimalArray::load_two(
+                [a, b],
+                rows.clone(),
+                live.mask(),
+                loaders,
+            )?);
+        } else {
+            for ((block, source), scratch) in blocks.iter_mut().zip(sources).zip(&mut self.scratch)
+            {
+                source.read(rows.clone(), live.mask(), self.checks, scratch, block)?;
+            }
         }
         step(rows.clone(), blocks, live).map_err(|error| error.offset_row(rows.start as u64))
     }

@@ -7,7 +7,8 @@ use decilane_dtype::{DecimalDType, Result, i256};
 use fearless_simd::prelude::*;
 
 use crate::bundle::{Ints, bundle_len};
-use crate::lane::{Lanes, Word};
+use crate::lane::{LaneType, Lanes, Word};
+use crate::lane_vec::fill_vectors;
 use crate::prefetch::read_well_ahead;
 use crate::simd::with_simd;
 use crate::vector::{Limbs, PADDING, Rows, sign_of, twisted_limbs};
@@ -34,19 +35,40 @@ impl Loader {
         dtype: DecimalDType,
         valid: Option<&RowMask>,
     ) -> Result<Block<'a>> {
-        let Found { bits, is_narrowed } = self.check(stored, dtype, valid)?;
-        self.last_bits = Some(bits);
-        Ok(Block::new(if is_narrowed { self.narrowed.lanes() } else { stored })
-            .tightly_bounded(bits))
+        let pass = self.pass(stored, dtype);
+        self.conclude(pass, stored, dtype, valid)
     }
 
-    fn check(
-        &mut self,
-        stored: Lanes<'_>,
-        dtype: DecimalDType,
+    /// Loads two blocks of as many rows. Where both are narrow values in 128 bits, as most of Arrow's
+    /// are, that is one pass: memory gives two streams faster side by side than one after the other.
+    #[inline(always)]
+    pub fn load_two<'a>(
+        [first, second]: [&'a mut Self; 2],
+        stored: [Lanes<'a>; 2],
+        dtypes: [DecimalDType; 2],
         valid: Option<&RowMask>,
-    ) -> Result<Found> {
-        let guess = self.last_bits.unwrap_or_else(|| sampled_bits(stored));
+    ) -> Result<[Block<'a>; 2]> {
+        let [of_first, of_second] = match (stored, first.guess(stored[0]), second.guess(stored[1]))
+        {
+            ([Lanes::I128(a), Lanes::I128(b)], ..64, ..64) => {
+                narrowing_two([&mut *first, &mut *second], [a, b], dtypes)
+                    .map(|seen| Pass { seen, is_narrowed: true })
+            }
+            _ => [first.pass(stored[0], dtypes[0]), second.pass(stored[1], dtypes[1])],
+        };
+        Ok([
+            first.conclude(of_first, stored[0], dtypes[0], valid)?,
+            second.conclude(of_second, stored[1], dtypes[1], valid)?,
+        ])
+    }
+
+    #[inline(always)]
+    fn guess(&mut self, stored: Lanes<'_>) -> u32 {
+        *self.last_bits.get_or_insert_with(|| sampled_bits(stored))
+    }
+
+    fn pass(&mut self, stored: Lanes<'_>, dtype: DecimalDType) -> Pass {
+        let guess = self.guess(stored);
         let (padded, narrowed) = (&mut self.padded, &mut self.narrowed);
         let (seen, is_narrowed) = match (stored, guess) {
             (Lanes::I64(values), _) => (in_place(values, dtype, padded), false),
@@ -63,23 +85,35 @@ impl Loader {
             (Lanes::I256(values), _) => (in_place(values, dtype, padded), false),
             _ => (Seen::Unknown, false),
         };
+        Pass { seen, is_narrowed }
+    }
+
+    #[inline(always)]
+    fn conclude<'a>(
+        &'a mut self,
+        Pass { seen, is_narrowed }: Pass,
+        stored: Lanes<'a>,
+        dtype: DecimalDType,
+        valid: Option<&RowMask>,
+    ) -> Result<Block<'a>> {
         // The pass took null rows too, so only a look at the valid ones can find fault.
-        let checked = |block| check_precision(block, dtype, valid);
-        Ok(match seen {
-            Seen::Fits(bits) => Found { bits, is_narrowed },
+        let bits = match seen {
+            Seen::Fits(bits) => bits,
             Seen::MayNotFit(bits) => {
-                Found { bits: checked(Block::new(stored).bounded(bits))?, is_narrowed }
+                check_precision(Block::new(stored).bounded(bits), dtype, valid)?
             }
-            Seen::Unknown => {
-                Found { bits: checked(Block::new(stored).measured(valid))?, is_narrowed: false }
-            }
-        })
+            Seen::Unknown => check_precision(Block::new(stored).measured(valid), dtype, valid)?,
+        };
+        self.last_bits = Some(bits);
+        let is_narrowed = is_narrowed && !matches!(seen, Seen::Unknown);
+        Ok(Block::new(if is_narrowed { self.narrowed.lanes() } else { stored })
+            .tightly_bounded(bits))
     }
 }
 
-struct Found {
-    bits: u32,
-    /// Whether the values are in the loader's own lanes.
+struct Pass {
+    seen: Seen,
+    /// Whether it has left the values in the loader's own lanes.
     is_narrowed: bool,
 }
 
@@ -148,6 +182,35 @@ fn narrowing<W: Word, Kept: Word>(
             |row| watch.see_bundle::<W, Kept>(simd, values.window(row, bundle_len_at(simd))),
         );
         watch.seen::<Kept>()
+    })
+}
+
+fn narrowing_two(
+    loaders: [&mut Loader; 2],
+    [a, b]: [&[i128]; 2],
+    dtypes: [DecimalDType; 2],
+) -> [Seen; 2] {
+    let [(a_padded, a_target), (b_padded, b_target)] = loaders.map(|loader| {
+        loader.narrowed.reset(LaneType::I64);
+        (&mut loader.padded, loader.narrowed.appender::<i64>(a.len()))
+    });
+    let (a, b) = (in_vectors(a, a_padded), in_vectors(b, b_padded));
+    with_simd!(|simd| {
+        let (mut a_watch, mut b_watch) =
+            (Watch::new::<i64>(simd, dtypes[0]), Watch::new::<i64>(simd, dtypes[1]));
+        let (a, b) = (a.window(0, a_target.room()), b.window(0, a_target.room()));
+        fill_vectors(
+            simd,
+            [a_target, b_target],
+            #[inline(always)]
+            |row| {
+                let limbs = [a.stream(simd, row), b.stream(simd, row)];
+                a_watch.see::<i128, i64>(limbs[0]);
+                b_watch.see::<i128, i64>(limbs[1]);
+                limbs
+            },
+        );
+        [a_watch.seen::<i64>(), b_watch.seen::<i64>()]
     })
 }
 
@@ -239,7 +302,7 @@ mod tests {
     use num_bigint::BigInt;
 
     use super::*;
-    use crate::{LaneType, SimdLevel};
+    use crate::SimdLevel;
 
     #[test]
     fn a_value_is_loaded_just_if_it_fits_or_is_null() {
@@ -278,6 +341,16 @@ mod tests {
                 loader().load(stored, dtype, Some(&others)).unwrap().get(row ^ 1),
                 (-1).into()
             );
+            let zeros = vec![0; stored.len()];
+            for side in 0..2 {
+                let mut both = [Lanes::I128(&zeros); 2];
+                both[side] = stored;
+                let (mut first, mut second) = (loader(), loader());
+                let found = Loader::load_two([&mut first, &mut second], both, [dtype; 2], None);
+                let found =
+                    found.ok().map(|blocks| [side, 1 - side].map(|side| blocks[side].get(row)));
+                assert_eq!(found, fits.then_some([stored.get(row), i256::ZERO]));
+            }
             let mut loader = loader();
             let found = loader.load(stored, dtype, None).map_err(|error| error.row());
             let found = found

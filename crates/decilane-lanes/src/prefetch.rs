@@ -13,21 +13,34 @@ static WRITE_DISTANCE: AtomicIsize = AtomicIsize::new(1024);
 /// Asking for lines that are in cache does nothing, and unlike a switch it costs no branch.
 const BEHIND: isize = -256;
 
+/// On Zen 3, lines that are asked for further ahead gain nothing.
+const EARLY_ZEN_READ_DISTANCE: isize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Processor {
+    EarlyZen,
+    Zen4OrLater,
+    Other,
+}
+
+// A virtual machine traps `cpuid`.
+static PROCESSOR: LazyLock<Processor> = LazyLock::new(|| {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let vendor = std::arch::x86_64::__cpuid(0);
+        if [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes).as_flattened()
+            == b"AuthenticAMD"
+        {
+            let has_avx512 = is_x86_feature_detected!("avx512f");
+            return if has_avx512 { Processor::Zen4OrLater } else { Processor::EarlyZen };
+        }
+    }
+    Processor::Other
+});
+
 /// Whether loops leave prefetching to the processor.
 pub(crate) fn is_left_to_processor() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    fn is_zen4_or_later() -> bool {
-        let vendor = std::arch::x86_64::__cpuid(0);
-        [vendor.ebx, vendor.edx, vendor.ecx].map(u32::to_le_bytes).as_flattened() == b"AuthenticAMD"
-            && is_x86_feature_detected!("avx512f")
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    fn is_zen4_or_later() -> bool {
-        false
-    }
-    // A virtual machine traps `cpuid`.
-    static IS_ZEN4_OR_LATER: LazyLock<bool> = LazyLock::new(is_zen4_or_later);
-    *IS_ZEN4_OR_LATER
+    *PROCESSOR == Processor::Zen4OrLater
 }
 
 /// Sets the distances for this processor.
@@ -35,6 +48,8 @@ pub(crate) fn tune() {
     if is_left_to_processor() {
         READ_DISTANCE.store(BEHIND, Relaxed);
         WRITE_DISTANCE.store(BEHIND, Relaxed);
+    } else if *PROCESSOR == Processor::EarlyZen {
+        READ_DISTANCE.store(EARLY_ZEN_READ_DISTANCE, Relaxed);
     }
 }
 

@@ -94,8 +94,8 @@ def test_a_note_from_many_files_is_given_once(evaluate, tmp_path, expression):
 
 def test_thirds_from_many_files_make_a_whole(evaluate, tmp_path):
     paths = write(tmp_path, *["x\n1\n"] * 12)
-    found = evaluate(paths, "floor(sum(x / 3)) as whole", "whole * avg(x / 7) as v", quotient_scale=6)
-    assert found.to_pydict() == {"whole": [4], "v": [Decimal("0.571429")]}
+    found = evaluate(paths, "floor(sum(x / 3)) as whole", "whole * avg(x / 7) as v", quotient_scale=10)
+    assert found.to_pydict() == {"whole": [4], "v": [Decimal("0.5714285714")]}
 
 
 def test_files_of_different_types_and_layouts_combine(evaluate, tmp_path):

@@ -79,6 +79,19 @@ impl ForeignDecimalArray {
         loaded.map_err(|error| error.offset_row(rows.start as u64).with_hint(BROKEN))
     }
 
+    /// As [`load`](Self::load), for the same rows of two arrays.
+    #[inline(always)]
+    pub(crate) fn load_two<'a>(
+        arrays: [&'a Self; 2],
+        rows: Range<usize>,
+        valid: Option<&RowMask>,
+        loaders: [&'a mut Loader; 2],
+    ) -> Result<[Block<'a>; 2]> {
+        let stored = arrays.map(|array| array.values.lanes().slice(rows.clone()));
+        let loaded = Loader::load_two(loaders, stored, arrays.map(|array| array.decimal), valid);
+        loaded.map_err(|error| error.offset_row(rows.start as u64).with_hint(BROKEN))
+    }
+
     pub(crate) fn valid_among(&self, rows: Range<usize>) -> Option<RowMask> {
         self.validity.block(rows)
     }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use decilane_dtype::{Error, Result, bail, error, i256};
 use num_bigint::{BigInt, BigUint, Sign};
 use num_integer::Integer;
-use num_traits::{One, Pow, Signed, ToPrimitive, Zero};
+use num_traits::{One, Signed, ToPrimitive, Zero};
 
 /// The most bits of a numerator or a denominator, which is a little over 300,000 digits.
 pub(super) const MAX_BITS: u64 = 1_000_000;
@@ -16,6 +16,9 @@ const MAX_EXPONENT: u32 = 1_000_000;
 
 /// A longer fraction is not reduced, since that takes quadratic time.
 const MAX_REDUCED_BITS: u64 = 4096;
+
+/// A lower power takes less time than reducing its base.
+const LEAST_REDUCED_EXPONENT: u32 = 8;
 
 /// A longer number is described in a message, and not spelt out.
 const MAX_SHOWN_BITS: u64 = 1024;
@@ -42,7 +45,7 @@ fn power_of_ten(exponent: u32) -> Cow<'static, BigInt> {
     });
     match POWERS.get(exponent as usize) {
         Some(power) => Cow::Borrowed(power),
-        None => Cow::Owned(Pow::pow(BigInt::from(10), exponent)),
+        None => Cow::Owned(raised(&10.into(), exponent)),
     }
 }
 
@@ -77,6 +80,20 @@ pub(super) fn too_large() -> Error {
 /// Most denominators are 1.
 fn product(a: BigInt, b: &BigInt) -> BigInt {
     if b.is_one() { a } else { a * b }
+}
+
+/// Unlike the library's, this goes from the exponent's top bit down, where only squares have two long
+/// factors. The twos, of which a decimal's denominator has many, are a shift.
+fn raised(base: &BigInt, exponent: u32) -> BigInt {
+    let twos = base.trailing_zeros().unwrap_or(0);
+    let (odd, mut power) = (base >> twos, BigInt::one());
+    for bit in (0..u32::BITS - exponent.leading_zeros()).rev() {
+        power = &power * &power;
+        if exponent >> bit & 1 == 1 {
+            power *= &odd;
+        }
+    }
+    power << (twos * u64::from(exponent))
 }
 
 fn shifted_up(value: BigInt, digits: i32) -> BigInt {
@@ -135,13 +152,13 @@ impl Ratio {
     }
 
     pub(super) fn power(self, exponent: u32) -> Result<Self> {
-        let base = self.reduced();
+        let base = if exponent < LEAST_REDUCED_EXPONENT { self.unscaled() } else { self.reduced() };
         let least_bits = base.bits().saturating_sub(1) * u64::from(exponent);
         if least_bits > MAX_BITS {
             return Err(too_large());
         }
-        let numerator = Pow::pow(base.numerator, exponent);
-        Ok(Self { numerator, denominator: Pow::pow(base.denominator, exponent), scale: 0 })
+        let numerator = raised(&base.numerator, exponent);
+        Ok(Self { numerator, denominator: raised(&base.denominator, exponent), scale: 0 })
     }
 
     /// The square root, if that is a fraction.

@@ -32,10 +32,9 @@ const USAGES: [&str; 21] = [
     "try_cast(x as TYPE)",
 ];
 
-/// The name and arguments of a plain call. `None` stands for `*`.
-pub(crate) fn split_call(call: &sql::Function) -> Result<(String, Vec<Option<&sql::Expr>>)> {
+/// The arguments of a plain call. `None` stands for `*`.
+pub(crate) fn arguments_of(call: &sql::Function) -> Result<Vec<Option<&sql::Expr>>> {
     let sql::Function {
-        name,
         args: sql::FunctionArguments::List(list),
         parameters: sql::FunctionArguments::None,
         ..
@@ -48,7 +47,7 @@ pub(crate) fn split_call(call: &sql::Function) -> Result<(String, Vec<Option<&sq
         sql::FunctionArg::Unnamed(sql::FunctionArgExpr::Wildcard) => Ok(None),
         _ => Err(unsupported(argument)),
     });
-    Ok((name.to_string().to_lowercase(), arguments.collect::<Result<_>>()?))
+    arguments.collect()
 }
 
 pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> {

@@ -178,43 +178,54 @@ pub(crate) fn unsupported(what: &dyn std::fmt::Display) -> Error {
     error!(Parse, "`{:.200}` is not part of the expression language", what.to_string())
 }
 
+/// It recurses, so all but the loop is in functions of their own, which keeps its frame small.
 fn lower(text: &Arc<str>, tree: &sql::Expr, depth: usize) -> Result<Expr> {
     if depth > MAX_DEPTH {
         return Err(too_deep());
     }
-    let (form, operands, is_negated) = match tree {
-        sql::Expr::Nested(inner) => return lower(text, inner, depth + 1),
-        sql::Expr::Function(call) => return lower_call(text, call, depth),
-        other => split(other).map_err(|error| Place::new(text, other.span()).mark(error))?,
-    };
-    let operands = operands.into_iter().map(|operand| match operand {
-        Some(tree) => lower(text, tree, depth + 1),
-        None => Ok(Expr::literal(Scalar::null(&DType::Null))),
-    });
-    let mut expr = Expr::new(form, operands.collect::<Result<Vec<_>>>()?);
-    // sqlparser would walk the whole tree again for each node's span.
-    let span = match &expr.operands[..] {
-        [] => tree.span(),
-        operands => Span::union_iter(operands.iter().map(|operand| operand.place.span())),
-    };
-    expr.place = Place::new(text, span);
-    Ok(if is_negated {
-        Expr { place: expr.place.clone(), ..Expr::new(Form::Not, [expr]) }
-    } else {
-        expr
-    })
+    let mut operands = Vec::new();
+    for subtree in subtrees(text, tree)? {
+        operands.push(match subtree {
+            Some(subtree) => Some(lower(text, subtree, depth + 1)?),
+            None => None,
+        });
+    }
+    assemble(text, tree, operands)
 }
 
-fn lower_call(text: &Arc<str>, call: &sql::Function, depth: usize) -> Result<Expr> {
-    let at_name = |error| Place::new(text, call.name.span()).mark(error);
-    let (name, arguments) = functions::split_call(call).map_err(at_name)?;
-    let arguments = arguments
-        .into_iter()
-        .map(|argument| argument.map(|tree| lower(text, tree, depth + 1)).transpose());
-    let arguments = arguments.collect::<Result<Vec<_>>>()?;
-    let spans = arguments.iter().flatten().map(|argument| argument.place.span());
-    let place = Place::new(text, Span::union_iter(spans).union(&call.name.span()));
-    Ok(Expr { place, ..functions::resolve(&name, arguments).map_err(at_name)? })
+/// `None` is an implied null or, in a call, `*`.
+#[inline(never)]
+fn subtrees<'a>(text: &Arc<str>, tree: &'a sql::Expr) -> Result<Vec<Option<&'a sql::Expr>>> {
+    match tree {
+        sql::Expr::Value(_) | sql::Expr::TypedString(_) => Ok(Vec::new()),
+        sql::Expr::Nested(inner) => Ok(vec![Some(inner)]),
+        sql::Expr::Function(call) => functions::arguments_of(call)
+            .map_err(|error| Place::new(text, call.name.span()).mark(error)),
+        other => split(other)
+            .map(|(_, operands, _)| operands)
+            .map_err(|error| Place::new(text, other.span()).mark(error)),
+    }
+}
+
+/// The node of a tree whose [`subtrees`] have been lowered.
+#[inline(never)]
+fn assemble(text: &Arc<str>, tree: &sql::Expr, mut operands: Vec<Option<Expr>>) -> Result<Expr> {
+    // sqlparser would walk the whole tree again for each node's span.
+    let span = Span::union_iter(operands.iter().flatten().map(|operand| operand.place.span()));
+    let (form, _, is_negated) = match tree {
+        sql::Expr::Nested(_) => return Ok(operands.remove(0).expect("it has one subtree")),
+        sql::Expr::Function(call) => {
+            let resolved = functions::resolve(&call.name.to_string().to_lowercase(), operands)
+                .map_err(|error| Place::new(text, call.name.span()).mark(error))?;
+            return Ok(Expr { place: Place::new(text, span.union(&call.name.span())), ..resolved });
+        }
+        other => split(other).map_err(|error| Place::new(text, other.span()).mark(error))?,
+    };
+    let place = Place::new(text, if operands.is_empty() { tree.span() } else { span });
+    let null = || Expr::literal(Scalar::null(&DType::Null));
+    let operands = operands.into_iter().map(|operand| operand.unwrap_or_else(null)).collect();
+    let expr = Expr { place: place.clone(), form, operands };
+    Ok(if is_negated { Expr { place, ..Expr::new(Form::Not, [expr]) } } else { expr })
 }
 
 /// A node's form, its operands (`None` is an implied null), and whether it is negated.

@@ -23,6 +23,10 @@ use crate::uses::original_of;
 #[derive(Clone, Debug)]
 pub struct Plan(pub(crate) Arc<Stages>);
 
+// The arrays of its lookups hide that no run changes a plan, but for raising its notes.
+impl std::panic::UnwindSafe for Plan {}
+impl std::panic::RefUnwindSafe for Plan {}
+
 #[derive(Debug)]
 pub(crate) struct Stages {
     pub(crate) input: Schema,

@@ -57,7 +57,7 @@ def parameter_entries(name: str, function: Callable[..., Any]) -> Iterator[str]:
     for position, parameter in enumerate(parameters):
         place = "" if parameter.kind is parameter.KEYWORD_ONLY else f" at {position}"
         yield f"{name}({parameter.replace(annotation=parameter.empty)}): {parameter.kind.description}{place}"
-        if parameter.default is parameter.empty:
+        if parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD:
             required.append(parameter.name)
     yield f"{name} requires ({', '.join(required)})"
 

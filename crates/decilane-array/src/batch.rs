@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use decilane_dtype::{DType, Result, bail, error};
+use decilane_dtype::internal::ErrorInternals;
+use decilane_dtype::{DType, Error, Result, bail, error};
 
 use crate::array_ref::check_same_len;
 use crate::{ArrayRef, Bitmap, Indices};
@@ -131,6 +132,8 @@ pub struct Batch {
     columns: Vec<ArrayRef>,
     len: usize,
     first_row: Option<u64>,
+    /// In a table of several files, the one from whose start `first_row` counts.
+    file: Option<Arc<str>>,
 }
 
 impl Batch {
@@ -152,7 +155,7 @@ impl Batch {
                     .in_column(field.name()));
             }
         }
-        Ok(Self { schema, columns, len, first_row: None })
+        Ok(Self { schema, columns, len, first_row: None, file: None })
     }
 
     /// Records where in its table the batch starts, for a reader that skips rows.
@@ -206,6 +209,7 @@ impl Batch {
             columns: columns.collect::<Result<_>>()?,
             len: rows.len(),
             first_row,
+            file: self.file.clone(),
         })
     }
 
@@ -214,7 +218,8 @@ impl Batch {
     pub fn project(&self, positions: &[usize]) -> Self {
         let fields = positions.iter().map(|&position| self.schema.fields()[position].clone());
         let columns = positions.iter().map(|&position| self.columns[position].clone());
-        Self { schema: fields.collect(), columns: columns.collect(), ..*self }
+        let file = self.file.clone();
+        Self { schema: fields.collect(), columns: columns.collect(), file, ..*self }
     }
 
     /// The rows whose bit is set.
@@ -238,5 +243,23 @@ impl Batch {
     /// Whether there is no row.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+}
+
+#[easy_ext::ext(BatchOrigin)]
+#[doc(hidden)]
+pub impl Batch {
+    /// Records which of its table's files the batch is from.
+    fn with_file(self, file: Option<Arc<str>>) -> Batch {
+        Self { file, ..self }
+    }
+
+    fn file(&self) -> Option<Arc<str>> {
+        self.file.clone()
+    }
+
+    /// Names the batch's file in an error.
+    fn blame(&self, error: Error) -> Error {
+        self.file.iter().fold(error, |error, file| error.in_file(file))
     }
 }

@@ -7,7 +7,7 @@ pub use crate::aggregate::{
     integer_array,
 };
 pub use crate::arrays::{DictArrayInternals, PrimitiveArrayInternals, Utf8ArrayInternals};
-pub use crate::batch::find_column;
+pub use crate::batch::{BatchOrigin, find_column};
 pub use crate::canonical::CanonicalInternals;
 pub use crate::compare::{BoundCompareInternals, compared_as};
 pub use crate::condition::{ConditionInternals, ValueRange};

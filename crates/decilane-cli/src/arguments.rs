@@ -1,52 +1,47 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, CommandFactory, Parser};
-use decilane::files::DecimalMark;
 use decilane::vortex::Edition;
 
-const EXAMPLES: &str = "\
+use crate::settings::{Flags, Reading, Writing};
+
+pub(crate) const QUOTE_HINT: &str = "if the shell has expanded a pattern, put it in quotes, as in \
+    'ledger/*.csv', and its files are read as one table";
+
+const OVERVIEW: &str = "\
 Examples:
   decilane eval ledger.csv \"sum(round(amount * rate, 2, 'half_even')) as tax\"
-  decilane eval ledger.parquet account 'amount * 1.25 as gross' --where 'amount > 0' -o gross.csv
-  decilane eval ledger.parquet 'sum(amount) as total' 'count(*)' --group-by account
+  decilane eval 'bank/*.csv' \"date_trunc('month', paid) as month\" 'sum(amount)' --group-by month
   decilane convert ledger.csv ledger.parquet --type 'amount=decimal(18,2)'
-  decilane convert tokens.parquet tokens.vortex --edition preview2026.11.0
-  decilane inspect tokens.vortex";
-
-const CONVERT_EXAMPLES: &str = "\
-Examples:
-  decilane convert ledger.csv ledger.parquet --type 'amount=decimal(18,2)'
-  decilane convert umsatz.csv umsatz.parquet --decimal-mark comma
-  decilane convert tokens.parquet tokens.vortex --edition preview2026.11.0 --compact";
-
-const LANGUAGE: &str = "\
-Examples:
-  decilane eval ledger.csv \"sum(round(amount * rate, 2, 'half_even')) as tax\"
-  decilane eval ledger.parquet account 'amount * 1.25 as gross' --where 'amount > 0' -o gross.csv
-  decilane eval ledger.parquet 'sum(amount) as total' 'count(*)' --group-by account
+  decilane convert ledger.parquet tokens.vortex --edition preview2026.11.0
+  decilane inspect tokens.vortex
 
 Expressions:
   + - * / %   = != < <= > >=   and or not   is [not] null   between   in   case when
   round(x, scale, 'mode')   round_to(x, step, 'mode')   floor   ceil   trunc
   multiply(a, b, scale, 'mode')   divide(a, b, scale, 'mode')   power(x, n)   sqrt   abs   sign
   coalesce   nullif   least   greatest   cast(x as decimal(p,s))   try_cast
-  sum   avg   min   max   count
+  date_trunc('month', d)   year   month   day   sum   avg   min   max   count
   \"a column\"   'text'   date '2026-01-31'
 
 A formula is exact until it is rounded, once. A later expression may use an earlier NAME.
 Rounding modes: half_even, half_up (the default), half_down, up, down, ceiling, floor.
 Put `--` before an expression that starts with `-`. `@FILE` stands for the expression in that file.";
 
-/// Exact decimal arithmetic, up to 76 digits, on CSV, Parquet, Arrow and Vortex files.
+const EVAL_EXAMPLE: &str = "\
+Example (`decilane --help` lists the functions):
+  decilane eval ledger.csv \"sum(round(amount * rate, 2, 'half_even')) as tax\"";
+
+/// Exact decimal arithmetic, up to 76 digits, on CSV, JSON, Parquet, Arrow and Vortex files.
 #[derive(Parser)]
-#[command(name = "decilane", version, after_help = EXAMPLES)]
+#[command(name = "decilane", version, after_help = OVERVIEW)]
 pub(crate) enum Command {
     /// Compute expressions over a file
-    #[command(after_help = LANGUAGE)]
+    #[command(after_help = EVAL_EXAMPLE)]
     Eval {
         #[command(flatten)]
         input: Input,
@@ -56,21 +51,22 @@ pub(crate) enum Command {
         /// Keep only the rows in which this is true
         #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
         filters: Vec<String>,
-        /// Give one row for each combination of values in these columns, sorted by them
-        #[arg(long, value_name = "COL,...", value_parser = split_names)]
+        /// Give a row for each value of these columns, NAMEs or EXPRs
+        #[arg(long, value_name = "KEY,...", value_parser = split_names)]
         group_by: Vec<Names>,
         /// Write to this file, not to standard output
         #[arg(short, long, value_name = "OUT")]
         output: Option<PathBuf>,
-        /// Give a quotient that nothing rounds at least N places, rounded half to even
-        /// [default: 4 more than its dividend, cut off]
+        /// Round a bare quotient half to even, to at least N places
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(i8).range(0..=76))]
         quotient_scale: Option<i8>,
         #[command(flatten)]
         style: Style,
     },
     /// Copy a table to another format
-    #[command(after_help = CONVERT_EXAMPLES)]
+    #[command(
+        after_help = "Example:\n  decilane convert ledger.csv ledger.parquet --type 'amount=decimal(18,2)'"
+    )]
     Convert {
         #[command(flatten)]
         input: Input,
@@ -97,14 +93,14 @@ impl Command {
 
     /// Reads the command line, and exits if it is wrong.
     pub(crate) fn from_arguments() -> Self {
-        let command = Self::parse();
+        let command = Self::try_parse().unwrap_or_else(|error| with_quote_hint(error).exit());
         let (output, style) = match &command {
-            Self::Eval { output, style, .. } => (output.as_ref(), style),
-            Self::Convert { output, style, .. } => (Some(output), style),
+            Self::Eval { output, style, .. } => (output.as_deref(), style),
+            Self::Convert { output, style, .. } => (Some(output.as_path()), style),
             Self::Inspect { .. } => return command,
         };
-        let extension = output.and_then(|path| path.extension()).unwrap_or_default();
-        if (style.compact || style.edition.is_some()) && !extension.eq_ignore_ascii_case("vortex") {
+        if (style.compact || style.edition.is_some()) && !style.flags.settings.writes_vortex(output)
+        {
             let message = "--edition and --compact need an output file that ends in .vortex";
             Self::command().error(ErrorKind::ArgumentConflict, message).exit();
         }
@@ -112,23 +108,28 @@ impl Command {
     }
 }
 
+/// An argument too many that names a file is most likely from a pattern.
+fn with_quote_hint(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(surplus)) = error.get(ContextKind::InvalidArg)
+        && error.kind() == ErrorKind::UnknownArgument
+        && (Path::new(surplus).exists()
+            || Path::new(surplus).extension().is_some() && !surplus.starts_with('-'))
+    {
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![QUOTE_HINT.into()]));
+    }
+    error
+}
+
 #[derive(Args)]
 pub(crate) struct Input {
-    /// A .csv, .tsv, .parquet, .arrow or .vortex file, or `-` for CSV on standard input
+    /// A .csv, .jsonl, .parquet, .arrow or .vortex file, a folder, a quoted pattern or `-`
     pub(crate) file: PathBuf,
     /// Read a column as this type, such as 'price=decimal(18,2)'
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = split_declaration)]
     pub(crate) types: Vec<(String, String)>,
-    /// `point` or `comma`, in every number that is read from text [default: as each column shows]
-    #[arg(long, value_name = "MARK", value_parser = parse_name::<DecimalMark>)]
-    pub(crate) decimal_mark: Option<DecimalMark>,
-    /// The line of a CSV file that has the column names [default: the first that is no title]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    pub(crate) header_line: Option<u64>,
-    /// Skip this many rows at the end of a CSV file, such as its totals; 0 keeps a row of totals
-    #[arg(long, value_name = "N")]
-    pub(crate) footer_rows: Option<u64>,
-    /// How many threads to use; no result depends on it [default: one for each core]
+    #[command(flatten)]
+    pub(crate) flags: Flags<Reading>,
+    /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(crate) threads: Option<u16>,
     /// Print no notes
@@ -138,11 +139,9 @@ pub(crate) struct Input {
 
 #[derive(Args)]
 pub(crate) struct Style {
-    /// Write CSV text as it is, even where a spreadsheet would run it as a formula
-    #[arg(long)]
-    pub(crate) verbatim: bool,
-    /// The Vortex edition to write; preview2026.11.0 also compresses decimals beyond 64 bits
-    /// [default: core2026.08.3]
+    #[command(flatten)]
+    pub(crate) flags: Flags<Writing>,
+    /// The Vortex edition; preview2026.11.0 packs wide decimals too
     #[arg(long, value_name = "NAME", value_parser = parse_name::<Edition>)]
     pub(crate) edition: Option<Edition>,
     /// Write a smaller Vortex file, which is slower to read
@@ -157,15 +156,26 @@ fn parse_name<T: FromStr<Err = decilane::Error>>(name: &str) -> Result<T, String
 #[derive(Clone)]
 pub(crate) struct Names(pub(crate) Vec<String>);
 
-/// A name that holds a comma is in double quotes.
+/// Splits at the commas outside of quotes and calls. A name that holds a comma is in double quotes.
 fn split_names(text: &str) -> Result<Names, &'static str> {
-    let mut is_quoted = false;
+    // A name may have a parenthesis or an apostrophe without its partner.
+    let has_calls = text.contains('(') && text.matches('(').count() == text.matches(')').count();
+    let has_strings = text.matches('\'').count().is_multiple_of(2);
+    let (mut quote, mut depth) = (None, 0);
     let names = text.split(|character| {
-        is_quoted ^= character == '"';
-        character == ',' && !is_quoted
+        match (quote, character) {
+            (Some(open), _) if open == character => quote = None,
+            (None, '"') => quote = Some('"'),
+            (None, '\'') if has_strings && depth > 0 => quote = Some('\''),
+            (None, '(') if has_calls => depth += 1,
+            (None, ')') if has_calls => depth -= 1,
+            _ => {}
+        }
+        character == ',' && quote.is_none() && depth <= 0
     });
     let unquoted = names.map(str::trim).map(|name| {
-        match name.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+        let inner = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
+        match inner.filter(|inner| !inner.replace("\"\"", "").contains('"')) {
             Some(inner) => Ok(inner.replace("\"\"", "\"")),
             None if name.is_empty() => Err("expected column names with commas between them"),
             None => Ok(name.to_owned()),

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
-use decilane::files::{ScanOptions, TableReader, TableWriter, WriteOptions};
+use decilane::files::{ScanOptions, TableReader, TableWriter};
 use decilane::vortex::VortexOptions;
-use decilane::{Batch, Error, Note, Query, Result, Schema};
+use decilane::{Batch, Error, ErrorKind, Note, Query, Result, Schema};
 use encoding_rs_io::DecodeReaderBytes;
 
-use crate::arguments::{Command, Input, Style};
+use crate::arguments::{Command, Input, QUOTE_HINT, Style};
 use crate::progress::Bar;
 use crate::{inspect, table};
 
@@ -31,27 +31,30 @@ pub(crate) fn run(command: Command) -> Result<()> {
     let is_quiet = command.input().quiet;
     let notes = match command {
         Command::Eval { input, expressions, filters, group_by, output, quotient_scale, style } => {
+            let hinted = quote_hint(&input.file, &expressions[0]);
             let expressions = expressions.into_iter().map(spelt_out).collect::<Result<Vec<_>>>()?;
-            let query =
-                Query::parse(expressions)?.group_by(group_by.into_iter().flat_map(|names| names.0));
+            let query = Query::parse(expressions)
+                .map_err(&hinted)?
+                .group_by(group_by.into_iter().flat_map(|names| names.0));
             let query = filters
                 .into_iter()
                 .try_fold(query, |query, filter| query.filter(&spelt_out(filter)?))?;
             let query = quotient_scale.into_iter().fold(query, Query::quotient_scale);
-            let scan = open(&input)?.scan_for(&query, &options)?;
-            let plan = scan.plan(&query)?;
+            let scan = open(&input)?.scan_for(&query, &options).map_err(&hinted)?;
+            let (plan, of_reading) = (scan.plan(&query)?, scan.notes());
             let of_writing = write(plan.schema(), plan.run(scan), output.as_deref(), &style, &bar)?;
-            [plan.notes(), of_writing].concat()
+            [of_reading, plan.notes(), of_writing].concat()
         }
         Command::Convert { input, output, style } => {
             let scan = open(&input)?.scan(&options)?;
-            write(&scan.schema().clone(), scan, Some(&output), &style, &bar)?
+            [scan.notes(), write(&scan.schema().clone(), scan, Some(&output), &style, &bar)?]
+                .concat()
         }
         Command::Inspect { input } => {
             let summary = open(&input)?.summarize(&options)?;
             bar.clear();
             inspect::print(&summary, &mut io::stdout().lock())?;
-            Vec::new()
+            summary.notes
         }
     };
     bar.clear();
@@ -62,6 +65,20 @@ pub(crate) fn run(command: Command) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// What an error needs if the first expression is another file like the input.
+fn quote_hint(file: &Path, expression: &str) -> impl Fn(Error) -> Error + use<> {
+    let other = Path::new(expression);
+    let is_sibling =
+        other.exists() && other.extension() == file.extension() && other.is_dir() == file.is_dir();
+    move |error| match error.kind() {
+        ErrorKind::Parse | ErrorKind::InvalidArgument if is_sibling && error.row().is_none() => {
+            let problem = "the first expression is the name of a file";
+            Error::new(ErrorKind::InvalidArgument, problem).with_hint(QUOTE_HINT)
+        }
+        _ => error,
+    }
 }
 
 /// An expression, or the text of the file that `@FILE` names.
@@ -79,10 +96,7 @@ fn spelt_out(argument: String) -> Result<String> {
 }
 
 fn scan_options(input: &Input) -> Result<ScanOptions> {
-    let mut options = ScanOptions::new();
-    if let Some(mark) = input.decimal_mark {
-        options = options.decimal_mark(mark);
-    }
+    let mut options = input.flags.settings.scan.clone();
     for (column, dtype) in &input.types {
         options =
             options.dtype(column, dtype.parse().map_err(|error: Error| error.in_column(column))?);
@@ -91,13 +105,11 @@ fn scan_options(input: &Input) -> Result<ScanOptions> {
 }
 
 fn open(input: &Input) -> Result<TableReader> {
-    let reader = if input.file == Path::new(STANDARD) {
-        TableReader::from_csv(io::stdin().lock())
-    } else {
-        TableReader::open(&input.file)
-    };
-    let reader = input.header_line.into_iter().try_fold(reader?, TableReader::header_line)?;
-    input.footer_rows.into_iter().try_fold(reader, TableReader::footer_rows)
+    let options = &input.flags.settings.open;
+    match input.file == Path::new(STANDARD) {
+        true => TableReader::from_stream(io::stdin().lock(), options),
+        false => TableReader::open_with(&input.file, options),
+    }
 }
 
 fn write(
@@ -116,13 +128,13 @@ fn write(
     });
     let edition = style.edition.clone().unwrap_or_default();
     let vortex = VortexOptions::new().edition(edition).compact(style.compact);
-    let options = WriteOptions::new().verbatim(style.verbatim).vortex(vortex);
+    let options = style.flags.settings.write.clone().vortex(vortex);
     let mut writer = match file {
         Some(path) => TableWriter::create(path, schema, &options)?,
         None if output.is_none() && io::stdout().is_terminal() => {
             return table::print(schema, batches, &mut io::stdout().lock()).map(|()| Vec::new());
         }
-        None => TableWriter::to_csv(io::stdout(), schema, &options),
+        None => TableWriter::to_stream(io::stdout(), schema, &options)?,
     };
     for batch in batches {
         writer.write(&batch?)?;

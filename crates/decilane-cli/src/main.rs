@@ -8,6 +8,7 @@ mod arguments;
 mod commands;
 mod inspect;
 mod progress;
+mod settings;
 mod table;
 
 use std::error::Error as _;

@@ -50,14 +50,13 @@ fn the_examples_in_the_help_succeed() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     fs::copy(format!("{ROOT}/docs/examples/ledger.csv"), folder.join("ledger.csv")).unwrap();
-    fs::copy(format!("{ROOT}/docs/examples/umsatz.csv"), folder.join("umsatz.csv")).unwrap();
-    for name in ["ledger", "tokens"] {
-        assert!(run(&format!("decilane convert ledger.csv {name}.parquet"), folder).0);
-    }
+    fs::create_dir(folder.join("bank")).unwrap();
+    fs::copy(format!("{ROOT}/docs/examples/bank/january.csv"), folder.join("bank/1.csv")).unwrap();
     for command in ["", "eval", "convert", "inspect"] {
         let help = run(&format!("decilane {command} --help"), folder).1;
         let examples = Vec::from_iter(help.lines().filter(|line| line.starts_with("  decilane ")));
         assert!(!examples.is_empty(), "{help}");
+        assert!(help.lines().count() <= 45 && help.lines().all(|line| line.len() <= 100), "{help}");
         for example in examples {
             let (succeeded, output) = run(example, folder);
             assert!(succeeded, "{example}: {output}");

@@ -161,7 +161,6 @@ impl FromStr for DType {
     fn from_str(text: &str) -> Result<Self> {
         let nullable = Nullability::Nullable;
         let primitive = |ptype| Self::Primitive(ptype, nullable);
-        let timestamp = |unit| Self::Timestamp(unit, None, nullable);
         let name = text.trim().to_ascii_lowercase();
         Ok(match name.as_str() {
             "bool" | "boolean" => Self::Bool(nullable),
@@ -177,10 +176,11 @@ impl FromStr for DType {
             "f64" | "double" => primitive(PType::F64),
             "utf8" | "text" | "string" | "varchar" => Self::Utf8(nullable),
             "date" => Self::Date(nullable),
-            "timestamp(s)" | "timestamp(0)" => timestamp(TimeUnit::Second),
-            "timestamp(ms)" | "timestamp(3)" => timestamp(TimeUnit::Millisecond),
-            "timestamp" | "timestamp(us)" | "timestamp(6)" => timestamp(TimeUnit::Microsecond),
-            "timestamp(ns)" | "timestamp(9)" => timestamp(TimeUnit::Nanosecond),
+            "timestamp" => Self::Timestamp(TimeUnit::Microsecond, None, nullable),
+            "timestamptz" => Self::Timestamp(TimeUnit::Microsecond, Some("UTC".into()), nullable),
+            _ if name.starts_with("timestamp(") && name.ends_with(')') => {
+                timestamp_of(&text.trim()["timestamp(".len()..name.len() - 1])?
+            }
             _ if name.starts_with("decimal") || name.starts_with("numeric") => {
                 Self::Decimal(name.parse()?, nullable)
             }
@@ -189,5 +189,31 @@ impl FromStr for DType {
                 "`{text}` is not a type; the types are decimal(p,s), i8 to i64, u8 to u64, f32, f64, utf8, bool, date and timestamp"
             ),
         })
+    }
+}
+
+/// Takes a unit, a zone, or both with a comma between them.
+fn timestamp_of(arguments: &str) -> Result<DType> {
+    let unit_of = |name: &str| match name.trim().to_ascii_lowercase().as_str() {
+        "s" | "0" => Some(TimeUnit::Second),
+        "ms" | "3" => Some(TimeUnit::Millisecond),
+        "us" | "6" => Some(TimeUnit::Microsecond),
+        "ns" | "9" => Some(TimeUnit::Nanosecond),
+        _ => None,
+    };
+    let (unit, zone) = match (arguments.split_once(','), unit_of(arguments)) {
+        (Some((unit, zone)), _) => (unit_of(unit), Some(zone)),
+        (None, Some(unit)) => (Some(unit), None),
+        (None, None) => (Some(TimeUnit::Microsecond), Some(arguments)),
+    };
+    let zone = zone.map(|zone| zone.trim().trim_matches(['\'', '"']));
+    let is_zone =
+        |zone: &str| zone.len() > 2 && !zone.starts_with(|first: char| first.is_numeric());
+    match unit.filter(|_| zone.is_none_or(is_zone)) {
+        Some(unit) => Ok(DType::Timestamp(unit, zone.map(Into::into), Nullability::Nullable)),
+        None => bail!(
+            InvalidType,
+            "`timestamp({arguments})` is not a type; it takes s, ms, us or ns and perhaps a zone, as in timestamp(us,Europe/Berlin)"
+        ),
     }
 }

@@ -41,7 +41,7 @@ pub enum ErrorKind {
     OutOfMemory,
 }
 
-/// What went wrong and, where it is known, in which column and row.
+/// What went wrong and, where it is known, in which file, column and row.
 #[derive(thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Box<Details>);
@@ -50,6 +50,7 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
+    file: Option<String>,
     column: Option<String>,
     row: Option<u64>,
     excerpt: Option<String>,
@@ -63,6 +64,7 @@ impl Error {
         Self(Box::new(Details {
             kind,
             message: message.into(),
+            file: None,
             column: None,
             row: None,
             excerpt: None,
@@ -86,6 +88,11 @@ impl Error {
     /// The message, without the cause, column and row.
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    /// In a table of several files, the one in which the error arose. The row counts from its start.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
     }
 
     /// The column in which the error arose.
@@ -143,6 +150,12 @@ impl Error {
 #[easy_ext::ext(ErrorInternals)]
 #[doc(hidden)]
 pub impl Error {
+    /// Names the file, unless one is already named.
+    fn in_file(mut self, file: &str) -> Error {
+        self.0.file.get_or_insert_with(|| file.to_owned());
+        self
+    }
+
     fn with_excerpt(mut self, excerpt: String) -> Error {
         self.0.excerpt = Some(excerpt);
         self
@@ -151,6 +164,9 @@ pub impl Error {
 
 impl fmt::Display for Details {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(f, "{file}: ")?;
+        }
         write!(f, "{}", self.kind)?;
         match (&self.column, self.row) {
             (Some(column), Some(row)) => write!(f, " in column `{column}`, row {row}")?,

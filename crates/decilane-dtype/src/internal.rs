@@ -10,4 +10,6 @@ pub use crate::plan::DecimalOverflowInternals;
 pub use crate::plan::DecimalPlanInternals;
 pub use crate::plan::RescalePlan;
 pub use crate::rounding::{Boundary, RoundingInternals, Steps, Tie};
-pub use crate::temporal::{format_iso_date, parse_iso_date};
+pub use crate::temporal::{format_iso_date, parse_iso_date, parse_iso_moment, whole_ticks};
+pub use crate::written_date::{DateOrder, DateSpelling, DateStyle, Moment, WrittenDate};
+pub use crate::written_time::WrittenTime;

@@ -34,6 +34,8 @@ mod scalar;
 mod storage;
 mod temporal;
 mod type_rules;
+mod written_date;
+mod written_time;
 
 #[doc(hidden)]
 pub mod internal;

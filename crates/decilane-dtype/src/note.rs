@@ -10,6 +10,14 @@ pub enum NoteKind {
     TruncatedQuotient,
     /// A Vortex edition has left wide decimals uncompressed.
     UncompressedColumns,
+    /// Text was read in the likelier of two ways, such as `-2.000` with a decimal point.
+    GuessedNotation,
+    /// The first line of a file was taken for its header, and looks like data.
+    HeaderLikeData,
+    /// Keys that are written differently, such as `4.1` and `4.10`, are the same number.
+    MergedKeys,
+    /// A time without a zone was compared with one that has a zone, and was taken to be in UTC.
+    AssumedUtc,
 }
 
 /// A remark on a result that may not be what was meant, and what to write instead. It is one line.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat};
 
+use crate::written_date::{DateOrder, DateSpelling, Moment, WrittenDate};
 use crate::{Result, bail, error};
 
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
@@ -60,7 +61,7 @@ pub fn parse_iso_date(text: &[u8]) -> Option<i32> {
 
 /// chrono takes three times as long, in a call that is not inlined.
 #[inline]
-fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i32> {
+pub(crate) fn days_since_1970(year: u32, month: u32, day: u32) -> Option<i32> {
     const DAYS_BEFORE: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
     const YEAR_0_TO_1970: i32 = 719_528;
     let &[before, after] = DAYS_BEFORE.get((month as usize).checked_sub(1)?..)?.first_chunk()?;
@@ -90,8 +91,26 @@ pub(crate) fn parse_date(text: &str) -> Result<i128> {
     Ok((date.and_time(NaiveTime::MIN).and_utc().timestamp() / SECONDS_PER_DAY).into())
 }
 
+/// Reads a date such as `2026-01-31`, and any time after it.
+pub fn parse_iso_moment(text: &str) -> Option<Moment> {
+    let date = WrittenDate::parse(text.trim().as_bytes())?;
+    date.moment(DateOrder::Year).filter(|_| date.spelling == DateSpelling::YearFirst(b'-'))
+}
+
+/// The ticks in some nanoseconds, which were read from `text`.
+pub fn whole_ticks(nanos: i128, unit: TimeUnit, text: &str) -> Result<i128> {
+    if nanos % unit.nanos() != 0 {
+        bail!(Overflow, "{text:?} is finer than timestamp({unit})");
+    }
+    Ok(nanos / unit.nanos())
+}
+
 /// A time with an offset is moved to UTC, and a date alone means its midnight.
 pub(crate) fn parse_timestamp(text: &str, unit: TimeUnit) -> Result<i128> {
+    if let Some(moment) = parse_iso_moment(text) {
+        return whole_ticks(moment.nanos(), unit, text);
+    }
+    // chrono also knows leap seconds, and years with a sign.
     let iso = text.trim().replacen(' ', "T", 1);
     let moment = iso
         .parse::<NaiveDateTime>()
@@ -104,10 +123,10 @@ pub(crate) fn parse_timestamp(text: &str, unit: TimeUnit) -> Result<i128> {
     // chrono drops the digits after the ninth.
     let fraction =
         iso.split_once('.').map_or("", |(_, rest)| rest).bytes().take_while(u8::is_ascii_digit);
-    if nanos % unit.nanos() != 0 || fraction.skip(9).any(|digit| digit != b'0') {
+    if fraction.skip(9).any(|digit| digit != b'0') {
         bail!(Overflow, "{text:?} is finer than timestamp({unit})");
     }
-    Ok(nanos / unit.nanos())
+    whole_ticks(nanos, unit, text)
 }
 
 /// A value beyond the calendar's 262,000 years is shown as its count.

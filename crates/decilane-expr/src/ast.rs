@@ -4,6 +4,7 @@ use decilane_array::Aggregate;
 use decilane_dtype::internal::OnFailure;
 use decilane_dtype::{CompareOp, DType, NumericOp, Rounding, Scalar};
 
+use crate::calendar::DateFunction;
 use crate::place::Place;
 
 #[derive(Clone, Debug)]
@@ -13,7 +14,7 @@ pub(crate) struct Expr {
     pub(crate) operands: Vec<Expr>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Form {
     Column(String),
     /// The output at this position among those that were written.
@@ -36,6 +37,7 @@ pub(crate) enum Form {
     Power,
     Sqrt,
     Sign,
+    Date(DateFunction),
     Cast(DType, OnFailure),
     Compare(CompareOp),
     /// The value, then its lower and upper bound.
@@ -69,6 +71,22 @@ impl Expr {
         Self::new(Form::Literal(value.into()), [])
     }
 
+    pub(crate) fn column(name: impl Into<String>) -> Self {
+        Self::new(Form::Column(name.into()), [])
+    }
+
+    pub(crate) fn as_string(&self) -> Option<&str> {
+        match &self.form {
+            Form::Literal(scalar) => scalar.as_str(),
+            _ => None,
+        }
+    }
+
+    /// The operands of an `and`, or else itself.
+    pub(crate) fn conjuncts(&self) -> &[Self] {
+        if self.form == Form::And { &self.operands } else { std::slice::from_ref(self) }
+    }
+
     pub(crate) fn as_column(&self) -> Option<&str> {
         match &self.form {
             Form::Column(name) => Some(name),
@@ -99,6 +117,7 @@ impl Expr {
                     | Form::RoundTo(_)
                     | Form::Power
                     | Form::Sqrt
+                    | Form::Date(_)
                     | Form::Cast(..)
                     | Form::Coalesce
                     | Form::NullIf

@@ -16,6 +16,7 @@ use decilane_lanes::internal::{
 };
 use decilane_lanes::{Block, LaneVec, RowMask, block_ranges};
 
+use crate::calendar::days_between;
 use crate::collect::Collector;
 use crate::distinct::{Role, assign_roles};
 use crate::exact::{Ending, ExactKernel, Inputs};
@@ -375,6 +376,8 @@ impl<'v> Step<'_, 'v> {
                 };
                 cast(&array(0, valid)?, &dtype.as_nullable(), options)
             }
+            Op::Calendar(calendar) => calendar.run(self.input(0).block(), valid),
+            Op::DaysBetween => days_between([0, 1].map(|index| self.input(index).block()), valid),
             Op::Compare(op) => compare(&own(0)?, &own(1)?, *op),
             Op::Negate => decilane_array::negate(&own(0)?),
             Op::Abs => decilane_array::abs(&own(0)?),

@@ -5,21 +5,25 @@ use decilane_dtype::{CompareOp, Error, NumericOp, Result, Rounding, bail, error}
 use sqlparser::ast as sql;
 
 use crate::ast::{Expr, Form};
-use crate::parse::unsupported;
+use crate::calendar::DateFunction;
+use crate::parse::{SQL_HINT, unsupported};
 
 /// How each function is called.
-const USAGES: [&str; 21] = [
+const USAGES: [&str; 25] = [
     "abs(x)",
     "avg(x)",
     "ceil(x[, scale])",
     "coalesce(x, ...)",
     "count(x) or count(*)",
+    "date_trunc('period', date)",
+    "day(date)",
     "divide(a, b, scale[, 'mode'])",
     "floor(x[, scale])",
     "greatest(x, ...)",
     "least(x, ...)",
     "max(x)",
     "min(x)",
+    "month(date)",
     "multiply(a, b, scale[, 'mode'])",
     "nullif(x, y)",
     "power(x, n)",
@@ -30,6 +34,7 @@ const USAGES: [&str; 21] = [
     "sum(x)",
     "trunc(x[, scale])",
     "try_cast(x as TYPE)",
+    "year(date)",
 ];
 
 /// The arguments of a plain call. `None` stands for `*`.
@@ -77,6 +82,13 @@ pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> 
         ("power", 2) => Form::Power,
         ("sqrt", 1) => Form::Sqrt,
         ("sign", 1) => Form::Sign,
+        ("year", 1) => Form::Date(DateFunction::Year),
+        ("month", 1) => Form::Date(DateFunction::Month),
+        ("day", 1) => Form::Date(DateFunction::Day),
+        ("date_trunc", 2) => {
+            let period = operands.remove(0).as_string().unwrap_or_default().parse()?;
+            Form::Date(DateFunction::StartOf(period))
+        }
         ("floor", 1..=2) => Form::Round(scale(operands.split_off(1).first())?, Rounding::Floor),
         ("ceil", 1..=2) => Form::Round(scale(operands.split_off(1).first())?, Rounding::Ceiling),
         ("trunc", 1..=2) => Form::Round(scale(operands.split_off(1).first())?, Rounding::Down),
@@ -103,11 +115,14 @@ fn usage(name: &str) -> Result<&'static str> {
     let scored = names.iter().map(|known| (strsim::jaro_winkler(known, name), known));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((0.85.., near)) => {
-            bail!(InvalidArgument, "there is no function `{name}`; did you mean `{near}`?")
+            bail!(
+                InvalidArgument,
+                "there is no function `{name}`; did you mean `{near}`? If not: {SQL_HINT}"
+            )
         }
         _ => bail!(
             InvalidArgument,
-            "there is no function `{name}`; the functions are {}",
+            "there is no function `{name}`; the functions are {}; {SQL_HINT}",
             names.join(", ")
         ),
     }

@@ -20,12 +20,14 @@
 mod aliases;
 mod ast;
 mod bind;
+mod calendar;
 mod collect;
 mod distinct;
 mod exact;
 mod execute;
 mod functions;
 mod group;
+mod keys;
 mod lookup;
 mod parse;
 mod place;
@@ -36,8 +38,10 @@ mod query;
 mod rewrite;
 mod run;
 mod selective;
+mod twins;
 mod uses;
 mod value;
+mod zone;
 
 #[doc(hidden)]
 pub mod internal;

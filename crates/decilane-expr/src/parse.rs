@@ -53,6 +53,16 @@ const KEYWORDS: &[Keyword] = {
     ]
 };
 
+/// Where to turn for what the language lacks.
+pub(crate) const SQL_HINT: &str =
+    "for joins, windows, ordering and the rest of SQL's functions, use `decilane sql`";
+
+/// In an expression that cannot be read, these show that more of SQL was meant.
+const SQL_WORDS: [&str; 13] = [
+    "desc", "distinct", "filter", "from", "having", "ilike", "interval", "join", "like", "limit",
+    "order", "over", "select",
+];
+
 /// `EXPR [as NAME]`.
 pub(crate) struct Parsed {
     pub(crate) expr: Expr,
@@ -89,18 +99,21 @@ pub(crate) fn parse(text: &str) -> Result<Parsed> {
                 Some((cause.strip_suffix(&token.span.start.to_string())?, token.span))
             });
             let (cause, span) = located.unwrap_or((&cause, Span::empty()));
-            malformed(
-                text,
-                span,
-                &cause
-                    .replace("Expected:", "expected")
-                    .replace("found: EOF", "found the end")
-                    .replace("found:", "found"),
-            )
+            let cause = cause
+                .replace("Expected:", "expected")
+                .replace("found: EOF", "found the end")
+                .replace("found:", "found");
+            let error = malformed(text, span, &cause);
+            if tokens.iter().any(is_sql_word) { error.with_hint(SQL_HINT) } else { error }
         }
     })?;
     let formula = String::from_iter(text.chars().take(offset(text, end))).trim().to_owned();
     Ok(Parsed { expr: lower(text, &tree, 0)?, formula, alias })
+}
+
+fn is_sql_word(token: &TokenWithSpan) -> bool {
+    matches!(&token.token, Token::Word(word)
+        if word.quote_style.is_none() && SQL_WORDS.contains(&word.value.to_lowercase().as_str()))
 }
 
 fn tokenize(text: &Arc<str>) -> Result<Vec<TokenWithSpan>> {
@@ -175,6 +188,10 @@ pub(crate) fn too_deep() -> Error {
 }
 
 pub(crate) fn unsupported(what: &dyn std::fmt::Display) -> Error {
+    foreign(what).with_hint(SQL_HINT)
+}
+
+fn foreign(what: &dyn std::fmt::Display) -> Error {
     error!(Parse, "`{:.200}` is not part of the expression language", what.to_string())
 }
 
@@ -277,7 +294,7 @@ fn split(tree: &sql::Expr) -> Result<(Form, Vec<Option<&sql::Expr>>, bool)> {
             return Ok((Form::Case { has_subject: operand.is_some() }, operands.collect(), false));
         }
         sql::Expr::CompoundIdentifier(_) => {
-            return Err(unsupported(tree).with_hint("put a name that has a dot in double quotes"));
+            return Err(foreign(tree).with_hint("put a name that has a dot in double quotes"));
         }
         _ => return Err(unsupported(tree)),
     };

@@ -1,5 +1,6 @@
 //! A query with its types settled.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -7,14 +8,15 @@ use decilane_array::{Field, Schema};
 use decilane_dtype::{Note, Result, bail};
 
 use crate::Query;
-use crate::ast::{Expr, Form};
+use crate::ast::Expr;
 use crate::bind::{Binder, Output, Scope};
 use crate::exact::Watch;
-use crate::group::{Grouping, check_key};
+use crate::group::Grouping;
+use crate::keys::{BoundKeys, ComputedKeys};
 use crate::program::{Source, Stage};
 use crate::rewrite::position_in;
 use crate::selective::Halves;
-use crate::uses::original_of;
+use crate::twins::original_of;
 
 /// A [`Query`] that is ready to run, any number of times.
 ///
@@ -31,6 +33,7 @@ impl std::panic::RefUnwindSafe for Plan {}
 pub(crate) struct Stages {
     pub(crate) input: Schema,
     pub(crate) output: Schema,
+    pub(crate) computed_keys: Option<ComputedKeys>,
     /// Computes the output or, in an aggregate query, the keys and the input of each measure.
     pub(crate) rows: Stage,
     pub(crate) halves: Option<Halves>,
@@ -41,9 +44,11 @@ pub(crate) struct Stages {
 
 impl Plan {
     pub(crate) fn try_new(query: &Query, input: &Schema) -> Result<Self> {
-        let mut binder = Binder::new(Scope::Rows(input), query.quotient_scale);
+        let mut query = Cow::Borrowed(query);
+        let bound_keys = BoundKeys::try_new(&mut query, input)?;
+        let (columns, keys) = (&bound_keys.columns, &bound_keys.positions);
+        let mut binder = Binder::new(Scope::Rows(columns), query.quotient_scale);
         let mut filter = query.filter.as_ref().map(|expr| binder.bind_filter(expr)).transpose()?;
-        let keys = key_positions(query, input)?;
         let is_aggregate = query.is_aggregate();
         if is_aggregate {
             let scope = Scope::Totals {
@@ -57,7 +62,7 @@ impl Plan {
 
         let (mut fields, mut outputs) = (Vec::<Field>::new(), Vec::new());
         let mut names = HashSet::new();
-        for output in named_outputs(query, input, &keys)? {
+        for output in named_outputs(&query, input, &bound_keys)? {
             let name = &output.name;
             if !names.insert(name.clone()) {
                 bail!(
@@ -71,7 +76,7 @@ impl Plan {
             });
             let (source, dtype) = match passed_on {
                 Some((position, index)) => {
-                    (Source::Column(position), input.fields()[index].dtype())
+                    (Source::Column(position), columns.fields()[index].dtype())
                 }
                 None => binder
                     .bind_output(&output, filter)
@@ -81,14 +86,16 @@ impl Plan {
             outputs.push(source);
         }
 
-        let watches = binder.watches();
+        let of_keys = bound_keys.computed.iter().flat_map(|keys| keys.plan.0.watches.clone());
+        let watches = of_keys.chain(binder.watches()).collect();
         let (program, filter, outputs, totals) = match binder.scope {
             Scope::Rows(_) => (binder.program, filter, outputs, None),
             Scope::Totals { rows, filter, aggregates, .. } => {
-                let fields = keys.iter().map(|&key| input.fields()[key].clone()).collect();
+                let fields = bound_keys.fields();
                 let (grouping, measured) = Grouping::try_new(fields, &aggregates, &rows.program)?;
                 let inputs = keys
-                    .into_iter()
+                    .iter()
+                    .copied()
                     .map(Source::Column)
                     .chain(measured.into_iter().map(Source::Node));
                 let last = Stage::new(binder.program, None, outputs);
@@ -100,6 +107,7 @@ impl Plan {
         Ok(Self(Arc::new(Stages {
             input: input.clone(),
             output: Schema::from_iter(fields),
+            computed_keys: bound_keys.computed,
             rows,
             halves,
             totals,
@@ -133,36 +141,30 @@ impl Plan {
     }
 }
 
-fn key_positions(query: &Query, input: &Schema) -> Result<Vec<usize>> {
-    let mut keys = Vec::new();
-    for name in &query.keys {
-        let index = input.index_of(name)?;
-        let field = &input.fields()[index];
-        check_key(field).map_err(|error| error.in_column(field.name()))?;
-        if !keys.contains(&index) {
-            keys.push(index);
-        }
-    }
-    Ok(keys)
-}
-
 /// The outputs, with the keys first and `*` spelt out. A bare column keeps its own spelling.
-fn named_outputs(query: &Query, input: &Schema, keys: &[usize]) -> Result<Vec<Output>> {
-    let column = |index: usize| {
-        let name = input.fields()[index].name().to_owned();
-        let expr = Expr::new(Form::Column(name.clone()), []);
-        Output { formula: name.clone(), name, expr, column: Some(index), position: None }
+fn named_outputs(query: &Query, input: &Schema, keys: &BoundKeys) -> Result<Vec<Output>> {
+    let fields = keys.columns.fields();
+    let named = |name: &str, index: usize| Output {
+        formula: name.to_owned(),
+        name: name.to_owned(),
+        expr: Expr::column(fields[index].name()),
+        column: Some(index),
+        position: None,
     };
-    let mut outputs = Vec::from_iter(keys.iter().copied().map(column));
-    let is_no_key = |index: &usize| !keys.contains(index);
+    let column = |index: usize| named(fields[index].name(), index);
+    let mut outputs = Vec::from_iter(keys.shown.iter().map(|key| named(&key.name, key.position)));
+    let is_no_key = |index: &usize| !keys.positions.contains(index);
     for (position, written) in query.outputs.iter().enumerate() {
+        if written.repeats_key {
+            continue;
+        }
         let Some(expr) = &written.expr else {
             let is_no_twin = |&index: &usize| original_of(input.fields()[index].name()).is_none();
             outputs
                 .extend((0..input.fields().len()).filter(is_no_key).filter(is_no_twin).map(column));
             continue;
         };
-        let index = expr.as_column().map(|name| input.index_of(name)).transpose();
+        let index = expr.as_column().map(|name| keys.columns.index_of(name)).transpose();
         match (&written.alias, index.map_err(|error| expr.place.mark(error))?) {
             (None, Some(index)) => outputs.extend(Some(index).filter(is_no_key).map(column)),
             (alias, column) => outputs.push(Output {

@@ -7,6 +7,7 @@ use decilane_dtype::internal::{OnFailure, RescalePlan};
 use decilane_dtype::{CompareOp, DType, Error, NumericOp, Scalar};
 use decilane_lanes::internal::{Formula, Interval};
 
+use crate::calendar::Calendar;
 use crate::exact::Exact;
 use crate::lookup::Lookup;
 use crate::place::Place;
@@ -44,6 +45,9 @@ pub(crate) enum Op {
     Rescale(RescalePlan),
     /// Any cast that is not a rescale.
     Cast(DType, OnFailure),
+    Calendar(Calendar),
+    /// From the second input to the first.
+    DaysBetween,
     Negate,
     Abs,
     Compare(CompareOp),
@@ -83,6 +87,7 @@ impl Op {
                 | Self::Float(_)
                 | Self::Rescale(_)
                 | Self::Cast(..)
+                | Self::Calendar(_)
                 | Self::Guard(_)
         )
     }

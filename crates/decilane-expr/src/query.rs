@@ -1,7 +1,7 @@
 //! What a user asks for, before it meets a schema.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use decilane_array::internal::find_column;
 use decilane_array::{Condition, Field, Schema};
@@ -10,16 +10,18 @@ use decilane_lanes::internal::with_default_floats;
 
 use crate::Plan;
 use crate::ast::{Expr, Form};
+use crate::keys::Key;
 use crate::parse::{Parsed, parse};
 use crate::prune::implied_by;
-use crate::uses::{Use, original_of};
+use crate::twins::Twins;
+use crate::uses::Use;
 
 /// Output columns and, optionally, a filter and the keys of groups.
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(crate) outputs: Vec<Written>,
     pub(crate) filter: Option<Expr>,
-    pub(crate) keys: Vec<String>,
+    pub(crate) keys: Vec<Key>,
     pub(crate) quotient_scale: Option<i8>,
 }
 
@@ -32,6 +34,8 @@ pub(crate) struct Written {
     pub(crate) alias: Option<String>,
     /// `None` is `*`.
     pub(crate) expr: Option<Expr>,
+    /// Whether the output has it already, among the keys.
+    pub(crate) repeats_key: bool,
 }
 
 impl Query {
@@ -45,7 +49,13 @@ impl Query {
                 return Ok(Written::default());
             }
             let Parsed { expr, formula, alias } = parse(text)?;
-            Ok(Written { text: text.to_owned(), formula, alias, expr: Some(expr) })
+            Ok(Written {
+                text: text.to_owned(),
+                formula,
+                alias,
+                expr: Some(expr),
+                repeats_key: false,
+            })
         };
         let outputs = expressions.into_iter().map(read).collect::<Result<Vec<_>>>()?;
         if outputs.is_empty() {
@@ -54,7 +64,7 @@ impl Query {
         Ok(Self::of_outputs(outputs))
     }
 
-    fn of_outputs(outputs: Vec<Written>) -> Self {
+    pub(crate) fn of_outputs(outputs: Vec<Written>) -> Self {
         Self { outputs, filter: None, keys: Vec::new(), quotient_scale: None }
     }
 
@@ -81,9 +91,11 @@ impl Query {
 
     /// Gives one row for each combination of values in these columns and any earlier ones. They
     /// come first in the output, which is sorted by them, with nulls last.
+    ///
+    /// What is no column may be the name of an output, or an expression such as `year(day)`.
     #[must_use]
     pub fn group_by<S: Into<String>>(mut self, columns: impl IntoIterator<Item = S>) -> Self {
-        self.keys.extend(columns.into_iter().map(Into::into));
+        self.keys.extend(columns.into_iter().map(|name| Key { name: name.into(), expr: None }));
         self
     }
 
@@ -105,17 +117,38 @@ impl Query {
         if self.outputs.iter().any(|output| output.expr.is_none()) {
             return Ok(Vec::from_iter(0..names.len()));
         }
-        let query = self.with_aliases_resolved(names.iter().map(AsRef::as_ref))?;
+        let query = self.resolved(&Vec::from_iter(names.iter().map(AsRef::as_ref)))?;
         let named = query.nodes().filter_map(|node| {
             Some(find_column(names, node.as_column()?).map_err(|error| node.place.mark(error)))
         });
-        let keys = self.keys.iter().map(|key| find_column(names, key));
+        let keys = query.key_columns().map(|key| find_column(names, key));
         Ok(Vec::from_iter(keys.chain(named).collect::<Result<BTreeSet<_>>>()?))
+    }
+
+    /// The query with its aliases and keys resolved, for a table with these columns.
+    fn resolved(&self, columns: &[&str]) -> Result<Cow<'_, Self>> {
+        match self.with_aliases_resolved(columns.iter().copied())? {
+            Cow::Borrowed(query) => query.with_keys_resolved(columns),
+            Cow::Owned(query) => Ok(Cow::Owned(query.with_keys_resolved(columns)?.into_owned())),
+        }
+    }
+
+    fn key_columns(&self) -> impl Iterator<Item = &str> {
+        self.keys
+            .iter()
+            .filter_map(|key| key.expr.as_ref().map_or(Some(&key.name[..]), Expr::as_column))
     }
 
     pub(crate) fn nodes(&self) -> impl Iterator<Item = &Expr> {
         let outputs = self.outputs.iter().filter_map(|output| output.expr.as_ref());
-        outputs.chain(&self.filter).flat_map(Expr::walk)
+        let keys = self.keys.iter().filter_map(|key| key.expr.as_ref());
+        outputs.chain(&self.filter).chain(keys).flat_map(Expr::walk)
+    }
+
+    pub(crate) fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
+        let outputs = self.outputs.iter_mut().filter_map(|output| output.expr.as_mut());
+        let keys = self.keys.iter_mut().filter_map(|key| key.expr.as_mut());
+        outputs.chain(&mut self.filter).chain(keys)
     }
 
     /// What the filter demands of single columns, by which a reader can skip rows.
@@ -125,20 +158,26 @@ impl Query {
 
     /// Settles every type and kernel for input of this schema.
     pub fn plan(&self, schema: &Schema) -> Result<Plan> {
-        let query = self.with_aliases_resolved(schema.fields().iter().map(Field::name))?;
+        let mut query = self.resolved(&Vec::from_iter(schema.fields().iter().map(Field::name)))?;
+        let twins = Twins::of(schema);
+        if !twins.is_empty() {
+            twins.apply_to(query.to_mut())?;
+        }
         // Literals beside floats are parsed here.
-        with_default_floats(|| Plan::try_new(&query.reading_twins(schema), schema))
+        with_default_floats(|| Plan::try_new(&query, schema))
     }
 
-    fn reading_twins(&self, schema: &Schema) -> Cow<'_, Self> {
-        if schema.fields().iter().all(|field| original_of(field.name()).is_none()) {
-            return Cow::Borrowed(self);
-        }
-        let mut query = self.clone();
-        let outputs = query.outputs.iter_mut().filter_map(|output| output.expr.as_mut());
-        outputs.chain(&mut query.filter).for_each(|expr| expr.read_twins(schema));
-        Cow::Owned(query)
+    /// A query for the parts of the filter that pass a test, as one bool.
+    fn of_conjuncts(&self, test: impl Fn(&Expr) -> bool) -> Option<Self> {
+        let parts = self.filter.as_ref()?.conjuncts().iter();
+        let parts =
+            Vec::from_iter(parts.filter(|part| test(part) && !part.has_aggregate()).cloned());
+        (!parts.is_empty()).then(|| Self::of(Expr::new(Form::And, parts)))
     }
+}
+
+fn names_only(expr: &Expr, test: &dyn Fn(&str) -> bool) -> bool {
+    expr.walk().filter_map(Expr::as_column).all(test)
 }
 
 #[easy_ext::ext(QueryInternals)]
@@ -147,25 +186,27 @@ pub impl Query {
     /// A query for the parts of the filter that cannot fail, as one bool. They run before all else,
     /// so a row in which that is not true has no effect at all.
     fn early_filter(&self) -> Option<Query> {
-        let filter = self.filter.as_ref()?;
-        let parts = if matches!(filter.form, Form::And) {
-            &filter.operands[..]
-        } else {
-            std::slice::from_ref(filter)
-        };
-        let safe = Vec::from_iter(
-            parts.iter().filter(|part| !part.can_fail() && !part.has_aggregate()).cloned(),
-        );
-        (!safe.is_empty()).then(|| Query::of(Expr::new(Form::And, safe)))
+        self.of_conjuncts(|part| !part.can_fail())
     }
 
-    /// Each use of one of these columns that tells text from numbers.
-    fn column_uses<'n>(
-        &self,
-        columns: impl Iterator<Item = &'n str>,
-    ) -> Result<Vec<(String, Use)>> {
-        let query = self.with_aliases_resolved(columns)?;
-        let uses = query.nodes().flat_map(Expr::column_uses);
+    /// A query for the parts of the filter that name only some columns, as one bool.
+    fn filter_on(&self, is_among: &dyn Fn(&str) -> bool) -> Option<Query> {
+        self.of_conjuncts(|part| names_only(part, is_among))
+    }
+
+    /// The query with only those parts of its filter.
+    fn filtered_on(&self, is_among: &dyn Fn(&str) -> bool) -> Query {
+        let parts = self.filter_on(is_among).and_then(|mut parts| parts.outputs.remove(0).expr);
+        Query { filter: parts, ..self.clone() }
+    }
+
+    /// Each use of one of these columns that tells text from numbers or dates, once.
+    fn column_uses(&self, columns: &[&str]) -> Result<Vec<(String, Use)>> {
+        let query = self.resolved(columns)?;
+        let keys = query.key_columns().map(|key| (key, Use::Key));
+        let mut seen = HashSet::new();
+        let uses = query.nodes().flat_map(Expr::column_uses).chain(keys);
+        let uses = uses.filter(|&each| seen.insert(each));
         Ok(uses.map(|(column, used)| (column.to_owned(), used)).collect())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use decilane_array::internal::BatchInternals;
+use decilane_array::internal::{BatchInternals, BatchOrigin};
 use decilane_array::{Batch, Schema};
 use decilane_dtype::{Result, bail, error};
 use decilane_threads::in_order;
@@ -29,7 +29,7 @@ impl Plan {
             .map_err(|error| error.offset_row(start))?
             .starting_at(start);
         if batch.len() <= JOB_ROWS {
-            return self.evaluate_here(&batch);
+            return self.evaluate_here(&batch).map_err(|error| batch.blame(error));
         }
         joined(self.schema(), &self.run([Ok(batch)]).collect::<Result<Vec<_>>>()?)
     }
@@ -97,7 +97,7 @@ impl Plan {
         self.0.totals.as_ref().ok_or_else(no_partials)
     }
 
-    fn project(&self, batch: &Batch) -> Result<Batch> {
+    pub(crate) fn project(&self, batch: &Batch) -> Result<Batch> {
         on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| {
             rows.stage.project(rows.columns, rows.len, self.schema())
         })
@@ -105,6 +105,9 @@ impl Plan {
 
     fn update(&self, groups: &mut Groups, batch: &Batch) -> Result<()> {
         let grouping = &self.totals()?.0;
+        let with_keys =
+            self.0.computed_keys.as_ref().map(|keys| keys.added_to(batch)).transpose()?;
+        let batch = with_keys.as_ref().unwrap_or(batch);
         on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| groups.update(grouping, &rows))
     }
 
@@ -166,7 +169,8 @@ impl Plan {
             let next = (!has_failed).then(|| batches.next())??.and_then(|batch| {
                 let start = batch.first_row().unwrap_or(end);
                 end = start.saturating_add(batch.len() as u64);
-                pieces(&conform(&batch, &input).map_err(|error| error.offset_row(start))?, start)
+                let conformed = conform(&batch, &input);
+                pieces(&conformed.map_err(|error| batch.blame(error.offset_row(start)))?, start)
             });
             has_failed = next.is_err();
             Some(
@@ -179,7 +183,9 @@ impl Plan {
                 piece.unfolded_bytes() + piece.len() * computed * BYTES_PER_VALUE
             });
             let (plan, work) = (plan.clone(), work.clone());
-            (bytes, move || work(&plan, &piece?))
+            (bytes, move || {
+                piece.and_then(|piece| work(&plan, &piece).map_err(|error| piece.blame(error)))
+            })
         }))
     }
 }
@@ -218,5 +224,6 @@ fn conform(batch: &Batch, schema: &Schema) -> Result<Batch> {
         decilane_array::cast(column, field.dtype(), Default::default())
             .map_err(|error| error.in_column(field.name()))
     });
-    Batch::try_new(schema.clone(), columns.collect::<Result<_>>()?, batch.len())
+    let conformed = Batch::try_new(schema.clone(), columns.collect::<Result<_>>()?, batch.len())?;
+    Ok(conformed.with_file(batch.file()))
 }

@@ -1,43 +1,60 @@
-//! How a query uses its columns, and text that it uses as the values that it spells.
-//!
-//! A reader may offer a column of text in a second form, such as numbers, as a *twin* column. The
-//! parts of a query that need that form read the twin, and all others keep the text as it was typed.
+//! How a query uses its columns, which tells a reader what their text is meant as.
 
-use decilane_array::{Aggregate, Schema};
-use decilane_dtype::{CompareOp, DType, DecimalScalar};
+use decilane_array::Aggregate;
+use decilane_dtype::internal::{OnFailure, parse_iso_moment};
+use decilane_dtype::{CompareOp, DType, NumericOp};
 
 use crate::ast::{Expr, Form};
+use crate::calendar::DateFunction;
 
-/// No file or user has a name that starts so.
-const TWIN_PREFIX: &str = "\u{1}twin\u{1}";
-
-/// The name of a column's twin.
-pub fn twin_of(column: &str) -> String {
-    format!("{TWIN_PREFIX}{column}")
-}
-
-/// The name of the column whose twin this is.
-pub fn original_of(twin: &str) -> Option<&str> {
-    twin.strip_prefix(TWIN_PREFIX)
-}
-
-/// What a part of a query does with a column, where that tells text from numbers.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// What a part of a query does with a column, where that tells text from numbers or dates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Use {
-    /// It is computed with.
+    /// It is computed with, or stands beside a number.
     Computed,
-    /// It is ranked, or compared with a number.
+    /// It is one side of a difference, which two dates have as well.
+    Subtracted,
+    /// Its least or greatest value is sought.
     Ranked,
+    /// It is ordered against other columns.
+    Compared,
     /// It is tested for equality with other columns.
     Matched,
     /// It is cast to a type of numbers.
     CastToNumber,
+    /// The same, with a null for each cell that is none.
+    TriedAsNumber,
+    /// It is given to a function of dates, or stands beside a date.
+    Dated,
+    /// It is cast to a date or a timestamp.
+    CastToDate,
+    /// It is ordered against a string.
+    OrderedByString,
+    /// It is tested for equality with strings such as `2026-01-31`.
+    MatchedWithDate,
+    /// It is tested for equality with any other string.
+    MatchedWithString,
+    /// It is a key of the groups, which are sorted by it.
+    Key,
 }
 
-impl Use {
-    /// Whether text must be read as numbers for this.
-    pub fn needs_numbers(self) -> bool {
-        matches!(self, Self::Computed | Self::Ranked)
+/// What an expression gives, as far as that is plain without the types of its columns.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Number,
+    Date,
+    Text,
+    Unknown,
+}
+
+impl Kind {
+    fn of(dtype: &DType) -> Self {
+        match dtype {
+            DType::Utf8(_) => Self::Text,
+            _ if dtype.is_temporal() => Self::Date,
+            _ if dtype.is_float() || dtype.as_exact_number().is_some() => Self::Number,
+            _ => Self::Unknown,
+        }
     }
 }
 
@@ -62,113 +79,114 @@ impl Expr {
         }
     }
 
-    fn change_branches(&mut self, change: &impl Fn(&mut Self)) {
+    fn change_branches(&mut self, change: &mut impl FnMut(&mut Self)) {
         match &self.branch_positions()[..] {
             [] => change(self),
             positions => positions.iter().for_each(|&at| self.operands[at].change_branches(change)),
         }
     }
 
-    fn is_string(&self) -> bool {
-        match &self.form {
-            Form::Literal(scalar) => scalar.as_str().is_some(),
-            Form::Cast(to, _) => matches!(to, DType::Utf8(_)),
-            _ => false,
+    /// The expressions whose values meet in this node, and so need one type.
+    pub(crate) fn values(&self) -> Vec<&Self> {
+        match self.form {
+            Form::Case { .. } => self.branches(),
+            _ => self.operands.iter().flat_map(Self::branches).collect(),
         }
     }
 
-    fn is_number(&self) -> bool {
-        match &self.form {
-            Form::Literal(scalar) => scalar.as_decimal().is_some(),
-            Form::Column(_) | Form::Alias(_) => false,
-            _ => !self.is_string(),
+    /// Changes each of the [`values`](Self::values), in their order.
+    pub(crate) fn change_values(&mut self, mut change: impl FnMut(&mut Self)) {
+        match self.form {
+            Form::Case { .. } => self.change_branches(&mut change),
+            _ => self.operands.iter_mut().for_each(|operand| operand.change_branches(&mut change)),
         }
     }
 
-    /// What this very node does with its operands. A string among them shows that they are text.
-    fn use_of_operands(&self) -> Option<Use> {
-        let has_number = || self.operands.iter().flat_map(Self::branches).any(Self::is_number);
-        Some(match &self.form {
+    fn kind(&self) -> Kind {
+        match &self.form {
+            Form::Literal(scalar) => Kind::of(scalar.dtype()),
+            Form::Cast(to, _) => Kind::of(to),
+            Form::Date(DateFunction::StartOf(_)) => Kind::Date,
+            Form::Date(_) | Form::Aggregate(Aggregate::Count) => Kind::Number,
+            _ if self.is_arithmetic() => Kind::Number,
+            _ => Kind::Unknown,
+        }
+    }
+
+    pub(crate) fn is_text_by_form(&self) -> bool {
+        self.kind() == Kind::Text
+    }
+
+    fn is_arithmetic(&self) -> bool {
+        matches!(
+            self.form,
             Form::Operator(_)
-            | Form::ToScale { .. }
-            | Form::Plus
-            | Form::Negate
-            | Form::Abs
-            | Form::Round(..)
-            | Form::RoundTo(_)
-            | Form::Power
-            | Form::Sqrt
-            | Form::Sign
-            | Form::Aggregate(Aggregate::Sum | Aggregate::Avg) => Use::Computed,
-            Form::Cast(to, _) if to.is_float() || to.as_exact_number().is_some() => {
-                Use::CastToNumber
-            }
-            _ if self.operands.iter().any(Self::is_string) => return None,
+                | Form::ToScale { .. }
+                | Form::Plus
+                | Form::Negate
+                | Form::Abs
+                | Form::Round(..)
+                | Form::RoundTo(_)
+                | Form::Power
+                | Form::Sqrt
+                | Form::Sign
+                | Form::Aggregate(Aggregate::Sum | Aggregate::Avg)
+        )
+    }
+
+    /// What this very node does with its values.
+    pub(crate) fn use_of_values(&self) -> Option<Use> {
+        let has = |kind| self.values().into_iter().any(|value| value.kind() == kind);
+        let is_equality = matches!(
+            self.form,
             Form::Compare(CompareOp::Eq | CompareOp::NotEq) | Form::In | Form::NullIf
-                if !has_number() =>
-            {
-                Use::Matched
+        );
+        let is_order = !is_equality
+            && matches!(self.form, Form::Compare(_) | Form::Between | Form::Extreme(_));
+        let is_choice = matches!(self.form, Form::Coalesce | Form::Case { .. });
+        Some(match &self.form {
+            Form::Operator(NumericOp::Sub) if has(Kind::Date) => Use::Dated,
+            Form::Operator(NumericOp::Sub) if !has(Kind::Number) => Use::Subtracted,
+            _ if self.is_arithmetic() => Use::Computed,
+            Form::Date(_) => Use::Dated,
+            Form::Cast(to, on_failure) => match (Kind::of(to), on_failure) {
+                (Kind::Number, OnFailure::Error) => Use::CastToNumber,
+                (Kind::Number, OnFailure::Null) => Use::TriedAsNumber,
+                (Kind::Date, _) => Use::CastToDate,
+                _ => return None,
+            },
+            Form::Aggregate(Aggregate::Min | Aggregate::Max) => Use::Ranked,
+            _ if !(is_equality || is_order || is_choice) => return None,
+            _ if self.operands.iter().any(Self::is_text_by_form) => {
+                return self.use_beside_text(is_equality, is_order);
             }
-            Form::Compare(_)
-            | Form::Between
-            | Form::In
-            | Form::NullIf
-            | Form::Extreme(_)
-            | Form::Aggregate(Aggregate::Min | Aggregate::Max) => Use::Ranked,
+            _ if has(Kind::Number) => Use::Computed,
+            _ if has(Kind::Date) => Use::Dated,
+            _ if is_equality => Use::Matched,
+            _ if is_order => Use::Compared,
             _ => return None,
         })
     }
 
+    fn use_beside_text(&self, is_equality: bool, is_order: bool) -> Option<Use> {
+        let mut strings = self.operands.iter().filter_map(Self::as_string).peekable();
+        // A cast to text asks for text.
+        strings.peek()?;
+        match is_equality {
+            true if strings.all(|string| parse_iso_moment(string).is_some()) => {
+                Some(Use::MatchedWithDate)
+            }
+            true => Some(Use::MatchedWithString),
+            false => is_order.then_some(Use::OrderedByString),
+        }
+    }
+
     /// The columns that this very node uses, and how.
     pub(crate) fn column_uses(&self) -> Vec<(&str, Use)> {
-        let Some(used) = self.use_of_operands() else {
+        let Some(used) = self.use_of_values() else {
             return Vec::new();
         };
-        let columns = self.operands.iter().flat_map(Self::branches).filter_map(Self::as_column);
+        let columns = self.values().into_iter().filter_map(Self::as_column);
         columns.map(|column| (column, used)).collect()
-    }
-
-    /// Makes every node that takes numbers read the twins of its columns, if that leaves it no text.
-    pub(crate) fn read_twins(&mut self, schema: &Schema) {
-        self.operands.iter_mut().for_each(|operand| operand.read_twins(schema));
-        if self.use_of_operands().is_none_or(|used| used == Use::Matched) {
-            return;
-        }
-        let branches = Vec::from_iter(self.operands.iter().flat_map(Self::branches));
-        let texts = Vec::from_iter(branches.into_iter().filter(|branch| branch.is_text(schema)));
-        if texts.iter().any(|text| text.as_column().is_some())
-            && texts.iter().all(|text| text.as_numbers(schema).is_some())
-        {
-            let change = |branch: &mut Self| {
-                if let Some(form) = branch.as_numbers(schema) {
-                    branch.form = form;
-                }
-            };
-            self.operands.iter_mut().for_each(|operand| operand.change_branches(&change));
-        }
-    }
-
-    fn is_text(&self, schema: &Schema) -> bool {
-        let position = self.as_column().and_then(|name| schema.index_of(name).ok());
-        self.is_string()
-            || position.is_some_and(|at| matches!(schema.fields()[at].dtype(), DType::Utf8(_)))
-    }
-
-    /// The twin of a column, or the number that a string spells.
-    fn as_numbers(&self, schema: &Schema) -> Option<Form> {
-        match &self.form {
-            Form::Column(name) => {
-                let twin = twin_of(schema.fields()[schema.index_of(name).ok()?].name());
-                schema
-                    .fields()
-                    .iter()
-                    .any(|field| field.name() == twin)
-                    .then_some(Form::Column(twin))
-            }
-            Form::Literal(scalar) => {
-                Some(Form::Literal(scalar.as_str()?.parse::<DecimalScalar>().ok()?.into()))
-            }
-            _ => None,
-        }
     }
 }

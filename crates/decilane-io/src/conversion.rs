@@ -1,13 +1,13 @@
 //! From the columns that a format gives to those of a scan.
 
-use decilane_array::{
-    Array, ArrayRef, Batch, CastOptions, ConstantArray, Field, Schema, cast, count,
-};
-use decilane_dtype::{DType, Result, ResultStorage, error};
-use decilane_expr::internal::{original_of, twin_of};
-use decilane_expr::{Plan, Query};
+use std::sync::Arc;
 
-use crate::inference::{Verdict, plan_on_text, to_plain_column};
+use decilane_array::internal::BatchOrigin;
+use decilane_array::{Array, ArrayRef, Batch, ConstantArray, Field, Schema};
+use decilane_dtype::{DType, Result, Scalar, error};
+use decilane_expr::internal::original_of;
+
+use crate::inference::{Conventions, Notation, Verdict};
 use crate::scan::all_or_earliest;
 
 pub(crate) struct Conversion {
@@ -15,57 +15,75 @@ pub(crate) struct Conversion {
     schema: Schema,
     /// One for each field of `schema`.
     origins: Vec<Origin>,
+    conventions: Arc<Conventions>,
 }
 
 /// Where a column comes from.
 #[derive(Clone)]
-struct Origin {
-    /// Its place among the format's columns.
-    position: usize,
-    /// What was found, if the format gives text that has been examined.
-    verdict: Option<Verdict>,
+enum Origin {
+    Stored {
+        /// Its place among the format's columns.
+        position: usize,
+        /// How it is written, if the format gives text that has been examined.
+        notation: Option<Notation>,
+    },
+    Constant(Scalar),
+}
+
+impl Origin {
+    fn as_stored(position: usize) -> Self {
+        Self::Stored { position, notation: None }
+    }
 }
 
 /// How one of a format's columns is to be read.
 pub(crate) struct Reading {
     pub(crate) declared: Option<DType>,
     pub(crate) verdict: Option<Verdict>,
-    /// Whether text stays as it is, and the verdict is on a twin beside it.
-    pub(crate) keeps_text: bool,
 }
 
 impl Reading {
-    /// The type that takes the place of the stored one.
+    /// The type that takes the place of the stored one, or stands beside it.
     pub(crate) fn new_type(&self) -> Option<&DType> {
-        let inferred = self.verdict.as_ref().map(|verdict| &verdict.dtype);
-        self.declared.as_ref().or(inferred.filter(|dtype| !matches!(dtype, DType::Utf8(_))))
+        let inferred = self.verdict.as_ref().filter(|verdict| !verdict.is_text());
+        self.declared.as_ref().or(inferred.map(|verdict| &verdict.dtype))
     }
 }
 
 impl Conversion {
     pub(crate) fn none(stored: Schema) -> Self {
-        let origins = (0..stored.fields().len()).map(|position| Origin { position, verdict: None });
-        Self { origins: origins.collect(), schema: stored.clone(), stored }
+        let origins = (0..stored.fields().len()).map(Origin::as_stored).collect();
+        Self { origins, schema: stored.clone(), stored, conventions: Arc::default() }
     }
 
     /// Takes one reading for each stored column.
-    pub(crate) fn new(stored: Schema, readings: Vec<Reading>) -> Self {
+    pub(crate) fn new(stored: Schema, readings: &[Reading], conventions: Arc<Conventions>) -> Self {
         let mut columns = Vec::new();
         let mut twins = Vec::new();
         for (position, (field, reading)) in stored.fields().iter().zip(readings).enumerate() {
-            let new_type = reading.new_type().cloned();
-            let origin = Origin { position, verdict: reading.verdict };
-            match new_type {
-                Some(dtype) if reading.keeps_text => {
-                    columns.push((field.clone(), Origin { position, verdict: None }));
-                    twins.push((Field::new(twin_of(field.name()), dtype), origin));
+            let verdict = reading.verdict.as_ref();
+            let origin =
+                Origin::Stored { position, notation: verdict.map(|each| each.notation.clone()) };
+            match (reading.new_type().cloned(), verdict.and_then(|verdict| verdict.twin.as_ref())) {
+                (Some(dtype), Some(twin)) => {
+                    columns.push((field.clone(), Origin::as_stored(position)));
+                    twins.push((Field::new(twin.name_for(field.name()), dtype), origin));
                 }
-                Some(dtype) => columns.push((Field::new(field.name(), dtype), origin)),
-                None => columns.push((field.clone(), origin)),
+                (Some(dtype), None) => columns.push((Field::new(field.name(), dtype), origin)),
+                (None, _) => columns.push((field.clone(), origin)),
             }
         }
         let (fields, origins): (Vec<_>, _) = columns.into_iter().chain(twins).unzip();
-        Self { stored, schema: Schema::from_iter(fields), origins }
+        Self { stored, schema: Schema::from_iter(fields), origins, conventions }
+    }
+
+    /// Adds columns that have the values of one row throughout.
+    pub(crate) fn with_constants(mut self, row: &Batch) -> Result<Self> {
+        for column in row.columns() {
+            self.origins.push(Origin::Constant(column.scalar_at(0)?));
+        }
+        let fields = self.schema.fields().iter().chain(row.schema().fields());
+        Ok(Self { schema: fields.cloned().collect(), ..self })
     }
 
     pub(crate) fn schema(&self) -> &Schema {
@@ -73,42 +91,35 @@ impl Conversion {
     }
 
     pub(crate) fn changes_nothing(&self) -> bool {
-        self.schema == self.stored
-            && self.origins.iter().enumerate().all(|(at, origin)| origin.position == at)
+        let is_in_place = |(at, origin): (usize, &Origin)| matches!(origin, Origin::Stored { position, .. } if *position == at);
+        self.schema == self.stored && self.origins.iter().enumerate().all(is_in_place)
     }
 
     /// See [`Scan::conform`](crate::Scan::conform).
     pub(crate) fn conformed(&self, schema: &Schema) -> Result<Self> {
         let origin_of = |field: &Field| {
             let name = original_of(field.name()).unwrap_or(field.name());
-            // A column that is numbers here needs no twin.
+            // A column that is numbers or dates here needs no twin.
             let index =
                 self.schema.index_of(field.name()).or_else(|_| self.schema.index_of(name))?;
-            let Origin { position, verdict } = &self.origins[index];
+            let origin = &self.origins[index];
+            let is_from_text = matches!(origin, Origin::Stored { notation: Some(_), .. });
             let (own, wanted) = (self.schema.fields()[index].dtype(), field.dtype());
+            let is_twin = name != field.name();
             let goes = own.eq_ignore_nullability(wanted)
                 || *own == DType::Null
                 || own.as_exact_number().and(wanted.as_exact_number()).is_some()
                 || (own.is_float() && wanted.is_float())
-                || (matches!(own, DType::Utf8(_)) && name != field.name())
-                || (verdict.is_some() && matches!(wanted, DType::Utf8(_)));
-            if !goes {
-                return Err(error!(InvalidType, "expected {wanted}, found {own}").in_column(name));
+                || (is_twin && (matches!(own, DType::Utf8(_)) || own.is_temporal()))
+                || (is_from_text && matches!(wanted, DType::Utf8(_)));
+            match goes {
+                true => Ok(origin.clone()),
+                false => Err(error!(InvalidType, "expected {wanted}, found {own}").in_column(name)),
             }
-            // A column that is made text was asked for as such.
-            Ok(Origin {
-                position: *position,
-                verdict: verdict.as_ref().map(Verdict::without_objections),
-            })
         };
         let origins = schema.fields().iter().map(origin_of).collect::<Result<_>>()?;
-        Ok(Self { stored: self.stored.clone(), schema: schema.clone(), origins })
-    }
-
-    pub(crate) fn plan(&self, query: &Query) -> Result<Plan> {
-        let verdict_on =
-            |name: &str| self.origins[self.schema.index_of(name).ok()?].verdict.as_ref();
-        plan_on_text(query, &self.schema, &verdict_on)
+        let (stored, conventions) = (self.stored.clone(), self.conventions.clone());
+        Ok(Self { stored, schema: schema.clone(), origins, conventions })
     }
 
     /// Converts a batch that knows its first row.
@@ -116,26 +127,26 @@ impl Conversion {
         let start = batch.first_row().unwrap_or(0);
         let columns = self.schema.fields().iter().zip(&self.origins).map(|(field, origin)| {
             let name = original_of(field.name()).unwrap_or(field.name());
-            let converted = origin.convert(&batch.columns()[origin.position], field.dtype());
-            converted.map_err(|error| error.in_column(name).offset_row(start))
+            let converted = self.convert(batch, origin, field.dtype());
+            converted.map_err(|error| batch.blame(error.in_column(name).offset_row(start)))
         });
-        Ok(Batch::try_new(self.schema.clone(), all_or_earliest(columns)?, batch.len())?
-            .starting_at(start))
+        let converted =
+            Batch::try_new(self.schema.clone(), all_or_earliest(columns)?, batch.len())?;
+        Ok(converted.starting_at(start).with_file(batch.file()))
     }
-}
 
-impl Origin {
-    fn convert(&self, column: &ArrayRef, dtype: &DType) -> Result<ArrayRef> {
-        if column.dtype().eq_ignore_nullability(dtype) {
-            return Ok(column.clone());
-        }
-        let plain = match self.verdict.as_ref().and_then(|verdict| verdict.notation) {
-            Some(mark) => &to_plain_column(column, mark)?,
-            None => column,
+    fn convert(&self, batch: &Batch, origin: &Origin, dtype: &DType) -> Result<ArrayRef> {
+        let (column, notation) = match origin {
+            Origin::Stored { position, notation } => {
+                (batch.columns()[*position].clone(), notation.as_ref())
+            }
+            Origin::Constant(value) => {
+                (ConstantArray::new(value.clone(), batch.len()).into_array(), None)
+            }
         };
-        if *dtype == DType::Null && count(plain)? == 0 {
-            return Ok(ConstantArray::null(&DType::Null, column.len()).into_array());
+        if column.dtype().eq_ignore_nullability(dtype) {
+            return Ok(column);
         }
-        cast(plain, dtype, CastOptions::new().exact().storage(ResultStorage::ByValue))
+        notation.unwrap_or(&Notation::AsCast).read(&column, dtype, &self.conventions)
     }
 }

@@ -1,6 +1,8 @@
 //! What only Decilane's other crates use. It is no part of the API, and may change in any version.
 
 pub use crate::csv::check_csv_reader;
+pub use crate::files::{Member, Members};
 pub use crate::inference::Habits;
-pub use crate::reader::ScanOptionsInternals;
+pub use crate::options::{OpenOptionsInternals, ScanOptionsInternals};
 pub use crate::reader::TableReaderInternals;
+pub use crate::settings::{READING, Setting, Settings, Takes, WRITING};

@@ -1,4 +1,4 @@
-//! Files to streams of batches and back: CSV, Parquet, Arrow IPC and Vortex.
+//! Files to streams of batches and back: CSV, JSON lines, Parquet, Arrow IPC and Vortex.
 //!
 //! Both directions hold a few batches at a time, and work on them on the current rayon pool. A
 //! number never passes through a float.
@@ -24,16 +24,22 @@
 mod arrow_files;
 mod conversion;
 mod csv;
+mod files;
 mod format;
 mod inference;
+mod json;
+mod options;
+mod part;
 mod progress;
 mod reader;
 mod scan;
 mod schemas;
+mod settings;
 mod shared_file;
 mod source;
 mod staged_file;
 mod summary;
+mod text;
 mod vortex;
 mod writeback;
 mod writer;
@@ -41,8 +47,9 @@ mod writer;
 #[doc(hidden)]
 pub mod internal;
 
-pub use inference::DecimalMark;
-pub use reader::{ScanOptions, TableReader};
+pub use inference::{DecimalMark, LedgerSide};
+pub use options::{OpenOptions, ScanOptions};
+pub use reader::TableReader;
 pub use scan::Scan;
 pub use schemas::common_schema;
 pub use summary::{ColumnSummary, TableSummary};

@@ -2,8 +2,8 @@
 
 use std::fs::File;
 use std::io::Seek;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_dtype::Result;
 
@@ -38,6 +38,24 @@ impl Progress {
         let first = self.clone();
         self.start += self.share;
         first
+    }
+
+    /// This stretch, cut into so many that may be under way at once. The observer hears of the furthest.
+    pub(crate) fn split(&self, count: usize) -> impl Iterator<Item = Self> + use<> {
+        let furthest = Mutex::new(0.0);
+        let shared = self.observer.clone().map_or_else(Self::default, |observer| {
+            Self::new(move |share| {
+                let mut furthest = furthest.lock().unwrap_or_else(PoisonError::into_inner);
+                *furthest = share.max(*furthest);
+                observer(*furthest)
+            })
+        });
+        let (first, share) = (self.start, self.share / count as f64);
+        (0..count).map(move |index| Self {
+            start: first + share * index as f64,
+            share,
+            ..shared.clone()
+        })
     }
 
     /// A stretch of no length, where this one ends.

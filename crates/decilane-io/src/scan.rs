@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use decilane_array::internal::BatchInternals;
 use decilane_array::{Batch, Schema};
-use decilane_dtype::{Error, Result};
+use decilane_dtype::{Error, Note, Result};
 use decilane_expr::{Plan, Query};
 use decilane_threads::JobQueue;
 
 use crate::BATCH_BYTES;
 use crate::conversion::Conversion;
+use crate::inference::Objections;
 use crate::progress::{Extent, Progress};
 
-/// The batches of a table, in order. The rows in an error count from the start of the table.
+/// The batches of a table, in order. The rows in an error count from the start of the table or, if it
+/// has several files, of the one that the error names.
 pub struct Scan {
+    pub(crate) objections: Objections,
+    pub(crate) notes: Vec<Note>,
     pub(crate) conversion: Arc<Conversion>,
     /// Their errors count rows from the start of the batch, unless they skip rows.
     batches: Box<dyn Iterator<Item = Result<Batch>> + Send>,
@@ -34,6 +38,8 @@ impl Scan {
         progress: (Progress, Extent),
     ) -> Self {
         Self {
+            objections: Objections::default(),
+            notes: Vec::new(),
             conversion: Conversion::none(schema).into(),
             batches: Box::new(batches),
             pieces: Default::default(),
@@ -53,13 +59,20 @@ impl Scan {
     /// several that make up a table. A value that would lose digits is an error. Numbers can become
     /// other numbers, and any column that is read from text can stay text.
     pub fn conform(self, schema: &Schema) -> Result<Self> {
-        Ok(Self { conversion: self.conversion.conformed(schema)?.into(), ..self })
+        // A column that is made text was asked for as such.
+        let objections = Objections::default();
+        Ok(Self { conversion: self.conversion.conformed(schema)?.into(), objections, ..self })
     }
 
-    /// Plans a query on these columns. If it uses a column as numbers, and that is
+    /// Plans a query on these columns. If it uses a column as numbers or dates, and that is
     /// text because of a bad cell, the error is about that cell.
     pub fn plan(&self, query: &Query) -> Result<Plan> {
-        self.conversion.plan(query)
+        self.objections.plan(query, self.schema())
+    }
+
+    /// Where the reading rests on a guess, and what settles it.
+    pub fn notes(&self) -> Vec<Note> {
+        self.notes.clone()
     }
 
     /// The next rows in the format's types, with their first row.

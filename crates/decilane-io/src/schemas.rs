@@ -1,10 +1,12 @@
 //! The schema of a table that lies in several files.
 
+use std::collections::HashMap;
+
 use decilane_array::{Field, Schema};
 use decilane_dtype::{
     DType, DecimalDType, MAX_PRECISION, Nullability, Result, bail, least_supertype,
 };
-use decilane_expr::internal::{original_of, twin_of};
+use decilane_expr::internal::{Twin, original_of};
 
 /// The columns of `earlier`, in types that also hold the values of `next`. Both must have the same
 /// columns, in any order and letter case. [`Scan::conform`](crate::Scan::conform) then gives each
@@ -22,15 +24,19 @@ use decilane_expr::internal::{original_of, twin_of};
 pub fn common_schema(earlier: &Schema, next: &Schema) -> Result<Schema> {
     let mut fields = Vec::new();
     let mut twins = Vec::new();
+    let (earlier_twins, next_twins) = (twins_of(earlier), twins_of(next));
     for field in originals(earlier) {
         let other = &next.fields()[next.index_of(field.name())?];
         let common = |a, b| common_type(a, b).map_err(|error| error.in_column(field.name()));
         let dtype = common(field.dtype(), other.dtype())?;
-        let has_twin = twin_type(earlier, field).or(twin_type(next, other)).is_some();
-        if let (true, Some(a), Some(b)) =
-            (has_twin, numeric_type(earlier, field), numeric_type(next, other))
+        let own_twins = [earlier_twins.get(field.name()), next_twins.get(other.name())];
+        if let Some(twin) = own_twins.into_iter().flatten().find_map(|twin| Twin::of(twin.name()))
+            && let Some(a) = type_as(&twin, field, own_twins[0].copied())
+            && let Some(b) = type_as(&twin, other, own_twins[1].copied())
         {
-            twins.push(Field::new(twin_of(field.name()), common(a, b)?));
+            let timestamps = [a, b].into_iter().find(|dtype| matches!(dtype, DType::Timestamp(..)));
+            let dtype = timestamps.map_or_else(|| common(a, b), |dtype| Ok(dtype.clone()))?;
+            twins.push(Field::new(twin.name_for(field.name()), dtype));
         }
         fields.push(Field::new(field.name(), dtype));
     }
@@ -44,21 +50,19 @@ fn originals(schema: &Schema) -> impl Iterator<Item = &Field> {
     schema.fields().iter().filter(|field| original_of(field.name()).is_none())
 }
 
-fn twin_type<'a>(schema: &'a Schema, field: &Field) -> Option<&'a DType> {
-    // Twins come last.
-    let mut twins = schema
-        .fields()
-        .iter()
-        .rev()
-        .map_while(|twin| Some((original_of(twin.name())?, twin.dtype())));
-    twins.find(|&(original, _)| original == field.name()).map(|(_, dtype)| dtype)
+/// By the names of their originals.
+fn twins_of(schema: &Schema) -> HashMap<&str, &Field> {
+    schema.fields().iter().filter_map(|twin| Some((original_of(twin.name())?, twin))).collect()
 }
 
-/// The type in which a file has a column as numbers, if it does.
-fn numeric_type<'a>(schema: &'a Schema, field: &'a Field) -> Option<&'a DType> {
-    let own = Some(field.dtype())
-        .filter(|dtype| **dtype == DType::Null || dtype.as_exact_number().is_some());
-    twin_type(schema, field).or(own)
+/// The type in which a file has a column as what a `twin` holds, if it does.
+fn type_as<'a>(twin: &Twin, field: &'a Field, own_twin: Option<&'a Field>) -> Option<&'a DType> {
+    let dtype = own_twin.unwrap_or(field).dtype();
+    let is_such = match twin {
+        Twin::Numbers => dtype.as_exact_number().is_some(),
+        _ => dtype.is_temporal(),
+    };
+    (is_such || *dtype == DType::Null).then_some(dtype)
 }
 
 /// Where no type holds all that both could, the widest holds what a single file of them all could.
@@ -74,7 +78,7 @@ fn common_type(a: &DType, b: &DType) -> Result<DType> {
         }
         _ => bail!(
             InvalidType,
-            "this file has {b}, and those before it have {a}; declare one type in `types`"
+            "this file has {b}, and those before it have {a}; declare one type with `--type` (`types` in a program)"
         ),
     })
 }

@@ -18,7 +18,13 @@ pub(crate) struct SharedFile {
 
 impl SharedFile {
     pub(crate) fn start_of(file: File) -> io::Result<Self> {
-        Ok(Self { len: file.metadata()?.len(), file: file.into(), position: 0 })
+        let len = file.metadata()?.len();
+        Ok(Self::of_size(file, len))
+    }
+
+    /// For a file that is opened again, and had this size before.
+    pub(crate) fn of_size(file: File, len: u64) -> Self {
+        Self { len, file: file.into(), position: 0 }
     }
 
     pub(crate) fn size(&self) -> u64 {

@@ -3,20 +3,33 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Seek};
+use std::path::Path;
 
-use decilane_array::Condition;
 use decilane_array::internal::{ConditionInternals, find_column};
-use decilane_dtype::{DType, Error, Result, bail};
+use decilane_array::{Condition, Field};
+use decilane_dtype::{DType, Error, Nullability, Result};
 use decilane_expr::Query;
-use decilane_expr::internal::QueryInternals;
+use decilane_expr::internal::{QueryInternals, Use};
 use decilane_file::ColumnStorage;
 
-use crate::inference::{Findings, examine_batches};
+use crate::inference::{Conventions, Findings, Uses, examine_batches};
+use crate::options::CsvOptions;
 use crate::progress::Progress;
-use crate::{Scan, ScanOptions};
+use crate::{DecimalMark, Scan, ScanOptions};
+
+/// Why a format gives a column as text.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum TextForm {
+    /// The format has no types, so the text is what its cells make it.
+    Cells,
+    /// That is its type, and it stays text wherever the query does not need another.
+    Stored,
+    /// As stored text. Numbers of JSON may be among its strings.
+    Json { has_numbers: bool },
+}
 
 /// A column that is to be read.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Wanted {
     pub(crate) position: usize,
     pub(crate) name: String,
@@ -24,8 +37,41 @@ pub(crate) struct Wanted {
     pub(crate) key: String,
     /// The reader casts the column if it comes in another type.
     pub(crate) declared: Option<DType>,
-    /// Whether it is stored as text, and used as numbers.
-    pub(crate) may_be_numbers: bool,
+    pub(crate) form: Option<TextForm>,
+    pub(crate) uses: Uses,
+}
+
+impl Wanted {
+    pub(crate) fn is_stored(&self) -> bool {
+        self.form != Some(TextForm::Cells)
+    }
+
+    /// The decimal mark that the format gives it.
+    pub(crate) fn fixed_mark(&self) -> Option<DecimalMark> {
+        (self.form == Some(TextForm::Json { has_numbers: true })).then_some(DecimalMark::Point)
+    }
+
+    pub(crate) fn may_be_numbers(&self, conventions: &Conventions) -> bool {
+        // Without a mark to follow, a cast reads the plain form by itself.
+        let needs_help =
+            self.uses.cast_to_numbers() && conventions.decimal_mark == Some(DecimalMark::Comma);
+        let is_used_so = !self.is_stored() || self.uses.need_numbers() || needs_help;
+        self.form.is_some() && self.declared.as_ref().map_or(is_used_so, is_numeric)
+    }
+
+    pub(crate) fn may_be_dates(&self) -> bool {
+        let is_used_so = self.uses.need_dates() || self.uses.include(&[Use::Key]);
+        self.form.is_some() && self.declared.as_ref().map_or(is_used_so, DType::is_temporal)
+    }
+
+    /// Whether the way in which it is read depends on its text.
+    pub(crate) fn is_examined(&self, conventions: &Conventions) -> bool {
+        self.may_be_numbers(conventions) || self.may_be_dates()
+    }
+
+    pub(crate) fn as_text(&self) -> Field {
+        Field::new(&self.name, DType::Utf8(Nullability::Nullable))
+    }
 }
 
 /// Two tests that every wanted row passes.
@@ -50,7 +96,7 @@ impl RowFilter {
     }
 }
 
-pub(crate) fn positions_among(names: &[String], some: Vec<&str>) -> HashSet<usize> {
+fn positions_among(names: &[String], some: Vec<&str>) -> HashSet<usize> {
     let distinct = HashSet::<&str>::from_iter(some);
     distinct.into_iter().filter_map(|name| find_column(names, name).ok()).collect()
 }
@@ -59,8 +105,8 @@ pub(crate) fn positions_among(names: &[String], some: Vec<&str>) -> HashSet<usiz
 pub(crate) trait Source: Send {
     fn column_names(&self) -> Vec<String>;
 
-    /// Whether the format has types, and that of a column is text.
-    fn stores_text(&self, position: usize) -> bool;
+    /// `None` if a column has a type other than text.
+    fn text_form(&self, position: usize) -> Option<TextForm>;
 
     /// Looks at the columns whose type depends on their text. It takes its share of `progress`.
     fn examine(
@@ -69,23 +115,24 @@ pub(crate) trait Source: Send {
         options: &ScanOptions,
         progress: &mut Progress,
     ) -> Result<Findings> {
-        let texts = Vec::from_iter(columns.iter().filter(|column| column.may_be_numbers).cloned());
-        let scan = match texts.is_empty() {
-            true => None,
-            false => Some(self.scan(&texts, RowFilter::default(), progress.take_half())?),
-        };
-        examine_batches(columns, scan.into_iter().flatten(), options)
+        examine_stored(self, columns, options, progress)
     }
 
     /// Reads some columns as they are stored. It may skip rows that cannot pass the filter.
     fn scan(&mut self, columns: &[Wanted], filter: RowFilter, progress: Progress) -> Result<Scan>;
 
-    fn set_header_line(&mut self, _line: u64) -> Result<()> {
-        bail!(InvalidArgument, "only a CSV file has a header line")
+    fn set_csv_options(&mut self, options: CsvOptions) -> Result<()> {
+        options.check_unused()
     }
 
-    fn set_footer_rows(&mut self, _count: u64) -> Result<()> {
-        bail!(InvalidArgument, "only a CSV file has footer rows")
+    /// Gives up its file, if it can open that again by itself.
+    fn close(&mut self, _path: &Path) -> bool {
+        false
+    }
+
+    /// What may be amiss if a column is not found.
+    fn why_a_column_is_missing(&self) -> Option<&'static str> {
+        None
     }
 
     /// The name of a column's type, if its values cannot be read.
@@ -96,6 +143,22 @@ pub(crate) trait Source: Send {
     fn storage(&self, _position: usize) -> Result<Option<ColumnStorage>> {
         Ok(None)
     }
+}
+
+/// Examines text by a scan of its own.
+pub(crate) fn examine_stored(
+    source: &mut (impl Source + ?Sized),
+    columns: &[Wanted],
+    options: &ScanOptions,
+    progress: &mut Progress,
+) -> Result<Findings> {
+    let texts = columns.iter().filter(|column| column.is_examined(&options.conventions));
+    let texts = Vec::from_iter(texts.cloned());
+    let scan = match texts.is_empty() {
+        true => None,
+        false => Some(source.scan(&texts, RowFilter::default(), progress.take_half())?),
+    };
+    examine_batches(columns, scan.into_iter().flatten(), options)
 }
 
 pub(crate) fn is_numeric(dtype: &DType) -> bool {

@@ -1,9 +1,12 @@
 //! What a table holds, found by reading all of it.
 
+use decilane_array::internal::BatchOrigin;
 use decilane_array::{Accumulator, Aggregate, count};
-use decilane_dtype::{Result, Scalar};
+use decilane_dtype::{Note, Result, Scalar};
 use decilane_file::ColumnStorage;
 
+use crate::part::{Columns, Part};
+use crate::reader::Table;
 use crate::{ScanOptions, TableReader};
 
 /// The size of a table and the content of its columns.
@@ -14,6 +17,8 @@ pub struct TableSummary {
     pub row_count: u64,
     /// Every column, in order.
     pub columns: Vec<ColumnSummary>,
+    /// Where the reading rests on a guess.
+    pub notes: Vec<Note>,
 }
 
 /// The content of one column.
@@ -28,7 +33,7 @@ pub struct ColumnSummary {
     pub null_count: Option<u64>,
     /// The least and the greatest value, if there is one and it can be read.
     pub range: Option<(Scalar, Scalar)>,
-    /// For a Vortex file, how the column is stored.
+    /// For a single Vortex file, how the column is stored.
     pub storage: Option<ColumnStorage>,
 }
 
@@ -36,16 +41,14 @@ impl TableReader {
     /// Reads every column that can be read, in the types that `options` declares. The figures come
     /// from the values, never from a file's own statistics.
     pub fn summarize(self, options: &ScanOptions) -> Result<TableSummary> {
-        let (mut columns, mut readable) = (Vec::new(), Vec::new());
-        for (position, name) in self.column_names().into_iter().enumerate() {
-            let storage = self.0.storage(position).map_err(|error| error.in_column(&name))?;
-            let type_name = self.0.unreadable_type(position).unwrap_or_else(|| {
-                readable.push(position);
-                String::new()
-            });
-            columns.push(ColumnSummary { name, type_name, null_count: None, range: None, storage });
-        }
-        let scan = self.scan_positions(readable.clone(), options)?;
+        let mut columns = match &self.table {
+            Table::One(part) => outline(part, true)?,
+            Table::Many(files) => outline(&files.first(&self.options)?, false)?,
+        };
+        let readable =
+            Vec::from_iter((0..columns.len()).filter(|&at| columns[at].type_name.is_empty()));
+        let scan = self.scan_columns(Columns::Readable, options)?;
+        let notes = scan.notes();
         let mut tallies = Vec::new();
         for (&position, field) in readable.iter().zip(scan.schema().fields()) {
             columns[position].type_name = field.dtype().to_string();
@@ -55,12 +58,14 @@ impl TableReader {
         let mut row_count = 0;
         for batch in scan {
             let batch = batch?;
+            let start = batch.first_row().unwrap_or(row_count);
             for (index, (least, greatest, nulls)) in tallies.iter_mut().enumerate() {
                 let column = &batch.columns()[index];
                 let valid = least.update(column).and(greatest.update(column)).and(count(column));
                 let name = &columns[readable[index]].name;
                 *nulls += (column.len()
-                    - valid.map_err(|error| error.in_column(name).offset_row(row_count))?)
+                    - valid
+                        .map_err(|error| batch.blame(error.in_column(name).offset_row(start)))?)
                     as u64;
             }
             row_count += batch.len() as u64;
@@ -70,6 +75,29 @@ impl TableReader {
             columns[position].range =
                 Some((least.finish()?, greatest.finish()?)).filter(|(least, _)| !least.is_null());
         }
-        Ok(TableSummary { row_count, columns })
+        Ok(TableSummary { row_count, columns, notes })
     }
+}
+
+/// What is known of each column before it is read. Only one that cannot be read has a type.
+fn outline(part: &Part, shows_storage: bool) -> Result<Vec<ColumnSummary>> {
+    let own = part.own_columns();
+    let summary = |(at, name): (usize, String)| {
+        let position = own.get(at).map(|&(position, _)| position);
+        let type_name = position.and_then(|position| part.source.unreadable_type(position));
+        let storage = match position.filter(|_| shows_storage) {
+            Some(position) => {
+                part.source.storage(position).map_err(|error| error.in_column(&name))?
+            }
+            None => None,
+        };
+        Ok(ColumnSummary {
+            name,
+            type_name: type_name.unwrap_or_default(),
+            null_count: None,
+            range: None,
+            storage,
+        })
+    };
+    part.column_names().into_iter().enumerate().map(summary).collect()
 }

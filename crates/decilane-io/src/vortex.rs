@@ -10,8 +10,8 @@ use decilane_file::{ColumnStorage, VortexFile, VortexOptions, VortexWriter, defa
 use decilane_serde::Session;
 
 use crate::progress::{Extent, Progress};
-use crate::source::{RowFilter, Source, Wanted, positions_of};
-use crate::writer::Sink;
+use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
+use crate::writer::{Output, Sink};
 use crate::{Scan, WriteReport};
 
 struct VortexSource {
@@ -31,8 +31,8 @@ impl Source for VortexSource {
         self.file.column_names().into_iter().map(str::to_owned).collect()
     }
 
-    fn stores_text(&self, position: usize) -> bool {
-        matches!(self.file.column_type(position), Ok(DType::Utf8(_)))
+    fn text_form(&self, position: usize) -> Option<TextForm> {
+        matches!(self.file.column_type(position), Ok(DType::Utf8(_))).then_some(TextForm::Stored)
     }
 
     fn scan(&mut self, columns: &[Wanted], filter: RowFilter, progress: Progress) -> Result<Scan> {
@@ -58,11 +58,15 @@ impl Source for VortexSource {
     }
 }
 
-pub(crate) fn create(file: File, schema: &Schema, options: VortexOptions) -> Result<Box<dyn Sink>> {
+pub(crate) fn create(
+    file: Output,
+    schema: &Schema,
+    options: VortexOptions,
+) -> Result<Box<dyn Sink>> {
     Ok(Box::new(VortexWriter::try_new(BufWriter::new(file), schema, &default_session(), options)?))
 }
 
-impl Sink for VortexWriter<BufWriter<File>> {
+impl Sink for VortexWriter<BufWriter<Output>> {
     fn write(&mut self, batch: &Batch) -> Result<()> {
         VortexWriter::write(self, batch)
     }

@@ -69,7 +69,8 @@ fn the_column_decides(#[case] cells: &str, #[case] expected: &str) {
 #[rstest]
 fn other_cells_are_no_numbers(
     #[values(
-        "-",
+        "10k",
+        "2M",
         "--5",
         "(-5)",
         "(5",
@@ -84,7 +85,10 @@ fn other_cells_are_no_numbers(
         "1,,234",
         "$",
         "e5",
-        "USD 5"
+        "Usd 5",
+        "5 DOLLAR",
+        "-5 CR",
+        "$5%"
     )]
     cell: &str,
 ) {
@@ -127,7 +131,7 @@ fn a_decimal_comma_in_any_row_of_another_column_raises_doubt() {
 
 #[test]
 fn a_cast_does_not_take_thousands_for_a_fraction() {
-    let (text, cast) = (table("1.234|n/a", ';'), "case when x != 'n/a' then x::decimal(9,3) end");
+    let (text, cast) = (table("1.234|open", ';'), "case when x != 'open' then x::decimal(9,3) end");
     let error = run(&text, cast, ScanOptions::new().decimal_mark(DecimalMark::Comma)).unwrap_err();
     assert!(error.row() == Some(1) && error.message().contains("decimal commas"), "{error}");
     assert_eq!(run(&text, cast, ScanOptions::new()).unwrap(), "decimal(9,3): 1.234 null");
@@ -149,7 +153,7 @@ fn the_last_of_many_rows_may_settle_the_mark() {
 
 #[rstest]
 fn a_bad_cell_is_named_wherever_its_column_counts_as_numbers(
-    #[values("9.5|n/a|10.5", "9,5|n/a|10,5", "9.5|2,5|10.5", "$9.5|€1|$10.5")] cells: &str,
+    #[values("9.5|open|10.5", "9,5|open|10,5", "9.5|2,5|10.5", "$9.5|€1|$10.5")] cells: &str,
     #[values("sum(x)", "max(x)", "x > 1", "x < name", "min(coalesce(x, name))")] expression: &str,
 ) {
     let declared = ScanOptions::new().dtype("x", "decimal(9,2)".parse().unwrap());

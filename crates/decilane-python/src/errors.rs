@@ -61,6 +61,7 @@ fn to_exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
     if let Some(excerpt) = error.excerpt() {
         exception.call_method1("add_note", (excerpt,))?;
     }
+    exception.setattr("path", error.file())?;
     exception.setattr("row", error.row())?;
     exception.setattr("column", error.column())?;
     Ok(PyErr::from_value(exception))

@@ -1,26 +1,68 @@
-//! The steps of a query on several files.
+//! The steps of a query on several files, for a cluster.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
+use decilane::Result;
+use decilane::files::{OpenOptions, TableReader};
 use decilane_dtype::error;
-use decilane_io::internal::{Habits, TableReaderInternals};
+use decilane_io::internal::{Habits, Member, TableReaderInternals};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 
 use crate::errors::{Exception, Outcome};
-use crate::queries::{Answer, Request};
+use crate::queries::{Noted, Request, messages};
 use crate::table::Table;
 use crate::worker;
+
+/// As `decilane._files.Part`.
+#[derive(FromPyObject)]
+pub(crate) struct Part {
+    file: PathBuf,
+    keys: Vec<String>,
+    constants: Option<Table>,
+}
+
+impl Part {
+    pub(crate) fn open(self, options: &OpenOptions) -> Result<TableReader> {
+        let constants = self.constants.and_then(|table| table.own_batches().next()).transpose()?;
+        TableReader::open_member(&Member { path: self.file, keys: self.keys, constants }, options)
+    }
+}
+
+/// The fields of a part.
+#[derive(IntoPyObject)]
+pub(crate) struct Listed(OsString, Vec<String>, Option<Table>);
+
+/// The files that a query must read, and the keys of those that are JSON.
+#[pyfunction]
+pub(crate) fn parts(
+    py: Python<'_>,
+    paths: Vec<PathBuf>,
+    request: Request,
+) -> Outcome<(Vec<Listed>, Vec<String>)> {
+    worker::run(py, request.threads, move |stop| {
+        let (opening, scanning) = (request.opening(stop), request.options(stop)?);
+        let members = TableReader::members_for(&paths, &request.query()?, &opening, &scanning)?;
+        let json_keys = members.json_keys().to_vec();
+        let listed = members.each.into_iter().map(|Member { path, keys, constants }| {
+            let constants = constants.filter(|row| !row.columns().is_empty());
+            Ok(Listed(path.into(), keys, constants.map(Table::of_batch).transpose()?))
+        });
+        Ok((listed.collect::<Result<_>>()?, json_keys))
+    })
+}
 
 /// As the fields of `decilane._files.Survey`, after its file.
 #[derive(IntoPyObject)]
 pub(crate) struct Survey(Vec<u8>, Option<Table>, Option<Py<PyBaseException>>);
 
 #[pyfunction]
-pub(crate) fn survey(py: Python<'_>, path: PathBuf, request: Request) -> Outcome<Survey> {
+pub(crate) fn survey(py: Python<'_>, part: Part, request: Request) -> Outcome<Survey> {
     let (habits, table, objection) = worker::run(py, request.threads, move |stop| {
         let query = request.query()?;
-        let (habits, scan) = request.open(&path)?.survey(&query, &request.options(stop)?)?;
+        let (habits, scan) =
+            part.open(&request.opening(stop))?.survey(&query, &request.options(stop)?)?;
         Ok(match scan {
             Ok(scan) => (habits, Some(Table::collect(scan.schema(), [])?), scan.plan(&query).err()),
             Err(error) => (habits, None, Some(error)),
@@ -59,7 +101,7 @@ pub(crate) fn merge(
     partials: Vec<Table>,
     request: Request,
     finish: bool,
-) -> Outcome<Answer> {
+) -> Outcome<Noted<Table>> {
     let common = request
         .common
         .as_ref()
@@ -69,7 +111,7 @@ pub(crate) fn merge(
         let batches =
             partials.iter().flat_map(Table::own_batches).map(|batch| stop.check().and(batch));
         let merged = if finish { plan.finish(batches) } else { plan.merge(batches) };
-        Ok(Answer::new(Table::of_batch(merged?)?, &plan))
+        Ok((Table::of_batch(merged?)?, messages(&plan.notes())))
     })
 }
 

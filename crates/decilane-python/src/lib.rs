@@ -10,6 +10,7 @@ mod files;
 mod operands;
 mod queries;
 mod ranking;
+mod settings;
 mod table;
 mod values;
 mod worker;
@@ -26,9 +27,13 @@ mod native {
     #[pymodule_export]
     use crate::compute::{aggregate, arithmetic, cast, compare, round};
     #[pymodule_export]
-    use crate::files::{common_habits, common_schema, concatenate, habits_yield, merge, survey};
+    use crate::files::{
+        common_habits, common_schema, concatenate, habits_yield, merge, parts, survey,
+    };
     #[pymodule_export]
     use crate::queries::{evaluate, is_aggregate, partial, write};
+    #[pymodule_export]
+    use crate::settings::option_names;
     #[pymodule_export]
     use crate::table::Table;
 

@@ -1,20 +1,23 @@
 //! Queries on a file or an Arrow stream.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
 use arrow_schema::DataType;
-use decilane::files::{Scan, ScanOptions, TableReader, TableWriter, WriteOptions};
+use decilane::files::{OpenOptions, Scan, ScanOptions, TableReader, TableWriter};
 use decilane::vortex::VortexOptions;
 use decilane::{Note, Plan, Query, Result};
-use decilane_io::internal::{Habits, ScanOptionsInternals, TableReaderInternals};
-
 use decilane_dtype::{bail, error};
+use decilane_io::internal::{
+    Habits, OpenOptionsInternals, ScanOptionsInternals, TableReaderInternals,
+};
 use pyo3::prelude::*;
 
 use crate::JOB_ROWS;
 use crate::errors::Outcome;
+use crate::files::Part;
+use crate::settings::Options;
 use crate::table::Table;
 use crate::values::{TypeName, arrow_reader, columns_of};
 use crate::worker::{self, Stop};
@@ -27,13 +30,13 @@ pub(crate) struct Request {
     keys: Vec<String>,
     quotient_scale: Option<i64>,
     types: Vec<(String, TypeName)>,
-    decimal_mark: Option<String>,
-    header_line: Option<i64>,
-    footer_rows: Option<i64>,
+    #[pyo3(from_py_with = Options::of)]
+    options: Options,
     pub(crate) threads: Option<i64>,
     /// An empty table of the columns that several files have in common.
     pub(crate) common: Option<Table>,
     habits: Option<Vec<u8>>,
+    json_keys: Vec<String>,
 }
 
 impl Request {
@@ -49,10 +52,7 @@ impl Request {
 
     pub(crate) fn options(&self, stop: &Stop) -> Result<ScanOptions> {
         let stop = stop.clone();
-        let mut options = ScanOptions::new().progress(move |_| stop.check());
-        if let Some(mark) = &self.decimal_mark {
-            options = options.decimal_mark(mark.parse()?);
-        }
+        let mut options = self.options.settings.scan.clone().progress(move |_| stop.check());
         for (column, name) in &self.types {
             options = options.dtype(column, name.dtype().map_err(|error| error.in_column(column))?);
         }
@@ -62,37 +62,64 @@ impl Request {
         Ok(options)
     }
 
-    pub(crate) fn open(&self, path: &Path) -> Result<TableReader> {
-        let line = self.header_line.map(|line| u64::try_from(line).unwrap_or(0));
-        let mut reader =
-            line.into_iter().try_fold(TableReader::open(path)?, TableReader::header_line)?;
-        if let Some(count) = self.footer_rows {
-            let negative = |_| error!(InvalidArgument, "`footer_rows` cannot be negative");
-            reader = reader.footer_rows(count.try_into().map_err(negative)?)?;
-        }
-        Ok(reader)
+    pub(crate) fn opening(&self, stop: &Stop) -> OpenOptions {
+        let (options, stop) = (self.options.settings.open.clone(), stop.clone());
+        options.with_json_keys(self.json_keys.clone()).observed(move |_| stop.check())
     }
 
-    fn scan(&self, reader: TableReader, query: &Query, stop: &Stop) -> Result<Scan> {
-        let scan = reader.scan_for(query, &self.options(stop)?)?;
-        match &self.common {
-            Some(common) => scan.conform(&common.own_schema()?),
-            None => Ok(scan),
+    fn run_on<T>(
+        &self,
+        reader: TableReader,
+        query: &Query,
+        stop: &Stop,
+        work: impl FnOnce(&Plan, Scan, &Stop) -> Result<T>,
+    ) -> Result<Noted<T>> {
+        let mut scan = reader.scan_for(query, &self.options(stop)?)?;
+        if let Some(common) = &self.common {
+            scan = scan.conform(&common.own_schema()?)?;
+        }
+        let (plan, of_reading) = (scan.plan(query)?, scan.notes());
+        let outcome = work(&plan, scan, stop)?;
+        Ok((outcome, messages(&[of_reading, plan.notes()].concat())))
+    }
+}
+
+/// The files that a query is on.
+#[derive(FromPyObject)]
+enum Files {
+    /// A file, a folder or a pattern.
+    Path(PathBuf),
+    Part(Part),
+    List {
+        paths: Vec<PathBuf>,
+    },
+}
+
+impl Files {
+    fn open(self, options: &OpenOptions) -> Result<TableReader> {
+        match self {
+            Self::Path(path) => TableReader::open_with(path, options),
+            Self::Part(part) => part.open(options),
+            Self::List { paths } => TableReader::open_all(paths, options),
         }
     }
 }
+
+/// What a call gives, with its notes.
+pub(crate) type Noted<T> = (T, Vec<String>);
 
 /// Plans a request, and hands the plan and its input to `work` on the request's threads.
 fn run<T: Send + 'static>(
     source: &Bound<'_, PyAny>,
     request: Request,
     work: impl FnOnce(&Plan, Scan, &Stop) -> Result<T> + Send + 'static,
-) -> Outcome<T> {
+) -> Outcome<Noted<T>> {
     let (py, query) = (source.py(), request.query()?);
-    if let Ok(path) = source.extract::<PathBuf>() {
+    // A table may take any name for that of a column.
+    let is_table = source.hasattr("__arrow_c_stream__")?;
+    if let Some(files) = (!is_table).then(|| source.extract::<Files>().ok()).flatten() {
         return worker::run(py, request.threads, move |stop| {
-            let scan = request.scan(request.open(&path)?, &query, stop)?;
-            work(&scan.plan(&query)?, scan, stop)
+            request.run_on(files.open(&request.opening(stop))?, &query, stop, work)
         });
     } else if !request.types.is_empty() {
         return Err(error!(
@@ -101,11 +128,7 @@ fn run<T: Send + 'static>(
         )
         .into());
     }
-    if request.header_line.is_some() || request.footer_rows.is_some() {
-        return Err(
-            error!(InvalidArgument, "`header_line` and `footer_rows` are for CSV files").into()
-        );
-    }
+    request.options.check_for_table()?;
 
     let stream = table_stream(source)?;
     let schema = stream.schema();
@@ -116,9 +139,7 @@ fn run<T: Send + 'static>(
         Err(cause) => vec![Err(unreadable(cause))],
     });
     worker::run_fed(py, request.threads, pieces, move |pieces, stop| {
-        let scan =
-            request.scan(TableReader::from_arrow(schema, pieces.into_iter()), &query, stop)?;
-        work(&scan.plan(&query)?, scan, stop)
+        request.run_on(TableReader::from_arrow(schema, pieces.into_iter()), &query, stop, work)
     })
 }
 
@@ -145,18 +166,7 @@ fn pieces(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
     (0..len).step_by(JOB_ROWS).map(move |start| batch.slice(start, JOB_ROWS.min(len - start)))
 }
 
-/// As the fields of `decilane._notes.Answer`.
-#[derive(IntoPyObject)]
-pub(crate) struct Answer(Table, Vec<String>);
-
-impl Answer {
-    /// The table that a plan has computed.
-    pub(crate) fn new(table: Table, plan: &Plan) -> Self {
-        Self(table, messages(&plan.notes()))
-    }
-}
-
-fn messages(notes: &[Note]) -> Vec<String> {
+pub(crate) fn messages(notes: &[Note]) -> Vec<String> {
     notes.iter().map(Note::to_string).collect()
 }
 
@@ -166,35 +176,32 @@ pub(crate) fn is_aggregate(request: Request) -> Outcome<bool> {
 }
 
 #[pyfunction]
-pub(crate) fn evaluate(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Answer> {
-    run(source, request, |plan, batches, _| {
-        Ok(Answer::new(Table::collect(plan.schema(), plan.run(batches))?, plan))
-    })
+pub(crate) fn evaluate(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Noted<Table>> {
+    run(source, request, |plan, batches, _| Table::collect(plan.schema(), plan.run(batches)))
 }
 
 #[pyfunction]
-pub(crate) fn partial(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Answer> {
-    run(source, request, |plan, batches, _| {
-        Ok(Answer::new(Table::of_batch(plan.partial(batches)?)?, plan))
-    })
+pub(crate) fn partial(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Noted<Table>> {
+    run(source, request, |plan, batches, _| Table::of_batch(plan.partial(batches)?))
 }
 
-#[derive(FromPyObject)]
-pub(crate) struct Style(Option<String>, bool, bool);
-
-/// Returns the notes.
+/// Returns the notes on writing, and those on reading.
 #[pyfunction]
 pub(crate) fn write(
     source: &Bound<'_, PyAny>,
     request: Request,
     path: PathBuf,
-    style: Style,
-) -> Outcome<Vec<String>> {
-    let Style(edition, compact, verbatim) = style;
+    edition: Option<String>,
+    compact: bool,
+) -> Outcome<Noted<Vec<String>>> {
+    let settings = &request.options.settings;
+    if (edition.is_some() || compact) && !settings.writes_vortex(Some(&path)) {
+        let problem = "`edition` and `compact` need a path that ends in .vortex";
+        return Err(error!(InvalidArgument, "{problem}").into());
+    }
     let edition = edition.map(|name| name.parse()).transpose()?.unwrap_or_default();
-    let options = WriteOptions::new()
-        .verbatim(verbatim)
-        .vortex(VortexOptions::new().edition(edition).compact(compact));
+    let options =
+        settings.write.clone().vortex(VortexOptions::new().edition(edition).compact(compact));
     run(source, request, move |plan, batches, stop| {
         let mut writer = TableWriter::create(path, plan.schema(), &options)?;
         for batch in plan.run(batches) {

@@ -1,4 +1,4 @@
-//! Text that is ranked, and may be numbers.
+//! Text that is ranked, and may be numbers or dates.
 
 use arrow_array::RecordBatch;
 use decilane::files::{ScanOptions, TableReader};
@@ -25,11 +25,11 @@ pub(crate) fn for_ranking(py: Python<'_>, column: Column, threads: Option<i64>) 
             let reader = TableReader::from_arrow(schema, batches.into_iter().map(Ok));
             let scan = reader.scan_for(&query, &options)?;
             scan.plan(&query)?;
-            // The numbers come in a column beside the text.
-            let [_, numbers] = scan.schema().fields() else {
+            // The values come in a column beside the text.
+            let [_, values] = scan.schema().fields() else {
                 return Ok(column);
             };
-            let schema = Schema::from_iter([numbers.clone()]);
+            let schema = Schema::from_iter([values.clone()]);
             Table::collect(&schema, scan.conform(&schema)?)?.column(0, column.name())
         };
         read().map_err(without_column)

@@ -4,6 +4,7 @@
 //! rounded once.
 
 mod branches;
+mod dates;
 mod endings;
 mod lists;
 mod terms;
@@ -32,7 +33,7 @@ use crate::execute::fold_constants;
 use crate::functions::suggest_scale;
 use crate::place::Place;
 use crate::program::{Node, NodeId, Op, Program, Test};
-use crate::uses::original_of;
+use crate::twins::original_of;
 
 type Guard = Option<NodeId>;
 
@@ -193,6 +194,9 @@ impl<'a> Binder<'a> {
                 self.round_into(&formula, Target::new(typing.chosen(op, scale)?, rounding), guard)
             }
             Form::Round(scale, rounding) => self.round(first, scale, rounding, guard),
+            Form::Date(function) => {
+                self.close(first).and_then(|id| self.date_function(function, id, guard))
+            }
             Form::Sign => self.end(first, Ending::Sign, guard),
             Form::Cast(ref dtype, on_failure) => self.cast_term(first, dtype, on_failure, guard),
             Form::Compare(op) => self.compare_terms(op, [first, &operands[1]], guard),
@@ -228,7 +232,9 @@ impl<'a> Binder<'a> {
         let schema = self.scope.table();
         let mut index = schema.index_of(name)?;
         let field = &schema.fields()[index];
-        if let (Scope::Totals { .. }, Some(text)) = (&self.scope, original_of(name)) {
+        if let (Scope::Totals { keys, .. }, Some(text)) = (&self.scope, original_of(name))
+            && !keys.contains(&index)
+        {
             // The text must be a key, so its twin has one value in each group.
             self.column(text)?;
             let twin =
@@ -260,6 +266,9 @@ impl<'a> Binder<'a> {
         if self.dtype(a).is_float() || self.dtype(b).is_float() {
             let operands = self.of_one_type([a, b], guard)?;
             return Ok(self.push(Op::Float(op), operands, guard, self.dtype(operands[0]).clone()));
+        }
+        if op == NumericOp::Sub && (self.dtype(a).is_temporal() || self.dtype(b).is_temporal()) {
+            return self.days_between([a, b], guard);
         }
         let (lhs, rhs) = (self.exact_type(a)?, self.exact_type(b)?);
         let plan = DecimalPlan::try_new(op, lhs, rhs, NumericOptions::new().mixed_types())

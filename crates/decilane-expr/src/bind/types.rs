@@ -6,6 +6,7 @@ use decilane_dtype::{
 };
 
 use super::{BOOL, Binder, Guard};
+use crate::parse::SQL_HINT;
 use crate::program::{Node, NodeId, Op};
 
 impl Binder<'_> {
@@ -17,6 +18,8 @@ impl Binder<'_> {
                 let mut error = error!(InvalidType, "{dtype} is not an exact number");
                 if dtype.is_float() || matches!(dtype, DType::Utf8(_)) {
                     error = error.with_hint("use cast(... as decimal(p,s))");
+                } else if dtype.is_temporal() {
+                    error = error.with_hint(SQL_HINT);
                 }
                 self.blame(id, error)
             }),
@@ -32,7 +35,7 @@ impl Binder<'_> {
     }
 
     /// Names the input column, if the node is one.
-    fn blame(&self, id: NodeId, error: Error) -> Error {
+    pub(super) fn blame(&self, id: NodeId, error: Error) -> Error {
         match &self.program[id] {
             Node { op: Op::Column(_), column: Some(column), .. } => error.in_column(column),
             _ => error,
@@ -94,6 +97,7 @@ impl Binder<'_> {
         {
             return Ok(None);
         }
+        self.note_assumed_utc(operands);
         for id in &mut operands {
             *id = match self.dtype(*id) {
                 DType::Date(_) => self.cast(*id, &seconds, guard)?,

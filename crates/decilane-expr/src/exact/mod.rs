@@ -118,6 +118,11 @@ impl Watch {
         Self { note, is_due: AtomicBool::new(false) }
     }
 
+    /// One that the types alone give cause for.
+    pub(crate) fn due(note: Note) -> Self {
+        Self { note, is_due: AtomicBool::new(true) }
+    }
+
     pub(crate) fn is_due(&self) -> bool {
         self.is_due.load(Ordering::Relaxed)
     }

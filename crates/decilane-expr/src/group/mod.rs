@@ -25,6 +25,7 @@ use crate::execute::Machine;
 use crate::program::{NodeId, Op, Program, Source, Stage};
 use crate::rewrite::position_in;
 use crate::selective::Selection;
+use crate::twins::original_of;
 use crate::value::{Data, Value};
 
 /// What is allowed for a key or an aggregate of one group, beside its text.
@@ -92,7 +93,9 @@ impl Grouping {
         let Some(row) = error.row().filter(|_| !self.keys.is_empty()) else {
             return error.without_row();
         };
-        let keys = self.keys.iter().zip(columns).filter_map(|(field, column)| {
+        let shown =
+            self.keys.iter().zip(columns).filter(|(key, _)| original_of(key.name()).is_none());
+        let keys = shown.filter_map(|(field, column)| {
             Some(format!(
                 "`{}` is {:.80}",
                 field.name(),

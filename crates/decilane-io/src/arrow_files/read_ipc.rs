@@ -14,7 +14,7 @@ use super::read_stream::pieces;
 use super::{column_names, guarded, is_text, unreadable_type};
 use crate::Scan;
 use crate::progress::{Extent, Progress};
-use crate::source::{RowFilter, Source, Wanted, positions_of};
+use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
 
 type Batches = Box<dyn RecordBatchReader + Send>;
 
@@ -51,8 +51,8 @@ impl Source for IpcSource {
         column_names(&self.schema)
     }
 
-    fn stores_text(&self, position: usize) -> bool {
-        is_text(self.schema.field(position).data_type())
+    fn text_form(&self, position: usize) -> Option<TextForm> {
+        is_text(self.schema.field(position).data_type()).then_some(TextForm::Stored)
     }
 
     fn unreadable_type(&self, position: usize) -> Option<String> {

@@ -19,7 +19,7 @@ use super::row_groups::{RowGroup, row_groups};
 use super::{column_names, guarded, is_text, unreadable_type};
 use crate::progress::{Extent, Progress};
 use crate::shared_file::SharedFile;
-use crate::source::{RowFilter, Source, Wanted, positions_of};
+use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan};
 
 /// After a batch in which the early filter spared nothing, it rests for so many.
@@ -51,8 +51,8 @@ impl Source for Arc<ParquetFile> {
         column_names(&self.columns.schema)
     }
 
-    fn stores_text(&self, position: usize) -> bool {
-        is_text(self.columns.schema.field(position).data_type())
+    fn text_form(&self, position: usize) -> Option<TextForm> {
+        is_text(self.columns.schema.field(position).data_type()).then_some(TextForm::Stored)
     }
 
     fn unreadable_type(&self, position: usize) -> Option<String> {

@@ -12,7 +12,7 @@ use decilane_threads::in_order;
 use super::{column_names, guarded, is_text};
 use crate::inference::{Findings, examine_batches};
 use crate::progress::{Extent, Progress};
-use crate::source::{RowFilter, Source, Wanted, positions_of};
+use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan, ScanOptions};
 
 const TITLE: &str = "the Arrow stream";
@@ -35,8 +35,8 @@ impl Source for StreamSource {
         column_names(&self.schema)
     }
 
-    fn stores_text(&self, position: usize) -> bool {
-        is_text(self.schema.field(position).data_type())
+    fn text_form(&self, position: usize) -> Option<TextForm> {
+        is_text(self.schema.field(position).data_type()).then_some(TextForm::Stored)
     }
 
     fn examine(
@@ -45,7 +45,7 @@ impl Source for StreamSource {
         options: &ScanOptions,
         progress: &mut Progress,
     ) -> Result<Findings> {
-        let texts = columns.iter().filter(|column| column.may_be_numbers);
+        let texts = columns.iter().filter(|column| column.is_examined(&options.conventions));
         let positions = Vec::from_iter(texts.map(|column| column.position));
         let kept = self.rest.by_ref().inspect(|batch| self.seen.extend(batch.iter().cloned()));
         let imported = pieces(kept.map(|batch| project(batch?, &positions))).map(|piece| {

@@ -1,7 +1,5 @@
 //! Writing Arrow IPC.
 
-use std::fs::File;
-
 use arrow_array::{RecordBatch, RecordBatchWriter};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use decilane_array::internal::BatchInternals;
@@ -11,7 +9,7 @@ use decilane_dtype::Result;
 use decilane_threads::JobQueue;
 
 use super::failed;
-use crate::writer::{Sink, WriteReport};
+use crate::writer::{Output, Sink, WriteReport};
 
 /// What is allowed for a decoded value.
 const BYTES_PER_VALUE: usize = 16;
@@ -24,7 +22,7 @@ struct IpcSink<W> {
 }
 
 pub(crate) fn create_ipc(
-    file: File,
+    file: Output,
     name: String,
     schema: &Schema,
     as_stream: bool,

@@ -1,6 +1,5 @@
 //! Writing Parquet: each row group is a job, and its columns are encoded side by side.
 
-use std::fs::File;
 use std::sync::Arc;
 
 use decilane_array::{Batch, CastOptions, Field, Schema, cast};
@@ -16,7 +15,7 @@ use parquet::file::writer::SerializedFileWriter;
 
 use super::failed;
 use super::parquet_dictionary::is_worth_a_dictionary;
-use crate::writer::{Sink, WriteReport};
+use crate::writer::{Output, Sink, WriteReport};
 
 /// A row group ends once its rows take this much memory, or are this many.
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -34,7 +33,7 @@ struct Encoder {
 
 struct ParquetSink {
     encoder: Arc<Encoder>,
-    file: SerializedFileWriter<File>,
+    file: SerializedFileWriter<Output>,
     /// The rows of the next row group.
     held: Vec<Batch>,
     held_bytes: usize,
@@ -43,7 +42,7 @@ struct ParquetSink {
     pending: JobQueue<Result<Vec<ArrowColumnChunk>>>,
 }
 
-pub(crate) fn create_parquet(file: File, name: String, schema: &Schema) -> Result<Box<dyn Sink>> {
+pub(crate) fn create_parquet(file: Output, name: String, schema: &Schema) -> Result<Box<dyn Sink>> {
     if schema.fields().is_empty() {
         bail!(InvalidArgument, "cannot write {name}: Parquet keeps no rows without a column");
     }

@@ -6,7 +6,7 @@
 use decilane_lanes::internal::{Span, SpanColumn, TEXT_PADDING, find_separators, mark_bytes};
 
 use super::records::Records;
-use super::rows::looks_like_totals;
+use super::totals::Row;
 
 /// Its buffers are reused from stretch to stretch.
 #[derive(Default)]
@@ -117,7 +117,9 @@ impl Cells {
 
     pub(super) fn copy_row(&mut self, record: &Records, lines_above: u64) {
         for index in 0..self.stride {
-            self.text.extend_from_slice(record.cell(index));
+            if index < record.len() {
+                self.text.extend_from_slice(record.cell(index));
+            }
             self.ends.push(self.text.len() as u32);
             self.text.push(b',');
         }
@@ -129,12 +131,11 @@ impl Cells {
         self.text.extend([0; TEXT_PADDING]);
     }
 
-    pub(super) fn ends_with_totals(&self) -> bool {
+    /// It must be asked for before any [`column`](Self::column).
+    pub(super) fn row(&self, row: usize, width: usize) -> Row {
         let text = &self.text[self.start..];
-        let cell = |position| {
-            self.span(text, (self.len - 1) * self.stride + position).of(text).trim_ascii()
-        };
-        self.len > 0 && looks_like_totals((0..self.stride).map(cell))
+        let cell = |position| self.span(text, row * self.stride + position).of(text).trim_ascii();
+        (0..width).map(|position| cell(position).to_vec()).collect()
     }
 
     fn span(&self, text: &[u8], index: usize) -> Span {

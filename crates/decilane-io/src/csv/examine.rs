@@ -1,12 +1,13 @@
 //! Showing the cells of some columns to their evidence, on all threads.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use decilane_dtype::Result;
 
 use super::pass::{Pass, Stretch, Table, Work};
 use super::records::place_of;
-use crate::inference::{Evidence, Place};
+use crate::inference::{DecimalMark, Evidence, Place, Spellings};
 use crate::progress::Progress;
 
 /// A column by its position, and what is known of it.
@@ -72,7 +73,7 @@ pub(super) fn examine(
     until: Until,
     progress: &Progress,
 ) -> Result<()> {
-    let mut pass = Pass::new(table.clone());
+    let mut pass = Pass::new(table.clone())?;
     let mut work = sifting(columns, is_open);
     while until == Until::EndOfTable || columns.iter().any(|column| is_open(&column.evidence)) {
         let rows_above = pass.rows();
@@ -82,7 +83,7 @@ pub(super) fn examine(
         };
         let mut text = &news.text[..];
         for cell in &news.cells {
-            let line = || place_of(first.line + u64::from(cell.lines_above), &table.name);
+            let line = || place_of(first.line + u64::from(cell.lines_above), &table.text.name);
             let place =
                 Place { row: (first.row + u64::from(cell.row)) as usize, line: Some(&line) };
             let own = text.split_off(..cell.len as usize).expect("each cell has its text");
@@ -94,4 +95,33 @@ pub(super) fn examine(
         progress.report(&pass.extent(), pass.rows())?;
     }
     Ok(())
+}
+
+/// How a column of numbers is written.
+pub(super) fn spellings_of(
+    table: &Table,
+    position: usize,
+    mark: DecimalMark,
+    progress: &Progress,
+) -> Result<Spellings> {
+    let work: Work<Spellings> = Arc::new(move |cells| {
+        let column = cells.column(position, false);
+        let mut seen = HashSet::new();
+        let mut spellings = Spellings::default();
+        for cell in column.spans.iter().map(|span| span.of(column.text)) {
+            if !spellings.is_complete() && seen.insert(cell) {
+                spellings.observe(&String::from_utf8_lossy(cell), mark);
+            }
+        }
+        spellings
+    });
+    let mut pass = Pass::new(table.clone())?;
+    let mut spellings = Spellings::default();
+    while !spellings.is_complete()
+        && let Some(stretch) = pass.next(&work)?
+    {
+        spellings.merge(&stretch.outcome);
+        progress.report(&pass.extent(), pass.rows())?;
+    }
+    Ok(spellings)
 }

@@ -10,8 +10,10 @@ mod read;
 mod records;
 mod rows;
 mod titles;
+mod totals;
 mod write;
 
 pub use oracle::check_csv_reader;
+pub(crate) use print::Style;
 pub(crate) use read::CsvSource;
 pub(crate) use write::CsvSink;

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use decilane_dtype::{Error, Result};
+use decilane_expr::internal::Use;
 
 use super::examine::{Examined, Until, examine};
-use super::pass::{Pass, Table, Work};
-use super::read::Text;
+use super::layout::records_of;
+use super::pass::{Pass, Position, Table, Work};
 use super::records::place_of;
-use super::rows::{End, check_width, looks_like_totals, may_be_totals};
-use crate::inference::{Evidence, Place};
+use super::rows::{End, check_width};
+use super::totals::{has_total_label, is_total_of_above, may_be_totals};
+use crate::inference::{Evidence, Place, Uses};
 use crate::progress::Progress;
-use crate::source::spooled;
+use crate::source::{TextForm, Wanted, spooled};
+use crate::text::{Compression, Text};
 
 const NAME: &str = "the sample";
 
@@ -24,21 +27,39 @@ struct Row {
 /// Panics unless both readers find the same cells, lines, errors and evidence below the first record
 /// of `bytes`, when one of them cuts it every `stretch_bytes` and stops after `most_rows`.
 pub fn check_csv_reader(bytes: &[u8], delimiter: u8, stretch_bytes: u64, most_rows: Option<u64>) {
-    let text =
-        spooled(bytes, NAME).and_then(|file| Text::open(file, NAME)).expect("a temporary file");
-    let mut header = text.records(delimiter);
+    let open = |bytes: &[u8], compression| {
+        let text = spooled(bytes, NAME).and_then(|file| Text::open(file, NAME, compression, None));
+        text.expect("a temporary file")
+    };
+    let text = open(bytes, Compression::None);
+    let mut header = records_of(&text, delimiter).expect("a temporary file");
     if !header.advance().unwrap_or(false) {
         return;
     }
-    let end = most_rows.map_or(End::OfFileWithoutTotals, End::After);
-    let table = Table { stretch_bytes, ..text.table_after(&header, delimiter, header.len(), end) };
-    let expected = one_by_one(&text, &table).map_err(|error| error.to_string());
+    let table = Table {
+        text,
+        delimiter,
+        width: header.len(),
+        has_short_rows: stretch_bytes.is_multiple_of(5),
+        first: Position { byte: header.bytes_read, line: header.line, row: 0 },
+        end: most_rows.map_or(End::OfFileWithoutTotals, End::After),
+        stretch_bytes,
+    };
+    let expected = one_by_one(&table).map_err(|error| error.to_string());
     assert_eq!(on_threads(&table).map_err(|error| error.to_string()), expected);
+    let compressed = zstd::encode_all(bytes, 1).expect("there is memory");
+    let stream = Table { text: open(&compressed, Compression::Zstd), ..table.clone() };
+    assert_eq!(on_threads(&stream).map_err(|error| error.to_string()), expected);
 
     let Ok(rows) = expected else {
         return;
     };
-    let start = |position| Examined { position, evidence: Evidence::new(None, "") };
+    let start = |position: usize| {
+        let mut uses = Uses::default();
+        uses.add([Use::MatchedWithString, Use::Ranked, Use::Subtracted][position % 3]);
+        let column = Wanted { form: Some(TextForm::Cells), uses, ..Wanted::default() };
+        Examined { position, evidence: Evidence::new(&column, &Arc::default(), "") }
+    };
     let mut columns = Vec::from_iter((0..table.width).map(start));
     examine(
         &table,
@@ -60,8 +81,8 @@ pub fn check_csv_reader(bytes: &[u8], delimiter: u8, stretch_bytes: u64, most_ro
     }
 }
 
-fn one_by_one(text: &Text, table: &Table) -> Result<Vec<Row>> {
-    let mut records = text.records(table.delimiter);
+fn one_by_one(table: &Table) -> Result<Vec<Row>> {
+    let mut records = records_of(&table.text, table.delimiter)?;
     let mut rows = Vec::<Row>::new();
     records.advance()?;
     while table.end != End::After(rows.len() as u64) {
@@ -69,19 +90,25 @@ fn one_by_one(text: &Text, table: &Table) -> Result<Vec<Row>> {
         if !records.advance().map_err(at_row)? {
             break;
         }
-        check_width(&records, table.width).map_err(at_row)?;
-        let cells = (0..table.width).map(|index| records.cell(index).to_vec()).collect();
+        check_width(&records, table.width, table.has_short_rows).map_err(at_row)?;
+        let mut cells =
+            Vec::from_iter((0..records.len()).map(|index| records.cell(index).to_vec()));
+        cells.resize(table.width, Vec::new());
         rows.push(Row { line: records.first_line, cells });
     }
-    match &rows[..] {
-        [_, .., last]
-            if table.end == End::OfFileWithoutTotals
-                && looks_like_totals(last.cells.iter().map(|cell| cell.trim_ascii())) =>
-        {
-            Err(may_be_totals(&place_of(last.line, NAME)).at_row(rows.len()))
+    if let ([first, .., last], End::OfFileWithoutTotals) = (&rows[..], table.end) {
+        let [first_cells, last_cells] = [first, last]
+            .map(|row| Vec::from_iter(row.cells.iter().map(|cell| cell.trim_ascii().to_vec())));
+        let above = Table {
+            end: End::After(rows.len() as u64 - 1),
+            stretch_bytes: 1 << 20,
+            ..table.clone()
+        };
+        if has_total_label(&last_cells) || is_total_of_above(&last_cells, &first_cells, above)? {
+            return Err(may_be_totals(&place_of(last.line, NAME)).at_row(rows.len()));
         }
-        _ => Ok(rows),
     }
+    Ok(rows)
 }
 
 fn on_threads(table: &Table) -> Result<Vec<Row>> {
@@ -98,7 +125,7 @@ fn on_threads(table: &Table) -> Result<Vec<Row>> {
         }
         rows
     });
-    let mut pass = Pass::new(table.clone());
+    let mut pass = Pass::new(table.clone())?;
     let mut rows = Vec::new();
     while let Some(stretch) =
         pass.next(&work).map_err(|error| error.offset_row(rows.len() as u64))?

@@ -7,7 +7,6 @@
 //! where its line and its row are known. No result depends on a guess.
 
 use std::io::Read;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_dtype::{Error, Result};
@@ -15,9 +14,10 @@ use decilane_threads::JobQueue;
 
 use super::cells::{Cells, Covered};
 use super::records::{Records, place_of};
-use super::rows::{End, check_width, may_be_totals};
+use super::rows::{End, check_width};
+use super::totals::{Row, has_total_label, is_total_of_above, may_be_totals};
 use crate::progress::Extent;
-use crate::shared_file::SharedFile;
+use crate::text::{Text, Window, cannot_read};
 
 /// A job looks this share of a stretch further for the end of its last row.
 const OVERLAP_SHARE: u64 = 16;
@@ -25,11 +25,12 @@ const OVERLAP_SHARE: u64 = 16;
 /// Where a table's rows are, and their form.
 #[derive(Clone)]
 pub(super) struct Table {
-    pub(super) file: SharedFile,
-    pub(super) name: Arc<str>,
+    pub(super) text: Text,
     pub(super) delimiter: u8,
     /// With 0, records of any length count, and none of their cells is kept.
     pub(super) width: usize,
+    /// Whether a row may lack its last cells.
+    pub(super) has_short_rows: bool,
     pub(super) first: Position,
     pub(super) end: End,
     pub(super) stretch_bytes: u64,
@@ -55,40 +56,58 @@ struct Done<T> {
     start: u64,
     covered: Covered,
     rows: u64,
-    /// The lines above its last row, if that looks like totals.
-    totals: Option<u64>,
+    /// If the table may end with totals.
+    edges: Option<Edges>,
     outcome: T,
+}
+
+/// Where a stretch ends.
+#[derive(Clone, Copy)]
+struct Bounds {
+    cut: u64,
+    /// How far a job looks for the end of its last row.
+    limit: u64,
+    /// Whether nothing follows that.
+    ends_text: bool,
+}
+
+/// The first and the last row of a stretch.
+struct Edges {
+    first: Row,
+    last: Row,
+    lines_above_last: u64,
 }
 
 struct Shared {
     table: Table,
+    window: Window,
     spare_cells: Mutex<Vec<Cells>>,
 }
 
 pub(super) struct Pass<T> {
     shared: Arc<Shared>,
-    jobs: JobQueue<(u64, Option<Done<T>>)>,
+    jobs: JobQueue<(Bounds, Option<Done<T>>)>,
     next_cut: u64,
     next: Position,
-    /// The line of the latest row, if it looks like the totals of those above.
-    totals_line: Option<u64>,
-    bytes_read: Arc<AtomicU64>,
+    /// Those of all rows so far, with the lines counted from the start of the file.
+    edges: Option<Edges>,
 }
 
 impl<T: Send + 'static> Pass<T> {
-    pub(super) fn new(table: Table) -> Self {
-        Self {
+    pub(super) fn new(table: Table) -> Result<Self> {
+        let window = table.text.window()?;
+        window.skip_to(table.first.byte);
+        Ok(Self {
             jobs: JobQueue::default(),
             next_cut: table.first.byte,
             next: table.first,
-            totals_line: None,
-            bytes_read: Arc::default(),
-            shared: Arc::new(Shared { table, spare_cells: Mutex::default() }),
-        }
+            edges: None,
+            shared: Arc::new(Shared { table, window, spare_cells: Mutex::default() }),
+        })
     }
 
     pub(super) fn extent(&self) -> Extent {
-        Extent::Position(self.bytes_read.clone(), self.shared.table.file.size())
+        self.shared.window.extent()
     }
 
     /// The rows that have been read.
@@ -101,19 +120,20 @@ impl<T: Send + 'static> Pass<T> {
     pub(super) fn next(&mut self, work: &Work<T>) -> Result<Option<Stretch<T>>> {
         while !self.is_at_end() {
             self.start_jobs(work);
-            let (cut, guessed) = self.jobs.pop().expect("a stretch is left");
-            if self.next.byte >= cut {
+            let (bounds, guessed) = self.jobs.pop().expect("a stretch is left");
+            if self.next.byte >= bounds.cut {
                 continue;
             }
             let (first, most_rows) = (self.next, self.rows_left());
             let done =
                 match guessed.filter(|done| done.start == first.byte && done.rows <= most_rows) {
                     Some(done) => done,
-                    None => self.shared.read_surely(first, cut, most_rows, work)?,
+                    None => self.shared.read_surely(first, bounds, most_rows, work)?,
                 };
-            self.advance(&done)?;
-            if done.rows > 0 {
-                return Ok(Some(Stretch { first, outcome: done.outcome }));
+            let Done { covered, rows, edges, outcome, .. } = done;
+            self.advance(covered, rows, edges).map_err(|error| error.at_row(rows as usize))?;
+            if rows > 0 {
+                return Ok(Some(Stretch { first, outcome }));
             }
         }
         Ok(None)
@@ -127,39 +147,50 @@ impl<T: Send + 'static> Pass<T> {
     }
 
     fn is_at_end(&self) -> bool {
-        self.next.byte >= self.shared.table.file.size() || self.rows_left() == 0
+        self.rows_left() == 0 || self.shared.window.ends_at(self.next.byte)
     }
 
     fn start_jobs(&mut self, work: &Work<T>) {
-        let Table { file, stretch_bytes, .. } = &self.shared.table;
-        while !self.jobs.is_full() && self.next_cut < file.size() {
-            let (from, cut) = (self.next_cut, file.size().min(self.next_cut + stretch_bytes));
+        let Shared { table: Table { stretch_bytes, .. }, window, .. } = &*self.shared;
+        while !self.jobs.is_full() && !window.ends_at(self.next_cut) {
+            let (from, cut) = (self.next_cut, window.reach(self.next_cut + stretch_bytes));
+            // So no job waits for text to be decompressed.
+            let limit = window.reach(cut + stretch_bytes / OVERLAP_SHARE);
+            let bounds = Bounds { cut, limit, ends_text: window.ends_at(limit) };
             let (shared, work) = (self.shared.clone(), work.clone());
             self.jobs.push(3 * *stretch_bytes as usize, move || {
-                (cut, shared.read_by_guess(from, cut, &work))
+                (bounds, shared.read_by_guess(from, bounds, &work))
             });
             self.next_cut = cut;
         }
     }
 
-    fn advance(&mut self, done: &Done<T>) -> Result<()> {
-        let (table, first) = (&self.shared.table, self.next);
+    fn advance(&mut self, covered: Covered, rows: u64, edges: Option<Edges>) -> Result<()> {
+        let first = self.next;
         self.next = Position {
-            byte: first.byte + done.covered.bytes,
-            line: first.line + done.covered.lines,
-            row: first.row + done.rows,
+            byte: first.byte + covered.bytes,
+            line: first.line + covered.lines,
+            row: first.row + rows,
         };
-        self.bytes_read.store(self.next.byte, Ordering::Relaxed);
-        if done.rows > 0 {
-            let is_in_doubt = table.end == End::OfFileWithoutTotals && self.next.row > 1;
-            self.totals_line = done.totals.filter(|_| is_in_doubt).map(|above| first.line + above);
+        // A job starts one byte early, to see whether a line ends there.
+        self.shared.window.release(self.next.byte.saturating_sub(1));
+        if let Some(own) = edges {
+            self.edges = Some(Edges {
+                first: self.edges.take().map_or(own.first, |earlier| earlier.first),
+                last: own.last,
+                lines_above_last: first.line - 1 + own.lines_above_last,
+            });
         }
-        match self.totals_line.filter(|_| self.is_at_end()) {
-            Some(line) => {
-                Err(may_be_totals(&place_of(line, &table.name)).at_row(done.rows as usize))
-            }
-            None => Ok(()),
+        let Some(edges) = self.edges.as_ref().filter(|_| self.next.row > 1 && self.is_at_end())
+        else {
+            return Ok(());
+        };
+        let table = &self.shared.table;
+        let above = Table { end: End::After(self.next.row - 1), ..table.clone() };
+        if has_total_label(&edges.last) || is_total_of_above(&edges.last, &edges.first, above)? {
+            return Err(may_be_totals(&place_of(edges.lines_above_last + 1, &table.text.name)));
         }
+        Ok(())
     }
 }
 
@@ -172,14 +203,13 @@ impl Shared {
         outcome
     }
 
-    fn read_by_guess<T>(&self, from: u64, cut: u64, work: &Work<T>) -> Option<Done<T>> {
-        let table = &self.table;
-        let limit = table.file.size().min(cut + table.stretch_bytes / OVERLAP_SHARE);
+    fn read_by_guess<T>(&self, from: u64, bounds: Bounds, work: &Work<T>) -> Option<Done<T>> {
+        let (table, Bounds { cut, limit, ends_text }) = (&self.table, bounds);
         let is_first = from == table.first.byte;
         let buffered_from = from - u64::from(!is_first);
         self.with_cells(|cells| {
-            let buffer = cells.buffer((limit - buffered_from) as usize, limit == table.file.size());
-            table.file.at(buffered_from).read_exact(buffer).ok()?;
+            let buffer = cells.buffer((limit - buffered_from) as usize, ends_text);
+            self.window.at(buffered_from).read_exact(buffer).ok()?;
             let skipped = if is_first { 0 } else { first_line_len(buffer)? };
             let start = buffered_from + skipped as u64;
             let least_len = cut.checked_sub(start).filter(|&len| len > 0)?;
@@ -191,42 +221,43 @@ impl Shared {
             ) {
                 Some(covered) => covered,
                 None => {
-                    let input = table.file.at(start).take(limit - start);
-                    let records = Records::new(input, &table.name, table.delimiter);
+                    let input = self.window.at(start).take(limit - start);
+                    let records = Records::new(input, &table.text.name, table.delimiter);
                     let covered = self.copy(records, least_len, u64::MAX, cells).ok()?;
-                    (start + covered.bytes < limit || limit == table.file.size())
-                        .then_some(covered)?
+                    (start + covered.bytes < limit || ends_text).then_some(covered)?
                 }
             };
-            Some(conclude(start, covered, cells, work))
+            Some(self.conclude(start, covered, cells, work))
         })
     }
 
     fn read_surely<T>(
         &self,
         first: Position,
-        cut: u64,
+        Bounds { cut, limit, ends_text }: Bounds,
         most_rows: u64,
         work: &Work<T>,
     ) -> Result<Done<T>> {
         let table = &self.table;
-        let limit = table.file.size().min(cut + table.stretch_bytes / OVERLAP_SHARE);
         let least_len = cut - first.byte;
         self.with_cells(|cells| {
-            let buffer = cells.buffer((limit - first.byte) as usize, limit == table.file.size());
-            let cannot_read = |cause| Error::io(format_args!("cannot read {}", table.name), cause);
-            table.file.at(first.byte).read_exact(buffer).map_err(cannot_read)?;
+            let buffer = cells.buffer((limit - first.byte) as usize, ends_text);
+            let read = self.window.at(first.byte).read_exact(buffer);
+            read.map_err(|cause| cannot_read(&table.text.name, cause))?;
             let regular = cells.split_regular(0, least_len as usize, table.delimiter, table.width);
             let covered = match regular.filter(|_| cells.len() as u64 <= most_rows) {
                 Some(covered) => covered,
                 None => {
-                    let mut records =
-                        Records::new(table.file.at(first.byte), &table.name, table.delimiter);
+                    let mut records = Records::new(
+                        self.window.leading_from(first.byte),
+                        &table.text.name,
+                        table.delimiter,
+                    );
                     records.line = first.line;
                     self.copy(records, least_len, most_rows, cells)?
                 }
             };
-            Ok(conclude(first.byte, covered, cells, work))
+            Ok(self.conclude(first.byte, covered, cells, work))
         })
     }
 
@@ -244,18 +275,30 @@ impl Shared {
             if !records.advance().map_err(at_row)? {
                 break;
             } else if width > 0 {
-                check_width(&records, width).map_err(at_row)?;
+                check_width(&records, width, self.table.has_short_rows).map_err(at_row)?;
             }
             cells.copy_row(&records, records.first_line - first_line);
         }
         cells.finish_copying();
         Ok(Covered { bytes: records.bytes_read, lines: records.line - first_line })
     }
-}
 
-fn conclude<T>(start: u64, covered: Covered, cells: &mut Cells, work: &Work<T>) -> Done<T> {
-    let totals = cells.ends_with_totals().then(|| cells.lines_above(cells.len() - 1));
-    Done { start, covered, rows: cells.len() as u64, totals, outcome: work(cells) }
+    fn conclude<T>(
+        &self,
+        start: u64,
+        covered: Covered,
+        cells: &mut Cells,
+        work: &Work<T>,
+    ) -> Done<T> {
+        let last =
+            cells.len().checked_sub(1).filter(|_| self.table.end == End::OfFileWithoutTotals);
+        let edges = last.map(|last| Edges {
+            first: cells.row(0, self.table.width),
+            last: cells.row(last, self.table.width),
+            lines_above_last: cells.lines_above(last),
+        });
+        Done { start, covered, rows: cells.len() as u64, edges, outcome: work(cells) }
+    }
 }
 
 fn first_line_len(text: &[u8]) -> Option<usize> {

@@ -11,28 +11,44 @@ use decilane_lanes::internal::{
 /// The characters with which a spreadsheet starts a formula.
 const FORMULA_STARTS: &[u8] = b"=+-@\t\r";
 
-/// Every delimiter is among them, since a reader may have to guess which is in use.
-const NEEDING_QUOTES: [u8; 7] = *b"\"\n\r,;\t|";
-
 /// The first cell of a row of nulls, which must not look like a blank line. Readers skip those.
 const EMPTY_QUOTES: &[u8] = b"\"\"";
 
 #[derive(Clone, Copy)]
-pub(super) struct Style {
-    pub(super) delimiter: u8,
-    pub(super) verbatim: bool,
+pub(crate) struct Style {
+    pub(crate) delimiter: u8,
+    pub(crate) verbatim: bool,
+    pub(crate) has_decimal_commas: bool,
+    pub(crate) has_byte_order_mark: bool,
 }
 
 impl Style {
+    /// Every usual delimiter is among them, since a reader may have to guess which is in use.
+    fn needing_quotes(self) -> [u8; 8] {
+        [b'"', b'\n', b'\r', b',', b';', b'\t', b'|', self.delimiter]
+    }
+
+    /// Whether a number or a time may hold the delimiter.
+    fn may_split_values(self) -> bool {
+        matches!(self.delimiter, b':' | b' ') || (self.has_decimal_commas && self.delimiter == b',')
+    }
+
     pub(super) fn header(self, schema: &Schema) -> Vec<u8> {
         let mut line = Vec::new();
         for (index, field) in schema.fields().iter().enumerate() {
             let name = field.name().as_bytes();
             line.extend((index > 0).then_some(self.delimiter));
-            self.push_text(name, name.iter().any(|byte| NEEDING_QUOTES.contains(byte)), &mut line);
+            self.push_text(
+                name,
+                name.iter().any(|byte| self.needing_quotes().contains(byte)),
+                &mut line,
+            );
         }
         if schema.fields().iter().all(|field| field.name().is_empty()) {
             line.splice(..0, EMPTY_QUOTES.iter().copied());
+        }
+        if self.has_byte_order_mark {
+            line.splice(..0, "\u{feff}".bytes());
         }
         line.push(b'\n');
         line
@@ -142,6 +158,7 @@ impl Printed {
                 Ok(())
             })?;
             self.spans.extend(spans_between(&self.offsets));
+            self.restyle(column.dtype(), style);
         } else {
             let texts = cast(column, &DType::Utf8(Nullability::Nullable), CastOptions::new())?
                 .execute::<Utf8Array>()?;
@@ -152,6 +169,8 @@ impl Printed {
             self.spans.extend(spans_between(offsets));
             if matches!(column.dtype(), DType::Utf8(_)) {
                 self.protect(&texts, style);
+            } else {
+                self.restyle(column.dtype(), style);
             }
         }
 
@@ -165,11 +184,27 @@ impl Printed {
         Ok(())
     }
 
+    /// Gives numbers their decimal mark, and quotes to the values that hold the delimiter.
+    fn restyle(&mut self, dtype: &DType, style: Style) {
+        if style.has_decimal_commas && !dtype.is_temporal() {
+            self.text.iter_mut().for_each(|byte| *byte = if *byte == b'.' { b',' } else { *byte });
+        }
+        for span in self.spans.iter_mut().filter(|_| style.may_split_values()) {
+            if span.of(&self.text).contains(&style.delimiter) {
+                let start = self.text.len() as u32;
+                self.text.push(b'"');
+                self.text.extend_from_within(span.start as usize..(span.start + span.len) as usize);
+                self.text.push(b'"');
+                *span = Span { start, len: span.len + 2 };
+            }
+        }
+    }
+
     /// Writes the cells that need quotes or a `'` anew, after the others.
     fn protect(&mut self, texts: &Utf8Array, style: Style) {
         let text = &mut self.text;
         text.resize(text.len() + TEXT_PADDING, 0);
-        let special = mark_bytes(text, NEEDING_QUOTES);
+        let special = mark_bytes(text, style.needing_quotes());
         let plain = &texts.text()[texts.offsets()[0] as usize..];
         for span in self.spans.iter_mut().filter(|span| span.len > 0) {
             let (cell, has_special_bytes) = (span.of(plain), span.has_marks(&special));

@@ -1,25 +1,24 @@
 //! Reading CSV: one pass to infer the types, and one for the values.
 
-use std::fs::File;
-use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
-use decilane_array::{Array, ArrayRef, Batch, Bitmap, Field, Schema, Utf8Array, Validity};
-use decilane_dtype::{DType, Error, Nullability, Result, bail};
+use decilane_array::{Array, ArrayRef, Batch, Bitmap, Schema, Utf8Array, Validity};
+use decilane_dtype::internal::NoteInternals;
+use decilane_dtype::{DType, Error, Note, NoteKind, Result, bail};
+use decilane_expr::internal::Use;
 use decilane_lanes::RowMask;
 use decilane_lanes::internal::{SpanColumn, join_spans};
-use encoding_rs::{Encoding, UTF_8};
-use encoding_rs_io::DecodeReaderBytes;
 
-use super::examine::{Examined, Until, examine};
-use super::layout::Layout;
+use super::examine::{Examined, Until, examine, spellings_of};
+use super::layout::{Layout, records_of};
 use super::pass::{Pass, Position, Table, Work};
-use super::records::Records;
 use super::rows::End;
-use crate::inference::{Evidence, Findings};
+use crate::inference::{Evidence, Finding, Findings, Verdict};
+use crate::options::CsvOptions;
 use crate::progress::Progress;
-use crate::shared_file::SharedFile;
-use crate::source::{RowFilter, Source, Wanted, is_numeric, spooled};
+use crate::source::{RowFilter, Source, TextForm, Wanted};
+use crate::text::{ENCODING_HINT, Text};
 use crate::{BATCH_BYTES, Scan, ScanOptions};
 
 /// A stretch of this size stays in a core's own cache, with the ends of its cells.
@@ -28,80 +27,42 @@ const STRETCH_BYTES: usize = 512 << 10;
 /// A wide table has longer stretches, so that each column still has many cells in one.
 const STRETCH_BYTES_PER_COLUMN: usize = 8 << 10;
 
-/// UTF-8 text in a file.
-pub(super) struct Text {
-    file: SharedFile,
-    name: Arc<str>,
-    /// After any byte-order mark.
-    start: u64,
-}
-
-impl Text {
-    /// UTF-16 is first decoded into a temporary file.
-    pub(super) fn open(file: File, name: &str) -> Result<Self> {
-        let cannot_read = |cause| Error::io(format_args!("cannot read {name}"), cause);
-        let file = SharedFile::start_of(file).map_err(cannot_read)?;
-        let mut head = Vec::new();
-        file.at(0).take(3).read_to_end(&mut head).map_err(cannot_read)?;
-        match Encoding::for_bom(&head).unwrap_or((UTF_8, 0)) {
-            (encoding, mark_len) if encoding == UTF_8 => {
-                Ok(Self { file, name: name.into(), start: mark_len as u64 })
-            }
-            _ => Self::open(spooled(DecodeReaderBytes::new(file), name)?, name),
-        }
-    }
-
-    pub(super) fn records(&self, delimiter: u8) -> Records {
-        Records::new(self.file.at(self.start), &self.name, delimiter)
-    }
-
-    /// The rows that follow a header, which has just been read.
-    pub(super) fn table_after(
-        &self,
-        header: &Records,
-        delimiter: u8,
-        width: usize,
-        end: End,
-    ) -> Table {
-        Table {
-            file: self.file.clone(),
-            name: self.name.clone(),
-            delimiter,
-            width,
-            first: Position { byte: self.start + header.bytes_read, line: header.line, row: 0 },
-            end,
-            stretch_bytes: (STRETCH_BYTES_PER_COLUMN * width).clamp(STRETCH_BYTES, BATCH_BYTES)
-                as u64,
-        }
-    }
-}
-
 pub(crate) struct CsvSource {
     text: Text,
     usual_delimiter: u8,
+    options: CsvOptions,
     layout: Layout,
-    footer_rows: Option<u64>,
     /// It is known once the file has been examined.
     end: End,
 }
 
 impl CsvSource {
-    pub(crate) fn open(file: File, name: &str, usual_delimiter: u8) -> Result<Self> {
-        let text = Text::open(file, name)?;
-        let layout =
-            Layout::detect(usual_delimiter, None, name, |delimiter| text.records(delimiter))?;
-        Ok(Self { text, usual_delimiter, layout, footer_rows: None, end: End::OfFileWithoutTotals })
+    pub(crate) fn open(text: Text, usual_delimiter: u8, options: CsvOptions) -> Result<Self> {
+        let layout = Layout::detect(&text, usual_delimiter, &options)?;
+        Ok(Self { text, usual_delimiter, options, layout, end: End::OfFileWithoutTotals })
     }
 
     fn table(&self) -> Result<Table> {
-        let Layout { delimiter, header_line, names } = &self.layout;
-        let mut header = self.text.records(*delimiter).skip_to(*header_line)?;
-        header.advance()?;
-        Ok(self.text.table_after(&header, *delimiter, names.len(), self.end))
+        let Layout { delimiter, first_line, names, .. } = &self.layout;
+        let mut above = records_of(&self.text, *delimiter)?.skip_to(*first_line)?;
+        if !self.options.has_no_header {
+            above.advance()?;
+        }
+        let stretch_bytes =
+            (STRETCH_BYTES_PER_COLUMN * names.len()).clamp(STRETCH_BYTES, BATCH_BYTES);
+        Ok(Table {
+            text: self.text.clone(),
+            delimiter: *delimiter,
+            width: names.len(),
+            has_short_rows: self.options.has_short_rows,
+            first: Position { byte: above.bytes_read, line: above.line, row: 0 },
+            end: self.end,
+            stretch_bytes: stretch_bytes as u64,
+        })
     }
 
     fn count_rows_above(&self, footer_rows: u64, progress: &Progress) -> Result<u64> {
-        let mut pass = Pass::new(Table { width: 0, end: End::OfFile, ..self.table()? });
+        let mut pass = Pass::new(Table { width: 0, end: End::OfFile, ..self.table()? })?;
         let nothing: Work<()> = Arc::new(|_| ());
         while pass.next(&nothing).map_err(Error::without_row)?.is_some() {
             progress.report(&pass.extent(), pass.rows())?;
@@ -117,9 +78,9 @@ impl CsvSource {
     }
 
     /// Whether any column plainly has them. That takes a pass of its own.
-    fn has_decimal_commas(&self, progress: &Progress) -> Result<bool> {
+    fn has_decimal_commas(&self, options: &ScanOptions, progress: &Progress) -> Result<bool> {
         let start =
-            |position| Examined { position, evidence: Evidence::new(None, "").of_numbers_only() };
+            |position| Examined { position, evidence: Evidence::of_marks(&options.conventions) };
         let mut columns = Vec::from_iter((0..self.layout.names.len()).map(start));
         examine(
             &self.table()?,
@@ -130,6 +91,32 @@ impl CsvSource {
         )?;
         Ok(columns.iter().any(|column| column.evidence.has_decimal_commas()))
     }
+
+    fn finding(
+        &self,
+        column: &Wanted,
+        evidence: Option<Evidence>,
+        progress: &Progress,
+    ) -> Result<Finding> {
+        let is_inferred_key = column.declared.is_none() && column.uses.include(&[Use::Key]);
+        let mark =
+            evidence.as_ref().and_then(Evidence::mark_of_fractions).filter(|_| is_inferred_key);
+        let spellings =
+            mark.map(|mark| spellings_of(&self.table()?, column.position, mark, progress));
+        let verdict = column.declared.clone().map(Verdict::of_type);
+        Ok(Finding { evidence, verdict, spellings: spellings.transpose()? })
+    }
+
+    fn note_on_header(&self) -> Option<Note> {
+        let message = format!(
+            "the first line was taken for the names of the columns, but `{:.100}` in it looks like \
+             data; if it is, pass `--no-header`, and else `--header-line {}` (`no_header` and \
+             `header_line` in a program)",
+            self.layout.value_in_header.as_ref()?,
+            self.layout.first_line
+        );
+        Some(Note::on(NoteKind::HeaderLikeData, &message))
+    }
 }
 
 impl Source for CsvSource {
@@ -137,19 +124,36 @@ impl Source for CsvSource {
         self.layout.names.clone()
     }
 
-    fn set_header_line(&mut self, line: u64) -> Result<()> {
-        let open = |delimiter| self.text.records(delimiter);
-        self.layout = Layout::detect(self.usual_delimiter, Some(line), &self.text.name, open)?;
+    fn text_form(&self, _position: usize) -> Option<TextForm> {
+        Some(TextForm::Cells)
+    }
+
+    fn set_csv_options(&mut self, options: CsvOptions) -> Result<()> {
+        if options.header_line != self.options.header_line {
+            self.layout = Layout::detect(&self.text, self.usual_delimiter, &options)?;
+        }
+        self.options = options;
         Ok(())
     }
 
-    fn set_footer_rows(&mut self, count: u64) -> Result<()> {
-        self.footer_rows = Some(count);
-        Ok(())
+    fn close(&mut self, path: &Path) -> bool {
+        self.text.close(path);
+        true
     }
 
-    fn stores_text(&self, _position: usize) -> bool {
-        false
+    fn why_a_column_is_missing(&self) -> Option<&'static str> {
+        if !self.layout.garbled.is_empty() {
+            Some(ENCODING_HINT)
+        } else if self.layout.value_in_header.is_some() {
+            Some(
+                "if the file has no header, pass `--no-header` (`no_header` in a program), and its columns are `column1` and so on",
+            )
+        } else {
+            (self.layout.names.len() == 1).then_some(
+                "if that one column is a title, give the line of the header with `--header-line`, and \
+                 if it is several, give `--delimiter` (`header_line` and `delimiter` in a program)",
+            )
+        }
     }
 
     fn examine(
@@ -158,19 +162,28 @@ impl Source for CsvSource {
         options: &ScanOptions,
         progress: &mut Progress,
     ) -> Result<Findings> {
+        let is_garbled =
+            |column: &&Wanted| self.layout.garbled.binary_search(&column.position).is_ok();
+        if let Some(Wanted { name, .. }) = columns.iter().find(is_garbled) {
+            bail!(
+                InvalidData,
+                "the name `{name}` in {} is not UTF-8 text; {ENCODING_HINT}",
+                self.text.name
+            );
+        }
         let mut progress = progress.take_half();
-        self.end = match self.footer_rows {
+        self.end = match self.options.footer_rows {
             None => End::OfFileWithoutTotals,
             Some(0) => End::OfFile,
             Some(count) => End::After(self.count_rows_above(count, &progress.take_half())?),
         };
-        let is_inferred = |column: &Wanted| column.declared.as_ref().is_none_or(is_numeric);
+        let is_examined = |column: &Wanted| column.is_examined(&options.conventions);
         let start = |column: &Wanted| Examined {
             position: column.position,
             evidence: options.evidence_for(column),
         };
         let mut examined =
-            Vec::from_iter(columns.iter().filter(|column| is_inferred(column)).map(start));
+            Vec::from_iter(columns.iter().filter(|column| is_examined(column)).map(start));
         if !examined.is_empty() {
             examine(
                 &self.table()?,
@@ -179,41 +192,43 @@ impl Source for CsvSource {
                 Until::EndOfTable,
                 &progress,
             )?;
+            // That pass has looked at the last row.
+            if self.end == End::OfFileWithoutTotals {
+                self.end = End::OfFile;
+            }
         }
 
+        let progress = progress.at_end();
         let gathered = || examined.iter().map(|column| &column.evidence);
-        let commas_matter = options.decimal_mark.is_none()
+        let commas_matter = options.conventions.decimal_mark.is_none()
             && gathered().any(|evidence| options.is_survey || evidence.depends_on_other_columns());
         let has_decimal_commas = gathered().any(Evidence::has_decimal_commas)
-            || (commas_matter && self.has_decimal_commas(&progress.at_end())?);
+            || (commas_matter && self.has_decimal_commas(options, &progress)?);
         let mut gathered = examined.into_iter().map(|column| column.evidence);
+        let findings = columns.iter().map(|column| {
+            self.finding(column, is_examined(column).then(|| gathered.next()).flatten(), &progress)
+        });
         Ok(Findings {
-            evidence: columns
-                .iter()
-                .map(|column| is_inferred(column).then(|| gathered.next())?)
-                .collect(),
-            is_csv: true,
-            comma_is_delimiter: self.layout.delimiter == b',',
+            columns: findings.collect::<Result<_>>()?,
+            delimiter: Some(self.layout.delimiter),
             has_decimal_commas,
+            notes: Vec::from_iter(self.note_on_header()),
         })
     }
 
     /// The rows come as text, which the scan casts.
     fn scan(&mut self, columns: &[Wanted], _: RowFilter, progress: Progress) -> Result<Scan> {
-        let text = |column: &Wanted| Field::new(&column.name, DType::Utf8(Nullability::Nullable));
-        let schema = Schema::from_iter(columns.iter().map(text));
+        let schema = Schema::from_iter(columns.iter().map(Wanted::as_text));
         let (columns, shared) = (columns.to_vec(), schema.clone());
         let work: Work<Result<Batch>> = Arc::new(move |cells| {
             let arrays = columns.iter().map(|column| {
                 let keeps_spaces = matches!(column.declared, Some(DType::Utf8(_)));
                 let array = to_array(cells.column(column.position, keeps_spaces));
-                array.map_err(|error| {
-                    error.in_column(&column.name).with_hint("save the file as UTF-8")
-                })
+                array.map_err(|error| error.in_column(&column.name).with_hint(ENCODING_HINT))
             });
             Batch::try_new(shared.clone(), arrays.collect::<Result<_>>()?, cells.len())
         });
-        let mut pass = Pass::new(self.table()?);
+        let mut pass = Pass::new(self.table()?)?;
         let extent = pass.extent();
         let batches = std::iter::from_fn(move || {
             Some(pass.next(&work).transpose()?.and_then(|stretch| stretch.outcome))

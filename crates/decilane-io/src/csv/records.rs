@@ -7,6 +7,8 @@ use std::io::{BufRead, BufReader, Read};
 
 use decilane_dtype::{Error, Result, bail, error};
 
+use crate::text::cannot_read;
+
 /// With these limits, a quote that is never closed cannot pull a whole file into memory.
 const MAX_RECORD_BYTES: usize = 64 << 20;
 const MAX_CELLS: usize = 1 << 20;
@@ -166,8 +168,7 @@ impl Records {
 
     #[inline]
     fn refill(&mut self) -> Result<()> {
-        let cannot_read = |cause| Error::io(format_args!("cannot read {}", self.name), cause);
-        self.input.fill_buf().map(|_| ()).map_err(cannot_read)
+        self.input.fill_buf().map(|_| ()).map_err(|cause| cannot_read(&self.name, cause))
     }
 
     #[cold]

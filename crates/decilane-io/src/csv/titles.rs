@@ -5,10 +5,13 @@
 
 use std::cell::LazyCell;
 
+use decilane_dtype::internal::WrittenDate;
+
 use super::records::Records;
 use crate::inference::{self, DecimalMark};
 
 /// One of a file's first records.
+#[derive(Clone)]
 pub(super) struct Record {
     pub(super) line: u64,
     /// Without the spaces around them.
@@ -35,8 +38,19 @@ impl Record {
         }
     }
 
+    fn cut_to(&self, width: usize) -> Self {
+        Self { cells: self.cells[..width].to_vec(), ..*self }
+    }
+
+    /// An amount with a unit counts, but not a name such as `INV1001`.
     fn has_number(&self) -> bool {
-        self.cells.iter().any(|cell| is_number(cell))
+        let is_amount = |cell: &[u8]| {
+            !cell.iter().all(u8::is_ascii_alphanumeric)
+                && DecimalMark::BOTH
+                    .into_iter()
+                    .any(|mark| inference::value_in(cell, mark).is_some())
+        };
+        self.cells.iter().any(|cell| is_number(cell) || is_amount(cell))
     }
 
     /// The only numbers among names are years that follow each other. `(1,5)` is not two names.
@@ -52,13 +66,60 @@ impl Record {
 
 /// The records above the header.
 pub(super) fn title_count(sample: &[Record]) -> usize {
-    let is_header = |&at: &usize| {
+    match count_titles(sample) {
+        0 => count_titles_of_uneven_table(sample).unwrap_or(0),
+        count => count,
+    }
+}
+
+fn count_titles(sample: &[Record]) -> usize {
+    (1..sample.len().saturating_sub(1)).rfind(|&at| is_header(sample, at)).unwrap_or(0)
+}
+
+fn is_header(sample: &[Record], at: usize) -> bool {
+    let (above, header, rows) = (&sample[..at], &sample[at], &sample[at + 1..]);
+    // Some programs put a blank line after every record.
+    let is_set_off = header.follows_blank && !rows[0].follows_blank;
+    looks_titled(above, header, rows, is_set_off) && !may_be_data(above, header, is_set_off)
+}
+
+/// Looks again, without lines of empty quotes, delimiters that end a row, and the last few rows if
+/// they have another width. Only lines that are too narrow for the rows may be titles here.
+fn count_titles_of_uneven_table(sample: &[Record]) -> Option<usize> {
+    (1..sample.len()).rfind(|&at| {
         let (above, header, rows) = (&sample[..at], &sample[at], &sample[at + 1..]);
-        // Some programs put a blank line after every record.
-        let is_set_off = header.follows_blank && !rows[0].follows_blank;
-        looks_titled(above, header, rows, is_set_off) && !may_be_data(above, header, is_set_off)
+        let width = header.filled;
+        let fits = |row: &&Record| row.filled <= width && row.cells.len() >= width;
+        let is_narrow = |title: &Record| title.filled <= 1 || title.cells.len() < width;
+        if width < 2 || !above.iter().all(is_narrow) {
+            return false;
+        }
+        let mut even = Vec::from_iter(above.iter().filter(|title| title.filled > 0).cloned());
+        let titles = even.len();
+        let follows_blank = header.follows_blank || above[at - 1].filled == 0;
+        even.push(Record { follows_blank, ..header.cut_to(width) });
+        even.extend(rows.iter().take_while(fits).map(|row| row.cut_to(width)));
+        titles > 0 && even.len() > titles + 1 && is_header(&even, titles)
+    })
+}
+
+/// A name that is a date or an amount, as the cell below it is. Years, and numbers that count the
+/// columns, are names.
+pub(super) fn value_in_header<'a>(header: &'a Record, below: Option<&Record>) -> Option<&'a [u8]> {
+    let is_date = |cell: &[u8]| WrittenDate::parse(cell).is_some();
+    let numbers = header.cells.iter().filter(|cell| is_number(cell));
+    let wholes = numbers.map(|cell| str::from_utf8(cell).ok()?.parse::<u32>().ok());
+    let counts_columns = wholes.collect::<Option<Vec<_>>>().is_some_and(|wholes| {
+        wholes.len() > 1 && wholes.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]))
+    });
+    let is_value = |(position, cell): &(usize, &Vec<u8>)| {
+        let is_alike = |test: &dyn Fn(&[u8]) -> bool| {
+            test(cell)
+                && below.and_then(|row| row.cells.get(*position)).is_none_or(|cell| test(cell))
+        };
+        is_alike(&is_date) || (!counts_columns && as_year(cell).is_none() && is_alike(&is_number))
     };
-    (1..sample.len().saturating_sub(1)).rfind(is_header).unwrap_or(0)
+    header.cells.iter().enumerate().find(is_value).map(|(_, cell)| &cell[..])
 }
 
 fn looks_titled(above: &[Record], header: &Record, rows: &[Record], is_set_off: bool) -> bool {

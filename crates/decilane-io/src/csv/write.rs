@@ -9,6 +9,7 @@ use decilane_threads::JobQueue;
 
 use super::print::{Printer, Style};
 use crate::staged_file::cannot_write;
+use crate::text::Compressed;
 use crate::writer::{Sink, WriteReport};
 
 const JOB_ROWS: usize = 1 << 14;
@@ -17,7 +18,7 @@ const JOB_ROWS: usize = 1 << 14;
 const BYTES_PER_CELL: usize = 32;
 
 pub(crate) struct CsvSink<W: Write> {
-    output: W,
+    output: Compressed<W>,
     name: String,
     style: Style,
     /// It is written with the first lines, so that an error before them leaves no text.
@@ -28,14 +29,7 @@ pub(crate) struct CsvSink<W: Write> {
 }
 
 impl<W: Write> CsvSink<W> {
-    pub(crate) fn new(
-        output: W,
-        name: String,
-        schema: &Schema,
-        delimiter: u8,
-        verbatim: bool,
-    ) -> Self {
-        let style = Style { delimiter, verbatim };
+    pub(crate) fn new(output: Compressed<W>, name: String, schema: &Schema, style: Style) -> Self {
         let header = style.header(schema);
         Self { output, name, style, header, pending: JobQueue::default(), spare: Vec::new() }
     }
@@ -43,9 +37,8 @@ impl<W: Write> CsvSink<W> {
     /// Writes the oldest lines that are being made, and returns whether there were any.
     fn write_lines(&mut self) -> Result<bool> {
         let written = self.pending.pop().transpose().and_then(|printer| {
-            let written = (self.output.write_all(&std::mem::take(&mut self.header)))
-                .and_then(|()| self.output.write_all(printer.as_ref().map_or(&[], Printer::lines)))
-                .and_then(|()| self.output.flush());
+            let written = (self.output.write(&std::mem::take(&mut self.header)))
+                .and_then(|()| self.output.write(printer.as_ref().map_or(&[], Printer::lines)));
             let has_lines = printer.is_some();
             self.spare.extend(printer);
             written.map(|()| has_lines).map_err(|cause| cannot_write(&self.name, cause))
@@ -70,6 +63,7 @@ impl<W: Write + Send> Sink for CsvSink<W> {
 
     fn finish(mut self: Box<Self>) -> Result<WriteReport> {
         while self.write_lines()? {}
+        self.output.finish().map_err(|cause| cannot_write(&self.name, cause))?;
         Ok(WriteReport::default())
     }
 }

@@ -1,86 +1,59 @@
-//! Inferring a column's type and decimal mark from every one of its cells.
+//! Inferring a column's type from every one of its cells.
 
-use std::cmp::Reverse;
+use std::sync::Arc;
 
 use decilane_dtype::internal::parse_iso_date;
 use decilane_dtype::{DType, Nullability, Result};
-use decilane_lanes::internal::{DigitLimits, SpanColumn, count_plain_numbers};
+use decilane_expr::internal::{Twin, Use};
+use decilane_lanes::internal::{SpanColumn, count_plain_numbers};
 
+use super::dates::{DateEvidence, reads_iso_otherwise};
 use super::habits::ColumnHabits;
-use super::notation::DecimalMark;
-use super::reading::{Fault, Place, Reading};
+use super::numbers::NumberEvidence;
+use super::units::Leniency;
+use super::{Conventions, DecimalMark, Notation, Place, Verdict};
+use crate::source::Wanted;
 
-const DATE: DType = DType::Date(Nullability::Nullable);
-/// The first values, by which a column with bad cells counts as meant for numbers or not.
+/// The first values, by which a column with bad cells counts as meant for numbers or dates, or not.
 pub(super) const SAMPLE_LEN: u32 = 1000;
 
 /// What the cells of a column have shown so far.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Evidence {
-    /// The cells that are not empty, up to the size of the sample.
-    sampled: u32,
+    conventions: Arc<Conventions>,
     rules_out_bools: bool,
-    rules_out_dates: bool,
-    /// One for each mark that the column may have, the point first.
-    candidates: Vec<Candidate>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Candidate {
-    reading: Reading,
-    /// How many of the sample it takes for numbers.
-    numbers: u32,
-}
-
-/// How a column of text is read.
-#[derive(Clone)]
-pub(crate) struct Verdict {
-    pub(crate) dtype: DType,
-    /// The mark, if the cells need more than a cast.
-    pub(crate) notation: Option<DecimalMark>,
-    /// If it was inferred to be text, why it is not numbers.
-    pub(crate) why_text: Option<Fault>,
-    /// Whether it is text although at least half of its cells are numbers.
-    pub(crate) has_bad_cells: bool,
-    /// Whether it is text whose numbers have decimal commas.
-    pub(crate) misleads_casts: bool,
-}
-
-impl Verdict {
-    pub(crate) fn of_type(dtype: DType) -> Self {
-        Self { dtype, notation: None, why_text: None, has_bad_cells: false, misleads_casts: false }
-    }
-
-    /// The same way to read the cells, with nothing held against them.
-    pub(crate) fn without_objections(&self) -> Self {
-        Self { notation: self.notation, ..Self::of_type(self.dtype.clone()) }
-    }
-}
-
-impl Candidate {
-    fn takes_all(&self) -> bool {
-        self.reading.first_not_a_number.is_none()
-    }
+    rules_out_iso_dates: bool,
+    numbers: Option<NumberEvidence>,
+    /// Those in any spelling, if the column is used so.
+    dates: Option<DateEvidence>,
 }
 
 impl Evidence {
     /// `currency` is that of the files before this one, or empty.
-    pub(crate) fn new(mark: Option<DecimalMark>, currency: &str) -> Self {
-        let marks =
-            DecimalMark::BOTH.into_iter().filter(|&each| mark.is_none_or(|mark| mark == each));
-        let candidate =
-            |mark| Candidate { reading: Reading::new(mark, currency.into()), numbers: 0 };
+    pub(crate) fn new(column: &Wanted, conventions: &Arc<Conventions>, currency: &str) -> Self {
+        let leniency = column.declared.as_ref().map_or(column.uses.leniency(), |_| Leniency::Full);
+        let mark = column.fixed_mark().or(conventions.decimal_mark);
+        let is_inferred = column.declared.is_none() && !column.is_stored();
+        let dates = column.may_be_dates().then(DateEvidence::default);
         Self {
-            sampled: 0,
-            rules_out_bools: false,
-            rules_out_dates: false,
-            candidates: marks.map(candidate).collect(),
+            conventions: conventions.clone(),
+            rules_out_bools: !is_inferred,
+            rules_out_iso_dates: !is_inferred || reads_iso_otherwise(conventions),
+            numbers: (column.may_be_numbers(conventions))
+                .then(|| NumberEvidence::new(mark, leniency, currency)),
+            dates,
         }
     }
 
-    /// For text that is either numbers or stays text.
-    pub(crate) fn of_numbers_only(self) -> Self {
-        Self { rules_out_bools: true, rules_out_dates: true, ..self }
+    /// For a column that is looked at only to see whether it has decimal commas.
+    pub(crate) fn of_marks(conventions: &Arc<Conventions>) -> Self {
+        Self {
+            conventions: conventions.clone(),
+            rules_out_bools: true,
+            rules_out_iso_dates: true,
+            numbers: Some(NumberEvidence::new(None, Leniency::None, "")),
+            dates: None,
+        }
     }
 
     /// Takes in a cell without the spaces around it.
@@ -89,16 +62,16 @@ impl Evidence {
         if cell.is_empty() {
             return;
         }
-        let is_sampled = self.sampled < SAMPLE_LEN;
-        self.sampled += u32::from(is_sampled);
+        if let Some(dates) = &mut self.dates {
+            dates.observe(cell, &self.conventions, place);
+        }
+        if self.conventions.is_own_null(cell) {
+            return;
+        }
         self.rules_out_bools = self.rules_out_bools || !is_bool(cell);
-        self.rules_out_dates = self.rules_out_dates || parse_iso_date(cell).is_none();
-        for candidate in &mut self.candidates {
-            if is_sampled {
-                candidate.numbers += u32::from(candidate.reading.observe(cell, place));
-            } else if candidate.takes_all() {
-                candidate.reading.observe(cell, place);
-            }
+        self.rules_out_iso_dates = self.rules_out_iso_dates || parse_iso_date(cell).is_none();
+        if let Some(numbers) = &mut self.numbers {
+            numbers.observe(cell, &self.conventions, place);
         }
     }
 
@@ -125,195 +98,140 @@ impl Evidence {
     }
 
     fn knowledge(&self) -> u64 {
-        let of_readings: u64 =
-            self.candidates.iter().map(|candidate| candidate.reading.knowledge()).sum();
-        of_readings
-            + u64::from(self.sampled)
+        self.numbers.as_ref().map_or(0, NumberEvidence::knowledge)
+            + self.dates.as_ref().map_or(0, DateEvidence::knowledge)
             + u64::from(self.rules_out_bools)
-            + u64::from(self.rules_out_dates)
+            + u64::from(self.rules_out_iso_dates)
     }
 
     /// How many of the first cells are plainly no news.
     fn count_known(&self, SpanColumn { text, spans }: SpanColumn<'_>) -> usize {
         let cells = spans.iter().map(|span| span.of(text));
-        let is_not_plain = self.rules_out_bools && self.rules_out_dates;
-        if self.sampled < SAMPLE_LEN {
-            cells.take_while(|cell| cell.is_empty()).count()
-        } else if !self.rules_out_numbers() {
-            self.known_limits()
-                .filter(|_| is_not_plain)
-                .map_or(0, |limits| count_plain_numbers(text, spans, limits))
-        } else if !self.rules_out_bools {
-            cells.take_while(|cell| cell.is_empty() || is_bool(cell)).count()
-        } else if !self.rules_out_dates {
-            cells.take_while(|cell| cell.is_empty() || parse_iso_date(cell).is_some()).count()
-        } else {
-            spans.len()
-        }
-    }
-
-    /// The numbers that are no news to any reading that is left.
-    fn known_limits(&self) -> Option<DigitLimits> {
-        let each = self.candidates.iter().filter(|candidate| candidate.takes_all());
-        let in_both = |a: Option<DigitLimits>, b: Option<DigitLimits>| {
-            Some(DigitLimits { whole: a?.whole.min(b?.whole), fraction: 0, ..a? })
+        let open_numbers = self.numbers.as_ref().filter(|numbers| !numbers.rules_out_numbers());
+        let open_dates = self.dates.as_ref().filter(|dates| !dates.is_settled());
+        let is_plain = !(self.rules_out_bools && self.rules_out_iso_dates);
+        let count_iso_dates = || {
+            cells
+                .clone()
+                .take_while(|cell| cell.is_empty() || parse_iso_date(cell).is_some())
+                .count()
         };
-        each.map(|candidate| candidate.reading.known_limits()).reduce(in_both)?
+        match (open_numbers, open_dates) {
+            (Some(numbers), None) if !numbers.is_sampling() && !is_plain => {
+                numbers.known_limits().map_or(0, |limits| count_plain_numbers(text, spans, limits))
+            }
+            (None, Some(dates)) if dates.knows_iso_dates(&self.conventions) => count_iso_dates(),
+            (None, None) if !self.rules_out_bools => {
+                cells.take_while(|cell| cell.is_empty() || is_bool(cell)).count()
+            }
+            (None, None) if !self.rules_out_iso_dates => count_iso_dates(),
+            (None, None) => spans.len(),
+            _ => cells.take_while(|cell| cell.is_empty()).count(),
+        }
     }
 
     /// Whether it is text, whatever further cells hold.
     pub(crate) fn is_settled(&self) -> bool {
-        self.rules_out_numbers() && self.rules_out_bools && self.rules_out_dates
+        self.rules_out_bools
+            && self.rules_out_iso_dates
+            && self.numbers.as_ref().is_none_or(NumberEvidence::rules_out_numbers)
+            && self.dates.as_ref().is_none_or(DateEvidence::is_settled)
     }
 
     /// Whether further cells could still show that it [has decimal commas](Self::has_decimal_commas).
     pub(crate) fn may_have_decimal_commas(&self) -> bool {
-        self.candidates
-            .iter()
-            .any(|candidate| candidate.reading.mark == DecimalMark::Comma && candidate.takes_all())
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.sampled == 0
-    }
-
-    /// Whether no further cell can make a difference to its being numbers.
-    pub(crate) fn rules_out_numbers(&self) -> bool {
-        self.sampled == SAMPLE_LEN && !self.candidates.iter().any(Candidate::takes_all)
-    }
-
-    /// The one mark with which all cells are numbers, if they are not with the other.
-    fn needed_mark(&self) -> Option<DecimalMark> {
-        match &self.candidates[..] {
-            [point, comma] if point.takes_all() != comma.takes_all() => {
-                Some(self.likeliest().reading.mark)
-            }
-            _ => None,
-        }
+        self.numbers.as_ref().is_some_and(NumberEvidence::may_have_decimal_commas)
     }
 
     /// Whether the cells are numbers only with decimal commas.
     pub(crate) fn has_decimal_commas(&self) -> bool {
-        self.needed_mark() == Some(DecimalMark::Comma) && self.likeliest().reading.has_marks
+        self.numbers.as_ref().is_some_and(NumberEvidence::has_decimal_commas)
     }
 
     /// Whether only numbers such as a bare `1.234` speak for the point.
     pub(crate) fn depends_on_other_columns(&self) -> bool {
-        self.candidates.iter().all(Candidate::takes_all)
-            && matches!(&self.candidates[..], [_, comma] if comma.reading.first_doubt.is_some())
+        self.numbers.as_ref().is_some_and(NumberEvidence::depends_on_other_columns)
+    }
+
+    /// The mark, if the cells are numbers and some have one.
+    pub(crate) fn mark_of_fractions(&self) -> Option<DecimalMark> {
+        self.numbers.as_ref()?.mark_of_fractions()
     }
 
     pub(super) fn habits(&self, comma_is_delimiter: bool) -> ColumnHabits {
-        let likeliest = self.likeliest();
-        let needs_comma = self.needed_mark() == Some(DecimalMark::Comma);
-        let is_in_doubt = |each: &Candidate| each.takes_all() && each.reading.first_doubt.is_some();
-        ColumnHabits {
-            needs_point: self.needed_mark() == Some(DecimalMark::Point),
-            needs_comma,
-            // Between commas, a quoted "2,5" among numbers such as `1.234` is as likely a slip.
-            comma_is_sure: needs_comma && (!comma_is_delimiter || likeliest.reading.proves_groups),
-            is_decorated: likeliest.reading.is_decorated,
-            is_text: !likeliest.takes_all() || likeliest.reading.are_codes(),
-            has_doubts: self.candidates.iter().any(is_in_doubt),
-            currency: likeliest.reading.currency.clone(),
-            sampled: self.sampled,
-            numbers: likeliest.numbers,
-        }
+        let of_numbers = self.numbers.as_ref().map(|numbers| numbers.habits(comma_is_delimiter));
+        let dates = self.dates.as_ref().map(|dates| dates.habits.clone());
+        ColumnHabits { dates, ..of_numbers.unwrap_or_default() }
     }
 
     /// `habits` are those of the column in all files of the table, and `has_decimal_commas` is
-    /// true if any column has them. A declared type must be one of numbers.
+    /// true if any column has them.
     pub(super) fn conclude(
         mut self,
-        declared: Option<&DType>,
+        column: &Wanted,
         habits: &ColumnHabits,
         has_decimal_commas: bool,
     ) -> Result<Verdict> {
-        if declared.is_none()
-            && let Some(dtype) = self.plain_type()
-        {
-            return Ok(Verdict::of_type(dtype));
+        let conventions = self.conventions.clone();
+        let dates = self.dates.take().zip(habits.dates.as_ref());
+        if let Some(dtype) = column.declared.as_ref().filter(|dtype| dtype.is_temporal()) {
+            let (dates, table) = dates.expect("a column of that type is examined for them");
+            return dates.conclude_as(dtype, table, &conventions);
         }
-        let doubt = self.doubt(habits, has_decimal_commas);
-        let sampled = self.sampled;
-        let Candidate { mut reading, numbers } = self.into_chosen(habits);
-        let bad_cell = reading.first_not_a_number.take();
-        let is_meant_as_numbers = 2 * numbers >= sampled || habits.is_mostly_numbers();
-        let has_bad_cells = bad_cell.is_some() && is_meant_as_numbers;
-        let why_text = match (declared, bad_cell) {
-            (None, bad_cell) => bad_cell.or(reading.why_codes()),
-            // Floats have words such as `NaN`, which the cast knows.
-            (Some(dtype), Some(_)) if dtype.is_float() => {
-                return Ok(Verdict::of_type(dtype.clone()));
-            }
-            (Some(_), Some(bad_cell)) => return Err(bad_cell.to_error()),
-            (Some(_), None) => None,
-        };
-        let text = Verdict::of_type(DType::Utf8(Nullability::Nullable));
-        if why_text.is_some() {
-            let misleads_casts = reading.mark == DecimalMark::Comma && numbers > 0;
-            return Ok(Verdict { why_text, has_bad_cells, misleads_casts, ..text });
-        }
-        match doubt {
-            Some(_) if habits.is_text && declared.is_none() => return Ok(text),
-            Some(doubt) => return Err(doubt.to_error()),
-            None => {}
-        }
-        let notation = reading.is_decorated.then_some(reading.mark);
-        let dtype = declared.cloned().map_or_else(|| reading.dtype(), Ok)?;
-        Ok(Verdict { notation, ..Verdict::of_type(dtype) })
-    }
-
-    fn plain_type(&self) -> Option<DType> {
-        if self.is_empty() {
-            Some(DType::Null)
-        } else if !self.rules_out_bools {
-            Some(DType::Bool(Nullability::Nullable))
-        } else {
-            (!self.rules_out_dates).then_some(DATE)
-        }
-    }
-
-    /// A cell whose value depends on the mark, if the table does not settle that.
-    fn doubt(&mut self, habits: &ColumnHabits, has_decimal_commas: bool) -> Option<Fault> {
-        let [point, comma] = &mut self.candidates[..] else {
-            return None;
-        };
-        if !comma.takes_all() {
-            return None;
-        }
-        let like_1_comma_234 = point.reading.first_doubt.take();
-        let like_1_point_234 = comma.reading.first_doubt.take();
-        if !point.takes_all() || habits.mark() == Some(DecimalMark::Comma) {
-            return like_1_point_234.filter(|_| !habits.comma_is_sure);
-        }
-        if habits.mark() == Some(DecimalMark::Point) {
-            return None;
-        }
-        // A bare `1.234` is what programs write, unless the table shows another habit.
-        let shows_other_habit = habits.is_decorated || habits.needs_comma || has_decimal_commas;
-        like_1_comma_234.or(like_1_point_234.filter(|_| shows_other_habit))
-    }
-
-    /// The position of the reading that takes all cells, or else most.
-    fn likeliest_position(&self) -> usize {
-        let best = self.candidates.iter().enumerate().min_by_key(|(_, candidate)| {
-            let first_bad_row =
-                candidate.reading.first_not_a_number.as_ref().map(|fault| fault.row);
-            Reverse((first_bad_row.is_none(), candidate.numbers, first_bad_row))
+        let mut verdict = self.conclude_without_dates(column, habits, has_decimal_commas)?;
+        let dates = dates.filter(|(dates, table)| match verdict.dtype {
+            DType::Utf8(_) => table.are_meant(column.uses),
+            DType::Null => verdict.twin.is_some() && table.are_meant(column.uses),
+            DType::Date(_) => dates.differ_from(table),
+            // Such as 20260131.
+            _ => table.follow_given_format() && !column.uses.include(&[Use::Computed]),
         });
-        best.expect("there is a reading for some mark").0
+        if let Some((dates, table)) = dates {
+            return Ok(dates.conclude(column.uses, table, &conventions));
+        }
+        if verdict.is_text() {
+            return Ok(verdict);
+        }
+        // Stored text may have spaces around it, or be blank.
+        if verdict.notation == Notation::AsCast
+            && (column.is_stored() || !conventions.nulls.is_empty())
+        {
+            verdict.notation = Notation::Untidy;
+        }
+        if column.is_stored() && column.declared.is_none() {
+            verdict.twin = Some(Twin::Numbers);
+        }
+        Ok(verdict)
     }
 
-    fn likeliest(&self) -> &Candidate {
-        &self.candidates[self.likeliest_position()]
-    }
-
-    fn into_chosen(mut self, habits: &ColumnHabits) -> Candidate {
-        let is_habitual =
-            |each: &Candidate| each.takes_all() && habits.mark() == Some(each.reading.mark);
-        let habitual = self.candidates.iter().position(is_habitual);
-        self.candidates.swap_remove(habitual.unwrap_or(self.likeliest_position()))
+    fn conclude_without_dates(
+        self,
+        column: &Wanted,
+        habits: &ColumnHabits,
+        has_decimal_commas: bool,
+    ) -> Result<Verdict> {
+        let declared = column.declared.as_ref();
+        let Some(numbers) = self.numbers else {
+            return Ok(Verdict::text(None));
+        };
+        let plain_type = match (self.rules_out_bools, self.rules_out_iso_dates) {
+            (false, _) if numbers.is_empty() => DType::Null,
+            (false, _) => DType::Bool(Nullability::Nullable),
+            (_, false) => DType::Date(Nullability::Nullable),
+            _ if numbers.is_empty() && column.is_stored() && !habits.is_mostly_numbers() => {
+                return Ok(declared.cloned().map_or(Verdict::text(None), Verdict::of_type));
+            }
+            _ => {
+                // A cast reads plain numbers by itself, and a query may have kept other cells from it.
+                let is_only_cast =
+                    declared.is_none() && !column.uses.need_numbers() && numbers.needs_leniency();
+                return match numbers.conclude(declared, habits, has_decimal_commas) {
+                    Err(_) if is_only_cast => Ok(Verdict::text(None)),
+                    verdict => verdict,
+                };
+            }
+        };
+        Ok(Verdict::of_type(plain_type))
     }
 }
 

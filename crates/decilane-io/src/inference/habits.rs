@@ -1,12 +1,13 @@
-//! How a file writes its numbers, which settles what the other files of its table leave open.
+//! How a file writes its numbers and dates, which settles what the other files of its table leave open.
 
 use std::collections::BTreeMap;
 
 use decilane_dtype::{Result, error};
 use prost::Message;
 
+use super::date_habits::DateHabits;
 use super::evidence::SAMPLE_LEN;
-use super::notation::DecimalMark;
+use super::{DecimalMark, Spellings};
 
 /// What one or more files have shown.
 #[derive(Clone, PartialEq, Message)]
@@ -17,6 +18,9 @@ pub struct Habits {
     /// Whether any column has them, read or not.
     #[prost(bool, tag = "2")]
     pub(super) has_decimal_commas: bool,
+    /// Whether they stand between the cells, as they do where decimal commas are usual.
+    #[prost(bool, tag = "3")]
+    pub(super) has_semicolons: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -44,6 +48,19 @@ pub(super) struct ColumnHabits {
     /// How many of the sampled cells are numbers.
     #[prost(uint32, tag = "9")]
     pub(super) numbers: u32,
+    /// Whether a number that is not zero has neither a percent sign nor a side.
+    #[prost(bool, tag = "10")]
+    pub(super) has_bare: bool,
+    #[prost(bool, tag = "11")]
+    pub(super) has_cells_at_odds_with_bare: bool,
+    /// Whether a number has `DR` or `CR`.
+    #[prost(bool, tag = "12")]
+    pub(super) has_sides: bool,
+    #[prost(message, optional, tag = "13")]
+    pub(super) dates: Option<DateHabits>,
+    /// For a key with fractions.
+    #[prost(message, optional, tag = "14")]
+    pub(super) spellings: Option<Spellings>,
 }
 
 impl ColumnHabits {
@@ -74,6 +91,15 @@ impl ColumnHabits {
             self.sampled += later.sampled;
             self.numbers += later.numbers;
         }
+        self.has_bare |= later.has_bare;
+        self.has_cells_at_odds_with_bare |= later.has_cells_at_odds_with_bare;
+        self.has_sides |= later.has_sides;
+        if let Some(dates) = &later.dates {
+            self.dates.get_or_insert_default().merge(dates);
+        }
+        if let Some(spellings) = &later.spellings {
+            self.spellings.get_or_insert_default().merge(spellings);
+        }
     }
 
     /// All that bears on a cell in doubt.
@@ -86,6 +112,7 @@ impl Habits {
     /// Takes in those of the next file.
     pub fn add(&mut self, later: &Self) {
         self.has_decimal_commas |= later.has_decimal_commas;
+        self.has_semicolons |= later.has_semicolons;
         for (key, column) in &later.columns {
             self.columns.entry(key.clone()).or_default().merge(column);
         }
@@ -94,13 +121,22 @@ impl Habits {
     /// Whether a file with these habits may read otherwise as a part of `table` than alone.
     pub fn yield_to(&self, table: &Self) -> bool {
         let learns_of_commas = self.has_decimal_commas != table.has_decimal_commas;
-        self.columns.iter().any(|(key, own)| {
+        let learns_more = self.columns.iter().any(|(key, own)| {
             let all = table.columns.get(key).unwrap_or(own);
             let has_no_number = own.is_text || own.sampled == 0;
+            let dates = own.dates.as_ref().zip(all.dates.as_ref());
             (own.has_doubts && (learns_of_commas || own.clues() != all.clues()))
                 || (has_no_number && own.is_mostly_numbers() != all.is_mostly_numbers())
-                || (!own.currency.is_empty() && own.currency != all.currency)
-        })
+                || (own.has_cells_at_odds_with_bare && own.has_bare != all.has_bare)
+                || dates.is_some_and(|(own, all)| !own.agree_with(all))
+        });
+        learns_more || self.differ_in_currency(table)
+    }
+
+    /// Whether the file must be read again, to find the cell that says so.
+    pub(crate) fn differ_in_currency(&self, table: &Self) -> bool {
+        let mut own = self.columns.iter().filter(|(_, column)| !column.currency.is_empty());
+        own.any(|(key, column)| column.currency != table.currency_of(key))
     }
 
     pub(crate) fn currency_of(&self, key: &str) -> &str {

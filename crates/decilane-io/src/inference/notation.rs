@@ -3,7 +3,11 @@
 use std::str::FromStr;
 
 use decilane_array::{Array, ArrayRef, BitmapBuilder, Utf8Array};
-use decilane_dtype::{Error, Result, bail};
+use decilane_dtype::internal::DecimalText;
+use decilane_dtype::{DecimalScalar, Error, Result, bail};
+
+use super::Conventions;
+use super::units::{LedgerSide, Units};
 
 const MINUS_SIGNS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
 const SPACES: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\u{2009}'];
@@ -47,7 +51,7 @@ impl FromStr for DecimalMark {
 /// How one number was written.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Spelling<'a> {
-    pub(super) currency: &'a str,
+    pub(super) units: Units<'a>,
     /// The character between the groups of digits, and how often it stands.
     pub(super) separators: Option<(char, usize)>,
     /// Whether it is written as phone numbers and network addresses are, such as `612 345 678`.
@@ -59,13 +63,15 @@ pub(super) struct Spelling<'a> {
 pub(super) fn to_plain<'a>(
     cell: &'a str,
     mark: DecimalMark,
+    negative: LedgerSide,
     plain: &mut String,
 ) -> Option<Spelling<'a>> {
-    let (sign, currency, body) = undecorated(cell);
+    let (sign, units, body) = undecorated(cell);
+    let currency = units.currency;
     // Spreadsheets show an amount of zero as `$ -`.
     if body.is_empty() && sign == Some('-') && !currency.is_empty() {
         plain.push('0');
-        return Some(Spelling { currency, ..Spelling::default() });
+        return Some(Spelling { units, ..Spelling::default() });
     }
     if !body.starts_with(|first: char| first.is_ascii_digit() || first == mark.sign()) {
         return None;
@@ -78,27 +84,37 @@ pub(super) fn to_plain<'a>(
     if mark == DecimalMark::Comma && (rest.contains('.') || rest == ",") {
         return None;
     }
-    plain.extend(sign.filter(|&sign| sign == '-'));
+    let is_negative = match (sign, units.side.map(|side| side == negative)) {
+        (Some('-'), Some(false)) | (Some('+'), Some(true)) => return None,
+        (_, by_side) => by_side.unwrap_or(sign == Some('-')),
+    };
+    if units.is_percent() && (!currency.is_empty() || rest.contains(['e', 'E'])) {
+        return None;
+    }
+    plain.extend(is_negative.then_some('-'));
     plain.extend(whole.chars().filter(char::is_ascii_digit));
     plain.extend(
         rest.chars().map(|character| if character == mark.sign() { '.' } else { character }),
     );
+    if units.is_percent() {
+        plain.push_str("e-2");
+    }
 
     let has_full_groups =
         |count| count > 1 && whole.bytes().take(3).all(|byte| byte.is_ascii_digit());
     let may_be_code = rest.is_empty()
-        && currency.is_empty()
+        && units.unit().is_empty()
         && sign != Some('-')
         && separators.is_some_and(|(separator, count)| {
             (separator == '.' || SPACES.contains(&separator))
                 && (sign.is_some() || has_full_groups(count))
         });
-    Some(Spelling { currency, separators, may_be_code })
+    Some(Spelling { units, separators, may_be_code })
 }
 
-/// The sign, the currency and what is left. Parentheses are a minus.
-fn undecorated(cell: &str) -> (Option<char>, &str, &str) {
-    let (mut sign, mut currency, mut rest) = (None, "", cell.trim());
+/// The sign, the units and what is left. Parentheses are a minus.
+fn undecorated(cell: &str) -> (Option<char>, Units<'_>, &str) {
+    let (mut sign, mut units, mut rest) = (None, Units::default(), cell.trim());
     loop {
         let negated = (rest.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')))
             .or(rest.strip_prefix(MINUS_SIGNS))
@@ -107,23 +123,11 @@ fn undecorated(cell: &str) -> (Option<char>, &str, &str) {
             negated.map(|inner| ('-', inner)).or(rest.strip_prefix('+').map(|inner| ('+', inner)));
         if let Some((found, inner)) = signed.filter(|_| sign.is_none()) {
             (sign, rest) = (Some(found), inner.trim());
-        } else if let Some((found, inner)) = split_currency(rest).filter(|_| currency.is_empty()) {
-            (currency, rest) = (found, inner.trim());
+        } else if let Some(inner) = units.take(rest) {
+            rest = inner.trim();
         } else {
-            return (sign, currency, rest);
+            return (sign, units, rest);
         }
-    }
-}
-
-/// Takes a sign such as `€` from either end, or one such as `R$` from the start.
-fn split_currency(text: &str) -> Option<(&str, &str)> {
-    let is_currency = |character| matches!(character, '$' | '¢'..='¥' | '֏' | '৳' | '฿' | '៛' | '₠'..='⃀' | '﷼' | '＄' | '￡' | '￥' | '￦');
-    let letters = text.bytes().take(2).take_while(u8::is_ascii_uppercase).count();
-    let after =
-        text[letters..].strip_prefix(|first| is_currency(first) && (letters == 0 || first == '$'));
-    match after {
-        Some(rest) => Some((&text[..text.len() - rest.len()], rest)),
-        None => text.strip_suffix(is_currency).map(|rest| (&text[rest.len()..], rest)),
     }
 }
 
@@ -147,19 +151,43 @@ fn separator_count(whole: &str, separator: char, mark: DecimalMark) -> Option<us
     .then(|| whole.matches(separator).count())
 }
 
-/// A column of cells in plain form, in which a blank one is null. One that is no number stays as it
-/// is, for the cast to refuse.
-pub(crate) fn to_plain_column(cells: &ArrayRef, mark: DecimalMark) -> Result<ArrayRef> {
-    let cells = cells.execute::<Utf8Array>()?;
+/// The plain form of a cell that is a number, with any units.
+pub(super) fn number_in(cell: &str, mark: DecimalMark) -> Option<String> {
+    let mut plain = String::new();
+    to_plain(cell, mark, LedgerSide::Debit, &mut plain)?;
+    DecimalText::parse(&plain).is_ok().then_some(plain)
+}
+
+pub(crate) fn value_in(cell: &[u8], mark: DecimalMark) -> Option<DecimalScalar> {
+    number_in(str::from_utf8(cell).ok()?, mark)?.parse().ok()
+}
+
+/// Whether a cell is a number even in a column that is only carried.
+pub(crate) fn is_number(cell: &str, mark: DecimalMark) -> bool {
+    let mut plain = String::new();
+    to_plain(cell, mark, LedgerSide::Debit, &mut plain)
+        .is_some_and(|spelling| !spelling.units.need_leniency())
+        && DecimalText::parse(&plain).is_ok()
+}
+
+/// A column of cells without their spaces, in which a blank one or a marker is null. With a `mark`,
+/// numbers are in plain form. Any other cell stays as it is, for the cast to refuse.
+pub(super) fn to_plain_column(
+    cells: &Utf8Array,
+    mark: Option<DecimalMark>,
+    conventions: &Conventions,
+) -> Result<ArrayRef> {
     let (mut offsets, mut text) = (vec![0], String::with_capacity(cells.text().len()));
     let mut valid = BitmapBuilder::with_capacity(cells.len());
+    let negative = conventions.negative_side();
     for row in 0..cells.len() {
         let cell = cells.value(row).unwrap_or_default().trim_ascii();
-        if to_plain(cell, mark, &mut text).is_none() {
+        let is_valid = !conventions.is_null(cell.as_bytes());
+        if is_valid && mark.and_then(|mark| to_plain(cell, mark, negative, &mut text)).is_none() {
             text.push_str(cell);
         }
         offsets.push(text.len() as i64);
-        valid.push(!cell.is_empty());
+        valid.push(is_valid);
     }
     Utf8Array::try_new(offsets.into(), text.into(), valid.finish().into()).map(Array::into_array)
 }

@@ -1,49 +1,70 @@
-//! Errors that point at the cell which made a column text, when a query needs it to be numbers.
+//! Errors that point at the cell which made a column text, when a query needs numbers or dates.
 
+use std::collections::HashMap;
+
+use decilane_array::internal::find_column;
 use decilane_array::{Field, Schema};
+use decilane_dtype::internal::ErrorInternals;
 use decilane_dtype::{Error, ErrorKind, Result};
 use decilane_expr::internal::{QueryInternals, Use};
 use decilane_expr::{Plan, Query};
 
-use super::Verdict;
+use super::Objection;
 
-type VerdictOn<'a> = dyn Fn(&str) -> Option<&'a Verdict> + 'a;
+/// By the name of the column.
+#[derive(Clone, Default)]
+pub(crate) struct Objections(HashMap<String, Objection>);
 
-/// Plans a query on columns of which some were read from text.
-pub(crate) fn plan_on_text<'a>(
-    query: &Query,
-    schema: &Schema,
-    verdict_on: &VerdictOn<'a>,
-) -> Result<Plan> {
-    let plan = query.plan(schema).map_err(|error| with_its_cell(error, verdict_on))?;
-    let objection = |(column, used): (String, Use)| {
-        let verdict = verdict_on(&column)?;
-        let advice = match used {
-            // A cast would take the point in `1.234` for a decimal mark.
-            Use::CastToNumber if verdict.misleads_casts => {
-                "`cast` reads no decimal commas, so mend that cell"
-            }
-            // As text, 9 is greater than 10.
-            Use::Ranked | Use::Matched if verdict.has_bad_cells => {
-                "to compare the cells as text, declare the column as utf8, or cast it to that"
-            }
-            _ => return None,
-        };
-        Some(verdict.why_text.as_ref()?.to_error().with_hint(advice))
-    };
-    let uses = query.column_uses(schema.fields().iter().map(Field::name))?;
-    uses.into_iter().find_map(objection).map_or(Ok(plan), Err)
-}
-
-fn with_its_cell<'a>(error: Error, verdict_on: &VerdictOn<'a>) -> Error {
-    let verdict =
-        error.column().filter(|_| error.kind() == ErrorKind::InvalidType).and_then(verdict_on);
-    match verdict {
-        // With no number above that cell, the column may never have been meant as numbers.
-        Some(Verdict { why_text: Some(cause), has_bad_cells: false, .. }) if cause.row == 0 => {
-            error.with_hint(format_args!("the column is text because {}", cause.message)).at_row(0)
+impl Objections {
+    /// An earlier one stays, unless only this one shows that the column was not meant as text.
+    pub(crate) fn add(&mut self, column: &str, objection: Objection) {
+        let earlier = self.0.get(column);
+        if earlier.is_none_or(|earlier| objection.has_bad_cells && !earlier.has_bad_cells) {
+            self.0.insert(column.to_owned(), objection);
         }
-        Some(Verdict { why_text: Some(cause), .. }) => cause.to_error(),
-        _ => error,
+    }
+
+    /// Plans a query on columns of which some were read from text.
+    pub(crate) fn plan(&self, query: &Query, schema: &Schema) -> Result<Plan> {
+        let names = Vec::from_iter(schema.fields().iter().map(Field::name));
+        let plan = query.plan(schema).map_err(|error| self.with_its_cell(error))?;
+        self.check_uses(query, &names).map(|()| plan)
+    }
+
+    /// Fails if the query would run on text, and give a wrong result.
+    pub(crate) fn check_uses(&self, query: &Query, names: &[&str]) -> Result<()> {
+        let error_of = |(column, used): (String, Use)| {
+            let objection = self.0.get(names[find_column(names, &column).ok()?])?;
+            let error = objection.misled.include(&[used]).then(|| objection.fault.to_error())?;
+            Some(match used {
+                Use::CastToNumber => {
+                    error.with_hint("`cast` reads no decimal commas, so mend that cell")
+                }
+                Use::TriedAsNumber | Use::CastToDate => error,
+                _ => error.with_hint(
+                    "to compare the cells as text, declare the column as utf8, or cast it to that",
+                ),
+            })
+        };
+        query.column_uses(names)?.into_iter().find_map(error_of).map_or(Ok(()), Err)
+    }
+
+    fn with_its_cell(&self, error: Error) -> Error {
+        let column = error.column().filter(|_| error.kind() == ErrorKind::InvalidType);
+        match column.and_then(|column| self.0.get(column)) {
+            // With no number above that cell, the column may never have been meant as numbers.
+            Some(Objection { fault, has_bad_cells: false, .. }) if fault.row == 0 => {
+                // The advice after that is a cast, which the same cell would make fail.
+                let problem = error.message().split(';').next().unwrap_or_default();
+                let message = format!("{problem}; the column is text because {}", fault.message);
+                let plain = fault.placed(Error::new(error.kind(), message));
+                error
+                    .excerpt()
+                    .into_iter()
+                    .fold(plain, |plain, text| plain.with_excerpt(text.into()))
+            }
+            Some(objection) => objection.fault.to_error(),
+            None => error,
+        }
     }
 }

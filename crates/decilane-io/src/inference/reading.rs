@@ -1,92 +1,66 @@
 //! What a column's cells are if they are numbers with one decimal mark.
 
 use decilane_dtype::internal::DecimalText;
-use decilane_dtype::{
-    DType, DecimalDType, Error, ErrorKind, MAX_PRECISION, Nullability, PType, Result, error,
-};
-
+use decilane_dtype::{DType, Error, Result, error};
 use decilane_lanes::internal::DigitLimits;
 
-use super::notation::{DecimalMark, Spelling, to_plain};
+use super::Conventions;
+use super::digits::Digits;
+use super::fault::{Fault, NULL_HINT, Place};
+use super::notation::{DecimalMark, Spelling, is_number, number_in, to_plain};
+use super::units::{LedgerSide, Leniency, Units};
+use crate::text::ENCODING_HINT;
 
-/// Where a cell is, for a message.
-#[derive(Clone, Copy)]
-pub(crate) struct Place<'a> {
-    pub(crate) row: usize,
-    /// Names its line, in a file that has lines.
-    pub(crate) line: Option<&'a dyn Fn() -> String>,
-}
-
-impl Place<'_> {
-    pub(super) fn of(&self, error: Error) -> Option<Fault> {
-        let error = match self.line {
-            Some(line) => error.with_hint(format_args!("see {}", line())),
-            None => error,
-        };
-        Some(Fault {
-            kind: error.kind(),
-            message: error.message().to_owned(),
-            column: None,
-            row: self.row,
-        })
-    }
-}
-
-/// What is wrong with a cell. It becomes an error if the column turns out to be needed as numbers.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Fault {
-    kind: ErrorKind,
-    pub(super) message: String,
-    pub(super) column: Option<String>,
-    pub(super) row: usize,
-}
-
-impl Fault {
-    pub(super) fn to_error(&self) -> Error {
-        let error = Error::new(self.kind, &self.message).at_row(self.row);
-        self.column.iter().fold(error, |error, column| error.in_column(column))
-    }
-}
+const UNITS_HINT: &str = "to read the numbers all the same, as when grouping by currency, pass \
+     `--ignore-units` (`ignore_units` in a program)";
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Reading {
     pub(super) mark: DecimalMark,
+    leniency: Leniency,
+    /// Whether a cell would be no number without it.
+    pub(super) needs_leniency: bool,
     /// Whether a cell is in more than the plain form.
     pub(super) is_decorated: bool,
     /// Whether a cell has a separator that can only stand between thousands.
     pub(super) proves_groups: bool,
-    /// Whether a number has a decimal mark or an exponent.
-    has_fractions: bool,
     pub(super) has_marks: bool,
     pub(super) first_not_a_number: Option<Fault>,
     /// The first cell whose one separator would be a decimal mark in the other reading.
     pub(super) first_doubt: Option<Fault>,
     /// Empty until a cell has one.
     pub(super) currency: String,
-    exceeds_i64: bool,
-    integer_digits: u64,
-    fraction_digits: u64,
+    /// Whether a number that is not zero has neither a percent sign nor a side.
+    pub(super) has_bare: bool,
+    /// The first cell beside which such a number has two readings.
+    pub(super) first_at_odds_with_bare: Option<Fault>,
+    /// Whether a number has `DR` or `CR`.
+    pub(super) has_sides: bool,
+    digits: Digits,
     first_leading_zero: Option<Fault>,
     first_code: Option<Fault>,
-    rules_out_codes: bool,
+    pub(super) rules_out_codes: bool,
     first_too_wide: Option<Fault>,
     scratch: String,
 }
 
 impl Reading {
-    pub(super) fn new(mark: DecimalMark, currency: String) -> Self {
+    pub(super) fn new(mark: DecimalMark, leniency: Leniency, currency: String) -> Self {
         Self {
             mark,
+            leniency,
+            needs_leniency: false,
             is_decorated: false,
             proves_groups: false,
-            has_fractions: false,
             has_marks: false,
             first_not_a_number: None,
             first_doubt: None,
             currency,
-            exceeds_i64: false,
-            integer_digits: 0,
-            fraction_digits: 0,
+            // Without leniency it is of no interest.
+            has_bare: leniency == Leniency::None,
+            first_at_odds_with_bare: None,
+            has_sides: false,
+            digits: Digits::default(),
             first_leading_zero: None,
             first_code: None,
             rules_out_codes: false,
@@ -97,13 +71,20 @@ impl Reading {
 
     /// Takes in a cell that is not empty, and returns whether it is a number.
     #[inline]
-    pub(super) fn observe(&mut self, cell: &[u8], place: Place<'_>) -> bool {
+    pub(super) fn observe(
+        &mut self,
+        cell: &[u8],
+        conventions: &Conventions,
+        place: Place<'_>,
+    ) -> bool {
         if self.is_nothing_new(cell) {
             self.rules_out_codes = true;
+            self.has_bare = self.has_bare || is_nonzero(cell);
             return true;
         }
         let mut plain = std::mem::take(&mut self.scratch);
-        let outcome = self.observe_spelt(&String::from_utf8_lossy(cell), &mut plain, place);
+        let outcome =
+            self.observe_spelt(&String::from_utf8_lossy(cell), &mut plain, conventions, place);
         plain.clear();
         self.scratch = plain;
         let is_number = outcome.is_ok();
@@ -121,28 +102,32 @@ impl Reading {
             &self.first_leading_zero,
             &self.first_code,
             &self.first_too_wide,
+            &self.first_at_odds_with_bare,
         ];
         let flags = [
             self.is_decorated,
             self.proves_groups,
-            self.has_fractions,
+            self.needs_leniency,
+            self.has_bare,
+            self.has_sides,
+            self.digits.has_fractions,
             self.has_marks,
-            self.exceeds_i64,
+            self.digits.exceeds_i64,
             self.rules_out_codes,
             !self.currency.is_empty(),
         ];
         let known = flags.into_iter().chain(faults.map(Option::is_some)).map(u64::from);
-        known.sum::<u64>() + self.integer_digits + self.fraction_digits
+        known.sum::<u64>() + self.digits.integer + self.digits.fraction
     }
 
     /// The plain numbers from which it would learn nothing, if there are any.
     pub(super) fn known_limits(&self) -> Option<DigitLimits> {
-        let integer = self.integer_digits.min(u8::MAX.into()) as u32;
+        let integer = self.digits.integer.min(u8::MAX.into()) as u32;
         let knows_marks = self.has_marks && (self.is_decorated || self.mark == DecimalMark::Point);
-        self.rules_out_codes.then_some(DigitLimits {
-            whole: if self.exceeds_i64 { integer } else { integer.min(18) },
+        (self.rules_out_codes && self.has_bare).then_some(DigitLimits {
+            whole: if self.digits.exceeds_i64 { integer } else { integer.min(18) },
             integer,
-            fraction: if knows_marks { self.fraction_digits.min(u8::MAX.into()) as u32 } else { 0 },
+            fraction: if knows_marks { self.digits.fraction.min(u8::MAX.into()) as u32 } else { 0 },
             mark: self.mark.sign() as u8,
         })
     }
@@ -158,12 +143,12 @@ impl Reading {
             [] | [b'0', ..] => return false,
             digits => digits.len() as u64,
         };
-        integer_digits <= self.integer_digits
+        integer_digits <= self.digits.integer
             && match rest {
-                [] => integer_digits < 19 || self.exceeds_i64,
+                [] => integer_digits < 19 || self.digits.exceeds_i64,
                 [separator, group @ ..] if char::from(*separator) == self.mark.other().sign() => {
                     self.first_doubt.is_some()
-                        && (4..=self.integer_digits.min(6)).contains(&(integer_digits + 3))
+                        && (4..=self.digits.integer.min(6)).contains(&(integer_digits + 3))
                         && group.len() == 3
                         && group.iter().all(u8::is_ascii_digit)
                 }
@@ -171,28 +156,31 @@ impl Reading {
                     char::from(*mark) == self.mark.sign()
                         && self.has_marks
                         && (self.is_decorated || self.mark == DecimalMark::Point)
-                        && (1..=self.fraction_digits).contains(&(fraction.len() as u64))
+                        && (1..=self.digits.fraction).contains(&(fraction.len() as u64))
                         && fraction.iter().all(u8::is_ascii_digit)
                 }
             }
     }
 
-    fn observe_spelt(&mut self, cell: &str, plain: &mut String, place: Place<'_>) -> Result<()> {
-        let spelling = to_plain(cell, self.mark, plain);
+    fn observe_spelt(
+        &mut self,
+        cell: &str,
+        plain: &mut String,
+        conventions: &Conventions,
+        place: Place<'_>,
+    ) -> Result<()> {
+        let spelling = to_plain(cell, self.mark, conventions.negative_side(), plain)
+            .filter(|spelling| self.leniency != Leniency::None || !spelling.units.need_leniency());
         let Some((spelling, number)) = spelling.zip(DecimalText::parse(plain).ok()) else {
             return Err(self.why_no_number(cell));
         };
-        let Spelling { currency, separators, may_be_code } = spelling;
-        if self.currency.is_empty() {
-            self.currency.push_str(currency);
-        } else if !currency.is_empty() && currency != self.currency {
-            let earlier = &self.currency;
-            return Err(error!(
-                Parse,
-                "{cell:.100} is in another currency than the amounts in {earlier} above it"
-            ));
-        }
-        let is_whole = !plain.contains(['.', 'e', 'E']);
+        let Spelling { units, separators, may_be_code } = spelling;
+        let digits = Digits::of(&number, plain);
+        let is_whole = !digits.has_fractions;
+        let may_be_code =
+            may_be_code || (self.leniency == Leniency::Tentative && units.is_glued && is_whole);
+        self.observe_units(cell, units, conventions, place)?;
+        self.has_bare |= !units.is_percent() && units.side.is_none() && is_nonzero(cell.as_bytes());
         self.is_decorated |= plain != cell.strip_prefix('+').unwrap_or(cell);
         if let Some((_, count)) =
             separators.filter(|&(separator, _)| separator == self.mark.other().sign())
@@ -203,9 +191,7 @@ impl Reading {
                 self.first_doubt = place.of(doubt(cell));
             }
         }
-        self.has_fractions |= !is_whole;
         self.has_marks |= plain.contains('.');
-        self.exceeds_i64 |= is_whole && plain.parse::<i64>().is_err();
         self.rules_out_codes |= !may_be_code;
 
         let as_text = |why| {
@@ -223,17 +209,48 @@ impl Reading {
         if self.first_code.is_none() && may_be_code {
             self.first_code = as_text("may be a phone number or another code");
         }
-        self.integer_digits = self.integer_digits.max(number.integer_digits());
-        self.fraction_digits = self.fraction_digits.max(number.fraction_digits());
-        if self.first_too_wide.is_none() && self.precision() > MAX_PRECISION.into() {
-            // The parser stops counting in a huge exponent.
-            let [before, after] = [self.integer_digits, self.fraction_digits].map(|count| {
-                if count > 1_000_000 { "over a million".to_owned() } else { count.to_string() }
-            });
-            self.first_too_wide = place.of(error!(
-                Overflow,
-                "with {number} the column needs {before} digits before the point and {after} after it, \
-                 and the limit is 76 in all; declare it as utf8 to keep it as text"
+        self.digits.add(digits);
+        if self.first_too_wide.is_none() && self.digits.are_too_many() {
+            let excess = self.digits.excess();
+            self.first_too_wide = place.of(error!(Overflow, "with {number} the column {excess}"));
+        }
+        Ok(())
+    }
+
+    fn observe_units(
+        &mut self,
+        cell: &str,
+        units: Units<'_>,
+        conventions: &Conventions,
+        place: Place<'_>,
+    ) -> Result<()> {
+        let (unit, ignores_units) = (units.unit(), conventions.ignores_units);
+        self.needs_leniency |= units.need_leniency();
+        self.has_sides |= units.side.is_some();
+        if self.currency.is_empty() {
+            self.currency.push_str(unit);
+        } else if !unit.is_empty() && unit != self.currency {
+            if !ignores_units || self.leniency == Leniency::None {
+                let earlier = &self.currency;
+                return Err(error!(
+                    Parse,
+                    "{cell:.100} is in another currency or unit than the amounts in {earlier} above it; {UNITS_HINT}"
+                ));
+            }
+            self.needs_leniency = true;
+        }
+        if self.first_at_odds_with_bare.is_some() {
+            return Ok(());
+        } else if units.is_percent() && !ignores_units {
+            self.first_at_odds_with_bare = place.of(error!(
+                Parse,
+                "{cell:.100} is a percentage, and other cells have no percent sign; {UNITS_HINT}"
+            ));
+        } else if units.side == Some(LedgerSide::Credit) && conventions.negative.is_none() {
+            self.first_at_odds_with_bare = place.of(error!(
+                Parse,
+                "{cell:.100} is marked as a credit, and other amounts have no mark; say which side \
+                 is negative with `--negative cr` or `--negative dr` (`negative` in a program)"
             ));
         }
         Ok(())
@@ -242,7 +259,13 @@ impl Reading {
     #[cold]
     fn why_no_number(&self, cell: &str) -> Error {
         match DecimalText::parse(cell) {
-            Err(error) if !is_number(cell, self.mark.other()) => error,
+            Err(error) if cell.contains(char::REPLACEMENT_CHARACTER) => {
+                error.with_hint(ENCODING_HINT)
+            }
+            Err(error) if !is_number(cell, self.mark.other()) => {
+                let may_be_marker = !cell.contains(|character: char| character.is_ascii_digit());
+                if may_be_marker { error.with_hint(NULL_HINT) } else { error }
+            }
             _ => {
                 let mark = if self.mark == DecimalMark::Point { "point" } else { "comma" };
                 error!(
@@ -251,10 +274,6 @@ impl Reading {
                 )
             }
         }
-    }
-
-    fn precision(&self) -> u64 {
-        (self.integer_digits + self.fraction_digits).max(1)
     }
 
     /// Whether a column of nothing but digits is still text.
@@ -270,33 +289,23 @@ impl Reading {
     }
 
     /// The smallest type that holds every number.
-    pub(super) fn dtype(self) -> Result<DType> {
-        if !self.has_fractions && !self.exceeds_i64 {
-            return Ok(DType::Primitive(PType::I64, Nullability::Nullable));
-        }
-        let decimal = DecimalDType::try_new(self.precision() as u8, self.fraction_digits as i8);
-        self.first_too_wide
-            .map_or(decimal, |fault| Err(fault.to_error()))
-            .map(|decimal| DType::Decimal(decimal, Nullability::Nullable))
+    pub(super) fn dtype(&self) -> Result<DType> {
+        self.digits
+            .dtype()
+            .map_err(|error| self.first_too_wide.as_ref().map_or(error, Fault::to_error))
     }
 }
 
-pub(crate) fn is_number(cell: &str, mark: DecimalMark) -> bool {
-    plain_number(cell, mark).is_some()
+fn is_nonzero(cell: &[u8]) -> bool {
+    cell.iter().any(|byte| (b'1'..=b'9').contains(byte))
 }
 
 #[cold]
 fn doubt(cell: &str) -> Error {
-    let [point, comma] = DecimalMark::BOTH.map(|mark| plain_number(cell, mark).unwrap_or_default());
+    let [point, comma] = DecimalMark::BOTH.map(|mark| number_in(cell, mark).unwrap_or_default());
     error!(
         Parse,
         "{cell:.100} is ambiguous: {point:.100} with `--decimal-mark point`, and {comma:.100} with \
          `--decimal-mark comma` (`decimal_mark` in a program); choose one, or declare the column as utf8"
     )
-}
-
-fn plain_number(cell: &str, mark: DecimalMark) -> Option<String> {
-    let mut plain = String::new();
-    to_plain(cell, mark, &mut plain)?;
-    DecimalText::parse(&plain).is_ok().then_some(plain)
 }

@@ -1,42 +1,50 @@
-//! Text that Parquet, Arrow or Vortex stores, and that a query uses as numbers.
+//! Text that a format with types stores, and that a query uses as numbers or dates.
 
 use decilane_array::{Array, Batch, Utf8Array};
 use decilane_dtype::Result;
+use decilane_lanes::BLOCK_LEN;
 
-use super::evidence::Evidence;
-use super::findings::Findings;
-use super::reading::Place;
+use super::{Evidence, Finding, Findings, Place};
 use crate::ScanOptions;
 use crate::source::Wanted;
 
-/// Reads `batches`, which have the columns that [may be numbers](Wanted::may_be_numbers), until
-/// none of them can be.
+/// Reads `batches`, which have the columns that [are examined](Wanted::is_examined), until all of
+/// them are known to stay text.
 pub(crate) fn examine_batches(
     columns: &[Wanted],
     mut batches: impl Iterator<Item = Result<Batch>>,
     options: &ScanOptions,
 ) -> Result<Findings> {
-    let start = |column: &Wanted| options.evidence_for(column).of_numbers_only();
-    let mut evidence =
-        Vec::from_iter(columns.iter().map(|column| column.may_be_numbers.then(|| start(column))));
+    let start = |column: &Wanted| {
+        column.is_examined(&options.conventions).then(|| options.evidence_for(column))
+    };
+    let mut evidence = Vec::from_iter(columns.iter().map(start));
     let mut first_row = 0;
-    while !evidence.iter().flatten().all(Evidence::rules_out_numbers)
+    while !evidence.iter().flatten().all(Evidence::is_settled)
         && let Some(batch) = batches.next().transpose()?
     {
         for (evidence, column) in evidence.iter_mut().flatten().zip(batch.columns()) {
-            observe(evidence, &column.execute()?, first_row);
+            // Most text is settled by its first rows, so the others need not be decoded.
+            let sample = batch.len().min(2 * BLOCK_LEN);
+            for rows in [0..sample, sample..batch.len()] {
+                if !evidence.is_settled() {
+                    observe(
+                        evidence,
+                        &column.slice(rows.clone())?.execute()?,
+                        first_row + rows.start,
+                    );
+                }
+            }
         }
         first_row += batch.len();
     }
     let has_decimal_commas = evidence.iter().flatten().any(Evidence::has_decimal_commas);
-    Ok(Findings { evidence, has_decimal_commas, ..Findings::default() })
+    let columns = evidence.into_iter().map(|evidence| Finding { evidence, ..Finding::default() });
+    Ok(Findings { columns: columns.collect(), has_decimal_commas, ..Findings::default() })
 }
 
 fn observe(evidence: &mut Evidence, cells: &Utf8Array, first_row: usize) {
     for row in 0..cells.len() {
-        if evidence.rules_out_numbers() {
-            return;
-        }
         let cell = cells.value(row).unwrap_or_default().trim_ascii();
         evidence.observe(cell.as_bytes(), Place { row: first_row + row, line: None });
     }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from . import _native
-from ._errors import Error, InvalidArgumentError, InvalidTypeError, ParseError
+from ._errors import Error, InvalidTypeError, ParseError
 from ._native import Table
 from ._notes import Answer, notes_of
 from ._request import Request
@@ -18,10 +18,21 @@ FAN_IN = 8
 
 
 @dataclass(frozen=True)
+class Part:
+    """One file of a table."""
+
+    file: str
+    keys: list[str]
+    """The columns that its folders give it."""
+    constants: Table | None
+    """One row, with those of them that are read."""
+
+
+@dataclass(frozen=True)
 class Survey:
     """What one file has shown."""
 
-    file: str
+    part: Part
     habits: bytes
     schema: Table | None
     """An empty table of the columns that are read, or `None` if `objection` prevents reading them."""
@@ -31,38 +42,38 @@ class Survey:
 
 def query_files(paths: Iterable[Path], request: Request, step: Callable[..., Any]) -> Any:
     """Gives the last step of the query. `step(function, *arguments)` runs one, or plans to."""
-    files = [os.path.abspath(path) for path in paths]
-    if not files:
-        raise InvalidArgumentError("a query needs at least one file")
+    listed, json_keys = _native.parts([os.path.abspath(path) for path in paths], request)
+    parts = [Part(*fields) for fields in listed]
+    request = replace(request, json_keys=json_keys)
     is_aggregate = _native.is_aggregate(request)
-    alone = [step(survey, file, request) for file in files]
+    alone = [step(survey, part, request) for part in parts]
     together = step(settle_habits, alone, request)
     settled = step(settle_types, [step(survey_again, each, together) for each in alone], together)
     if not is_aggregate:
-        return step(concatenate, [step(evaluate, file, settled) for file in files])
+        return step(concatenate, [step(evaluate, part, settled) for part in parts])
 
-    def reduce(files: list[str], finish: bool) -> Any:
-        if len(files) == 1 and not finish:
-            return step(aggregate, files[0], settled)
-        size = -(-len(files) // FAN_IN)
-        parts = [reduce(files[start : start + size], False) for start in range(0, len(files), size)]
-        return step(merge, parts, settled, finish)
+    def reduce(parts: list[Part], finish: bool) -> Any:
+        if len(parts) == 1 and not finish:
+            return step(aggregate, parts[0], settled)
+        size = -(-len(parts) // FAN_IN)
+        partials = [reduce(parts[start : start + size], False) for start in range(0, len(parts), size)]
+        return step(merge, partials, settled, finish)
 
-    return reduce(files, True)
+    return reduce(parts, True)
 
 
 @contextmanager
-def naming(file: str) -> Iterator[None]:
+def naming(part: Part) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        error.path, error.args = file, (f"{file}: {error}",)
+        error.path, error.args = part.file, (f"{part.file}: {error}",)
         raise
 
 
-def survey(file: str, request: Request) -> Survey:
-    with naming(file):
-        return Survey(file, *_native.survey(file, request))
+def survey(part: Part, request: Request) -> Survey:
+    with naming(part):
+        return Survey(part, *_native.survey(part, request))
 
 
 def settle_habits(surveys: list[Survey], request: Request) -> Request:
@@ -72,14 +83,14 @@ def settle_habits(surveys: list[Survey], request: Request) -> Request:
 def survey_again(alone: Survey, request: Request) -> Survey:
     """Another file may have settled what this one left open, such as its decimal mark."""
     if request.habits is not None and _native.habits_yield(alone.habits, request.habits):
-        return survey(alone.file, request)
+        return survey(alone.part, request)
     return alone
 
 
 def schema_of(surveyed: Survey) -> Table:
     if surveyed.schema is None:
         assert surveyed.objection is not None
-        with naming(surveyed.file):
+        with naming(surveyed.part):
             raise surveyed.objection
     return surveyed.schema
 
@@ -93,14 +104,14 @@ def settle_types(surveys: list[Survey], request: Request) -> Request:
         with suppress(Error):
             common = _native.common_schema(common, schema)
     for each, schema in zip(surveys, schemas, strict=True):
-        with naming(each.file):
+        with naming(each.part):
             common = _native.common_schema(common, schema)
     for each in surveys:
         # A bad cell among numbers is one in any company, even where the query would run on text.
         if isinstance(each.objection, ParseError) and each.objection.row is not None:
-            with naming(each.file):
+            with naming(each.part):
                 raise each.objection
-    on_no_rows = replace(request, types=[], header_line=None, footer_rows=None, habits=None)
+    on_no_rows = replace(request, types=[], options={}, habits=None)
     try:
         with suppress(ArithmeticError):
             _native.evaluate(common, on_no_rows)
@@ -108,15 +119,15 @@ def settle_types(surveys: list[Survey], request: Request) -> Request:
         # One bad cell makes a column text in all files, and only its own file knows which.
         for each in surveys:
             if each.objection is not None and each.objection.column == error.column:
-                with naming(each.file):
+                with naming(each.part):
                     raise each.objection from None
         raise
     return replace(request, common=common)
 
 
-def evaluate(file: str, request: Request) -> Answer:
-    with naming(file):
-        return Answer(*_native.evaluate(file, request))
+def evaluate(part: Part, request: Request) -> Answer:
+    with naming(part):
+        return Answer(*_native.evaluate(part, request))
 
 
 def concatenate(answers: list[Answer]) -> Answer:
@@ -124,9 +135,9 @@ def concatenate(answers: list[Answer]) -> Answer:
     return Answer(_native.concatenate(first, rest), notes_of(answers))
 
 
-def aggregate(file: str, request: Request) -> Answer:
-    with naming(file):
-        return Answer(*_native.partial(file, request))
+def aggregate(part: Part, request: Request) -> Answer:
+    with naming(part):
+        return Answer(*_native.partial(part, request))
 
 
 def merge(partials: list[Answer], request: Request, finish: bool) -> Answer:

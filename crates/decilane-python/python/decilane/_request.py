@@ -1,10 +1,11 @@
 """A query in the form that the extension takes, and that can be sent to a worker."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ._arguments import texts, type_name
 from ._native import Table
+from ._options import READING, checked
 from ._types import TypeName
 
 
@@ -15,27 +16,26 @@ class Request:
     keys: list[str]
     quotient_scale: int | None
     types: list[tuple[str, TypeName]]
-    decimal_mark: str | None
-    header_line: int | None
-    footer_rows: int | None
+    options: dict[str, object]
     threads: int | None
     common: Table | None = None
     """An empty table of the columns that several files have in common."""
     habits: bytes | None = None
-    """How those files write their numbers."""
+    """How those files write their numbers and dates."""
+    json_keys: list[str] = field(default_factory=list)
+    """The keys of those that are JSON."""
 
     @classmethod
     def of(
         cls,
         exprs: Sequence[str],
+        options: Mapping[str, object],
         *,
         where: str | None = None,
         group_by: str | Iterable[str] | None = None,
         quotient_scale: int | None = None,
         types: Mapping[str, TypeName] | None = None,
-        decimal_mark: str | None = None,
-        header_line: int | None = None,
-        footer_rows: int | None = None,
+        known: list[str] = READING,
         threads: int | None = None,
     ) -> "Request":
         return cls(
@@ -44,8 +44,6 @@ class Request:
             texts(group_by, "a name in `group_by`"),
             quotient_scale,
             [(column, type_name(name)) for column, name in (types or {}).items()],
-            decimal_mark,
-            header_line,
-            footer_rows,
+            checked(options, known),
             threads,
         )

@@ -1,17 +1,29 @@
 """Functions of tables and files."""
 
-import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Unpack
 
 from . import _native
 from ._arguments import texts
 from ._errors import InvalidArgumentError
-from ._files import query_files
 from ._native import Table
-from ._notes import Answer, give
+from ._notes import give
+from ._options import READING, WRITING, ReadOptions, WriteOptions
 from ._request import Request
 from ._types import Arrow, Path, TypeName
+
+
+@dataclass(frozen=True)
+class FileList:
+    paths: list[str]
+
+
+def source_of(table_or_path: Arrow | Path | Sequence[Path]) -> Arrow | Path | FileList:
+    if isinstance(table_or_path, Sequence) and not isinstance(table_or_path, str):
+        return FileList([os.path.abspath(path) for path in table_or_path])
+    return table_or_path
 
 
 def eval(
@@ -25,6 +37,7 @@ def eval(
     header_line: int | None = None,
     footer_rows: int | None = None,
     threads: int | None = None,
+    **options: Unpack[ReadOptions],
 ) -> Table:
     """Computes SQL-like expressions, such as "sum(round(amount * rate, 2, 'half_even')) as tax".
 
@@ -32,37 +45,31 @@ def eval(
     columns that are named.
 
     Args:
-        table_or_path: An Arrow table or stream; a CSV, Parquet, Arrow or Vortex file; or a list of files that
-            make up one table.
+        table_or_path: An Arrow table or stream, or files as for `read`.
         exprs: One for each output column, which is named by `as NAME` or else by its text. "*" is every column.
         where: Keeps the rows in which this is true. The others never raise an error.
-        group_by: Gives one row for each combination of values in these columns, sorted by them.
+        group_by: Gives one row for each combination of values in these columns, aliases or expressions, sorted by them.
         quotient_scale: Gives a quotient that nothing rounds at least this many places, half to even. By default it
             has four more than its dividend, and a `Note` warns if a digit is cut off.
-        types, decimal_mark, header_line, footer_rows: As for `read`.
+        types, decimal_mark, header_line, footer_rows, options: As for `read`.
         threads: How many to use; by default one for each core. No result depends on it.
     """
     request = Request.of(
         exprs,
+        {"decimal_mark": decimal_mark, "header_line": header_line, "footer_rows": footer_rows, **options},
         where=where,
         group_by=group_by,
         quotient_scale=quotient_scale,
         types=types,
-        decimal_mark=decimal_mark,
-        header_line=header_line,
-        footer_rows=footer_rows,
         threads=threads,
     )
-    if isinstance(table_or_path, Sequence) and not isinstance(table_or_path, str):
-        answer: Answer = query_files(table_or_path, request, operator.call)
-    else:
-        answer = Answer(*_native.evaluate(table_or_path, request))
-    give(answer.notes)
-    return answer.table
+    table, notes = _native.evaluate(source_of(table_or_path), request)
+    give(notes)
+    return table
 
 
 def read(
-    path: Path,
+    path: Path | Sequence[Path],
     columns: str | Iterable[str] | None = None,
     *,
     types: Mapping[str, TypeName] | None = None,
@@ -70,11 +77,12 @@ def read(
     header_line: int | None = None,
     footer_rows: int | None = None,
     threads: int | None = None,
+    **options: Unpack[ReadOptions],
 ) -> Table:
-    """Reads a .csv, .tsv, .parquet, .arrow or .vortex file. No number passes through a float.
+    """Reads CSV, JSON lines, Parquet, Arrow or Vortex. No number passes through a float.
 
     Args:
-        path: The file, whose extension names its format.
+        path: A file, whose extension names its format; or a folder, a pattern or a list that makes up one table.
         columns: The ones to read, in this order; by default all.
         types: Reads columns as these types, such as {"price": "decimal(18,2)"}. A lost digit is an error.
         decimal_mark: "point" or "comma", in every number that is read from text. By default each column shows its own.
@@ -82,46 +90,58 @@ def read(
         footer_rows: How many rows to skip at the end of a CSV file. By default a last row that looks like totals
             is an error; 0 keeps it.
         threads: How many to use; by default one for each core.
+        options: As the command's flags of the same names:
+            format: An extension such as "csv.gz", for a file whose own does not tell.
+            date_format: "day-first", "month-first", "year-first", or such as "%d/%m/%Y".
+            null: One or more texts that stand for a missing number or date, beside `N/A` and its like.
+            ignore_units: Lets a column of numbers mix currencies or units.
+            negative: Whether "dr" or "cr" beside an amount makes it negative.
+            encoding: A standard label such as "windows-1252".
+            delimiter: What stands between the cells of CSV.
+            no_header: The first line is data, and the columns are `column1` and so on.
+            short_rows: The cells that a row lacks at its end are null.
     """
     quoted = ['"' + name.replace('"', '""') + '"' for name in texts(columns, "a name in `columns`")]
     if columns is not None and not quoted:
         raise InvalidArgumentError("`columns` is empty; leave it out to read them all")
     request = Request.of(
         ["*"] if columns is None else quoted,
+        {"decimal_mark": decimal_mark, "header_line": header_line, "footer_rows": footer_rows, **options},
         types=types,
-        decimal_mark=decimal_mark,
-        header_line=header_line,
-        footer_rows=footer_rows,
         threads=threads,
     )
-    table, notes = _native.evaluate(path, request)
+    table, notes = _native.evaluate(source_of(path), request)
     give(notes)
     return table
 
 
 def write(
-    table: Arrow | Path,
+    table: Arrow | Path | Sequence[Path],
     path: Path,
     *,
     edition: str | None = None,
     compact: bool = False,
     verbatim: bool = False,
     threads: int | None = None,
+    **options: Unpack[WriteOptions],
 ) -> None:
     """Writes a .csv, .tsv, .parquet, .arrow or .vortex file. After an error, an earlier file is as it was.
 
     Args:
-        table: An Arrow table or stream, or a file to convert.
+        table: An Arrow table or stream, or files to convert, as for `read`.
         path: The file, whose extension names its format.
         edition: For Vortex. The default is "core2026.08.3"; "preview2026.11.0" also compresses decimals beyond
             64 bits.
         compact: For Vortex: a smaller file, which is slower to read.
         verbatim: For CSV: writes text as it is, even where a spreadsheet would run it as a formula.
         threads: How many to use; by default one for each core.
+        options: Those of `read`, for files that are converted, and:
+            output_format: An extension such as "csv.gz", for a path whose own does not tell.
+            output_delimiter: What stands between the cells of CSV.
+            output_decimal_mark: "comma" writes 1,50, by default with ";" between the cells.
+            bom: Starts CSV with a byte-order mark, by which a spreadsheet knows that it is UTF-8.
     """
-    if (edition is not None or compact) and not os.fspath(path).lower().endswith(".vortex"):
-        raise InvalidArgumentError("`edition` and `compact` need a path that ends in .vortex")
-    notes = _native.write(table, Request.of(["*"], threads=threads), path, (edition, compact, verbatim))
-    # The one note is about the edition.
-    if edition is None:
-        give(notes)
+    request = Request.of(["*"], {"verbatim": verbatim, **options}, known=READING + WRITING, threads=threads)
+    on_writing, on_reading = _native.write(source_of(table), request, path, edition, compact)
+    # The one note on writing is about the edition.
+    give(on_reading + (on_writing if edition is None else []))

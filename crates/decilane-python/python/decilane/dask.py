@@ -1,16 +1,15 @@
 """Queries on many files, on a Dask cluster."""
 
-import errno
-import glob
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, Unpack
 from uuid import uuid4
 
 from ._errors import Error
 from ._files import query_files
 from ._native import Table
 from ._notes import Answer, give
+from ._options import ReadOptions
 from ._request import Request
 from ._types import Path, TypeName
 
@@ -34,6 +33,7 @@ def eval(
     footer_rows: int | None = None,
     threads: int | None = 1,
     client: Any = None,
+    **options: Unpack[ReadOptions],
 ) -> Table:
     """As `decilane.eval` on a list of files, with a task for each, and with the same result.
 
@@ -41,23 +41,23 @@ def eval(
     final result has to fit its type. A task that is lost with its worker runs again.
 
     Args:
-        paths: The files, or a pattern such as "ledger/*.parquet". Every worker must see them at those paths.
-        exprs, where, group_by, quotient_scale, types, decimal_mark, header_line, footer_rows: As for `decilane.eval`.
+        paths: The files, a folder, or a pattern such as "ledger/*.parquet".
+            Every worker must see them at those paths.
+        exprs, where, group_by, quotient_scale, types, decimal_mark, header_line, footer_rows, options:
+            As for `decilane.eval`.
         threads: For each task; `None` is one for each core of its worker.
         client: A `distributed.Client`. By default, the current one or else Dask's local scheduler.
     """
     request = Request.of(
         exprs,
+        {"decimal_mark": decimal_mark, "header_line": header_line, "footer_rows": footer_rows, **options},
         where=where,
         group_by=group_by,
         quotient_scale=quotient_scale,
         types=types,
-        decimal_mark=decimal_mark,
-        header_line=header_line,
-        footer_rows=footer_rows,
         threads=threads,
     )
-    files = _matching(os.fspath(paths)) if isinstance(paths, str | os.PathLike) else paths
+    files = [paths] if isinstance(paths, str | os.PathLike) else paths
     outcome: Answer | Error | OSError = query_files(files, request, _task).compute(scheduler=client)
     if isinstance(outcome, Error | OSError):
         raise outcome
@@ -80,10 +80,3 @@ def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
     except (Error, OSError) as error:
         return error
-
-
-def _matching(pattern: str) -> list[str]:
-    files = [pattern] if os.path.isfile(pattern) else sorted(glob.glob(pattern, recursive=True))
-    if not files:
-        raise FileNotFoundError(errno.ENOENT, "no file matches", pattern)
-    return files

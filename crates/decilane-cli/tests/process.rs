@@ -145,3 +145,56 @@ fn very_many_columns_need_little_memory() {
         $0 convert wide.parquet - --threads 2";
     assert_eq!(shell(folder.path(), line), (Some(0), text));
 }
+
+#[rstest]
+fn any_format_goes_through_the_standard_streams(
+    #[values("tsv", "csv.gz", "csv.zst", "parquet", "arrow", "vortex")] format: &str,
+) {
+    let line = format!(
+        "printf 'x\\n1.5\\n2\\n' | $0 convert - - --output-format {format} | $0 eval - 'sum(x) as x' --format {format}"
+    );
+    assert_eq!(shell(Path::new("."), &line), (Some(0), "x\n3.5\n".into()));
+}
+
+/// Each expands to 400 MB.
+#[rstest]
+#[case("csv", "x,note\n", format!("1,{}\n", "n".repeat(97)), "x\n4000000\n")]
+#[case("csv", "x\n1\n", format!("{}\n", " ".repeat(99)), "x\n1\n")]
+#[case("jsonl", "", format!("{{\"x\":1,\"note\":\"{}\"}}\n", "n".repeat(82)), "x\n4000000\n")]
+fn a_file_that_expands_a_thousandfold_needs_no_more_memory(
+    #[case] format: &str,
+    #[case] header: &str,
+    #[case] row: String,
+    #[case] total: &str,
+) {
+    let folder = tempfile::tempdir().unwrap();
+    let frame = |text: &str| zstd::encode_all(text.as_bytes(), 1).unwrap();
+    let bytes = [frame(header), frame(&row.repeat(40_000)).repeat(100)].concat();
+    assert!(bytes.len() < 400_000);
+    fs::write(folder.path().join(format!("in.{format}.zst")), bytes).unwrap();
+    let line = format!(
+        "ulimit -v 250000; ulimit -f 1000; $0 eval in.{format}.zst 'sum(x) as x' --threads 2"
+    );
+    assert_eq!(shell(folder.path(), &line), (Some(0), total.into()));
+}
+
+#[rstest]
+fn more_files_are_read_than_may_be_open(#[values("csv", "csv.gz", "parquet")] format: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let line = format!(
+        "mkdir all; printf 'x\\n0.5\\n' | $0 convert - one.{format};
+         for n in $(seq 200); do cp one.{format} all/$n.{format}; done;
+         ulimit -n 40; $0 eval all 'sum(x) as x' --threads 2"
+    );
+    assert_eq!(shell(folder.path(), &line), (Some(0), "x\n100.0\n".into()));
+}
+
+#[rstest]
+fn a_pattern_without_quotes_is_told_so(
+    #[values("eval *.csv 'sum(x)'", "inspect *.csv", "convert *.csv all.parquet")] call: &str,
+) {
+    let folder = tempfile::tempdir().unwrap();
+    let (status, message) =
+        shell(folder.path(), &format!("echo x > a.csv; echo x > b.csv; $0 {call}"));
+    assert!(status != Some(0) && message.contains("put it in quotes"), "{message}");
+}

@@ -60,7 +60,7 @@ fn files_give_what_their_rows_give_in_one() {
         let mut all = String::new();
         for file in 0..3 {
             let rows = (0..random.random_range(0..3))
-                .map(|_| format!("{};1\n", kind.choose(&mut random).unwrap()));
+                .map(|_| format!("{};{}\n", kind.choose(&mut random).unwrap(), 1 << file));
             let rows = String::from_iter(rows);
             fs::write(parts.join(format!("{file}.csv")), format!("x;n\n{rows}")).unwrap();
             all += &rows;

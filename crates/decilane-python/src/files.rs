@@ -94,6 +94,12 @@ pub(crate) fn common_schema(earlier: Table, next: Table) -> Outcome<Table> {
     Ok(Table::collect(&common, [])?)
 }
 
+/// Fails if the query does not suit the columns of a table.
+#[pyfunction]
+pub(crate) fn check_plan(table: Table, request: Request) -> Outcome<()> {
+    Ok(request.query()?.plan(&table.own_schema()?).map(drop)?)
+}
+
 /// Merges partial results into one, or into the query's result.
 #[pyfunction]
 pub(crate) fn merge(

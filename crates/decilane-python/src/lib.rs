@@ -28,12 +28,12 @@ mod native {
     use crate::compute::{aggregate, arithmetic, cast, compare, round};
     #[pymodule_export]
     use crate::files::{
-        common_habits, common_schema, concatenate, habits_yield, merge, parts, survey,
+        check_plan, common_habits, common_schema, concatenate, habits_yield, merge, parts, survey,
     };
     #[pymodule_export]
     use crate::queries::{evaluate, is_aggregate, partial, write};
     #[pymodule_export]
-    use crate::settings::option_names;
+    use crate::settings::{check_options, option_names};
     #[pymodule_export]
     use crate::table::Table;
 

@@ -27,6 +27,12 @@ pub(crate) fn option_names() -> [Vec<String>; 2] {
     [READING, WRITING].map(|list| list.iter().map(keyword_of).collect())
 }
 
+/// An error that arose while a whole request is converted would lose its class.
+#[pyfunction]
+pub(crate) fn check_options(given: &Bound<'_, PyAny>) -> PyResult<()> {
+    Options::of(given).map(drop)
+}
+
 impl Options {
     /// Takes a dict by keyword, in which `None` is the default.
     pub(crate) fn of(given: &Bound<'_, PyAny>) -> PyResult<Self> {

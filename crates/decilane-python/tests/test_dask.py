@@ -111,7 +111,7 @@ def test_files_of_different_types_and_layouts_combine(evaluate, tmp_path):
     "second, query, kind, row, mention",
     [
         ("x\n1\n0\n", "sum(1 / x)", ZeroDivisionError, 1, "division by zero"),
-        ("x\n1\nn/a\n", "sum(x)", ValueError, 1, "line 3"),
+        ("x\n1\nopen\n", "sum(x)", ValueError, 1, "line 3"),
         (f"x\n{TOP}\n", "sum(x)", OverflowError, 0, "decimal\\(76,1\\)"),
         ("y\n1\n", "sum(x)", ValueError, None, "no column `x`"),
         ("x,y\n1,2\n", "*", ValueError, None, "no column `y`"),

@@ -76,7 +76,7 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
 )
 def test_errors_name_their_cause(tmp_path, monkeypatch, call, kind, mention):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "t.csv").write_text("amount\n1.50\nn/a\n")
+    (tmp_path / "t.csv").write_text("amount\n1.50\nopen\n")
     (tmp_path / "damaged.parquet").write_text("PAR1")
     with pytest.raises(kind, match=mention):
         call()

@@ -138,12 +138,8 @@ impl Tally {
             });
             matching.max()
         }));
-        let lacks = |wanted| self.lacks.iter().any(|&(_, lack)| lack == wanted);
-        let least_weight = match weights.contains(&None) {
-            false if lacks(Lack::Date) => 1,
-            false if lacks(Lack::Label) => 2,
-            _ => 3,
-        };
+        let lacks_text = self.lacks.iter().any(|&(_, lack)| lack != Lack::Number);
+        let least_weight = if lacks_text && !weights.contains(&None) { 2 } else { 3 };
         weights.into_iter().flatten().any(|weight| weight >= least_weight)
     }
 }

@@ -111,10 +111,8 @@ def settle_types(surveys: list[Survey], request: Request) -> Request:
         if isinstance(each.objection, ParseError) and each.objection.row is not None:
             with naming(each.part):
                 raise each.objection
-    on_no_rows = replace(request, types=[], options={}, habits=None)
     try:
-        with suppress(ArithmeticError):
-            _native.evaluate(common, on_no_rows)
+        _native.check_plan(common, request)
     except InvalidTypeError as error:
         # One bad cell makes a column text in all files, and only its own file knows which.
         for each in surveys:

@@ -40,7 +40,9 @@ def checked(options: Mapping[str, object], known: list[str]) -> dict[str, object
     for name in options:
         if name not in known:
             raise InvalidTypeError(f"there is no option `{name}`; the options are {', '.join(known)}")
-    return {
+    lasting = {
         name: list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else value
         for name, value in options.items()
     }
+    _native.check_options(lasting)
+    return lasting

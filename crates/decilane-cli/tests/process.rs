@@ -168,9 +168,9 @@ fn a_file_that_expands_a_thousandfold_needs_no_more_memory(
     #[case] total: &str,
 ) {
     let folder = tempfile::tempdir().unwrap();
-    let frame = |text: &str| zstd::encode_all(text.as_bytes(), 1).unwrap();
+    let frame = |text: &str| zstd::encode_all(text.as_bytes(), 9).unwrap();
     let bytes = [frame(header), frame(&row.repeat(40_000)).repeat(100)].concat();
-    assert!(bytes.len() < 400_000);
+    assert!(bytes.len() < 400_000, "{}", bytes.len());
     fs::write(folder.path().join(format!("in.{format}.zst")), bytes).unwrap();
     let line = format!(
         "ulimit -v 250000; ulimit -f 1000; $0 eval in.{format}.zst 'sum(x) as x' --threads 2"

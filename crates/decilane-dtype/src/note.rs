@@ -14,6 +14,8 @@ pub enum NoteKind {
     GuessedNotation,
     /// The first line of a file was taken for its header, and looks like data.
     HeaderLikeData,
+    /// The last row above a footer was read as data, and looks like totals.
+    TotalsLikeData,
     /// Keys that are written differently, such as `4.1` and `4.10`, are the same number.
     MergedKeys,
     /// A time without a zone was compared with one that has a zone, and was taken to be in UTC.

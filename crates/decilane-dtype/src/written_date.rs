@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use chrono::format::{Parsed, StrftimeItems, parse_and_remainder};
-use chrono::{DateTime, Datelike, Month, Timelike, Weekday};
+use chrono::{DateTime, Datelike, Month, NaiveDate, Timelike, Weekday};
 
 use crate::temporal::days_since_1970;
 use crate::written_time::{Cursor, Digits, NANOS_PER_SECOND, WrittenTime};
@@ -86,11 +86,30 @@ enum Part {
 impl WrittenDate {
     /// Reads text without spaces around it. It is a date in at least one order.
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let mut text = Cursor(text);
-        skip_weekday(&mut text);
-        let (first, gap) = (part(&mut text)?, separator(&mut text));
-        let (second, second_gap) = (part(&mut text)?, separator(&mut text));
-        let parts = [first, second, part(&mut text)?];
+        let mut rest = Cursor(text);
+        let date = Self::take(&mut rest)?;
+        let time = if rest.0.is_empty() { None } else { Some(WrittenTime::parse(rest)?) };
+        Some(Self { time, ..date })
+    }
+
+    /// Whether some text starts with a date, or with a month's name and a number, whatever follows.
+    pub fn is_start_of(text: &[u8]) -> bool {
+        let mut rest = Cursor(text);
+        if Self::take(&mut rest).is_some() {
+            return rest.0.first().is_none_or(|next| b" ,T".contains(next));
+        }
+        let mut rest = Cursor(text);
+        skip_weekday(&mut rest);
+        let has_month = matches!(part(&mut rest), Some(Part::Month(_)));
+        separator(&mut rest);
+        has_month && rest.digits(1).is_some()
+    }
+
+    fn take(text: &mut Cursor<'_>) -> Option<Self> {
+        skip_weekday(text);
+        let (first, gap) = (part(text)?, separator(text));
+        let (second, second_gap) = (part(text)?, separator(text));
+        let parts = [first, second, part(text)?];
         let (spelling, days) = match parts {
             [Part::Number(a), Part::Number(b), Part::Number(c)] => {
                 of_numbers([a, b, c], gap.filter(|_| gap == second_gap)?)?
@@ -100,8 +119,7 @@ impl WrittenDate {
         if gap == Some(b'.') {
             text.take(".");
         }
-        let time = if text.0.is_empty() { None } else { Some(WrittenTime::parse(text)?) };
-        days.iter().any(Option::is_some).then_some(Self { spelling, days, time })
+        days.iter().any(Option::is_some).then_some(Self { spelling, days, time: None })
     }
 
     /// What it is in one order.
@@ -113,6 +131,10 @@ impl WrittenDate {
         let mut parsed = Parsed::new();
         let text = str::from_utf8(text).ok()?;
         let rest = parse_and_remainder(&mut parsed, text, StrftimeItems::new(format)).ok()?;
+        if parsed.to_naive_date().is_err() && parsed.day().is_none() {
+            // A month stands for its first day.
+            parsed.set_day(1).ok()?;
+        }
         // `%Y` would take `26` for a year of antiquity.
         let date = parsed.to_naive_date().ok().filter(|date| date.year() >= 100)?;
         let time = match (parsed.hour_mod_12(), rest) {
@@ -250,12 +272,13 @@ impl FromStr for DateStyle {
         let is_whole = !text.contains(char::is_control)
             && sample.format(text).write_to(&mut written).is_ok()
             && WrittenDate::in_format(written.as_bytes(), text)
-                .is_some_and(|date| date.days[0] == Some(sample.date_naive().to_epoch_days()));
+                .and_then(|date| NaiveDate::from_epoch_days(date.days[0]?))
+                .is_some_and(|date| date.with_day(1) == sample.date_naive().with_day(1));
         if !is_whole {
             bail!(
                 InvalidArgument,
-                "a date format is day-first, month-first, year-first, or has a day, a month and a \
-                 year as in %d/%m/%Y; {text:?} is none"
+                "a date format is day-first, month-first, year-first, or has at least a month and a \
+                 year, as in %d/%m/%Y; {text:?} is none"
             );
         }
         Ok(Self::Format(text.into()))

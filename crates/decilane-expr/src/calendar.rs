@@ -11,6 +11,8 @@ use crate::execute::to_bitmap;
 use crate::parse::SQL_HINT;
 use crate::zone::Zone;
 
+pub(crate) const DIGITS_HINT: &str = "for dates that a file writes as 20260131, give `--date-format %Y%m%d` (`date_format` in a program)";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum DateFunction {
     Year,
@@ -95,10 +97,7 @@ impl Calendar {
             DType::Timestamp(unit, zone, _) => {
                 Some(Clock { unit: *unit, zone: Zone::named(zone.as_deref())? })
             }
-            _ => bail!(
-                InvalidType,
-                "{input} is not a date; for text in an unusual spelling, such as 20260131, give `--date-format` (`date_format` in a program)"
-            ),
+            _ => bail!(InvalidType, "{input} is not a date; {DIGITS_HINT}"),
         };
         Ok(Self { function, clock })
     }

@@ -203,10 +203,9 @@ pub impl Query {
     /// Each use of one of these columns that tells text from numbers or dates, once.
     fn column_uses(&self, columns: &[&str]) -> Result<Vec<(String, Use)>> {
         let query = self.resolved(columns)?;
-        let keys = query.key_columns().map(|key| (key, Use::Key));
+        let keys = query.key_columns().map(|key| (key.to_owned(), Use::Key));
         let mut seen = HashSet::new();
         let uses = query.nodes().flat_map(Expr::column_uses).chain(keys);
-        let uses = uses.filter(|&each| seen.insert(each));
-        Ok(uses.map(|(column, used)| (column.to_owned(), used)).collect())
+        Ok(uses.filter(|each| seen.insert(each.clone())).collect())
     }
 }

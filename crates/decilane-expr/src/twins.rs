@@ -117,6 +117,17 @@ impl<'a> Twins<'a> {
 
     fn read_values(&self, expr: &mut Expr) -> Result<()> {
         expr.operands.iter_mut().try_for_each(|operand| self.read_values(operand))?;
+        if let Some(mut test) = expr.as_membership() {
+            self.read_own_values(&mut test)?;
+            for (position, tested) in expr.tested_positions().into_iter().zip(test.operands) {
+                expr.operands[position] = tested;
+            }
+        }
+        self.read_own_values(expr)
+    }
+
+    #[inline(never)]
+    fn read_own_values(&self, expr: &mut Expr) -> Result<()> {
         let Some(used) = expr.use_of_values() else {
             return Ok(());
         };
@@ -168,7 +179,8 @@ impl<'a> Twins<'a> {
             is_ranking || self.type_of(value).is_some_and(DType::is_temporal)
         });
         let takes_dates = match used {
-            Use::Dated | Use::Subtracted | Use::OrderedByString | Use::MatchedWithDate => true,
+            Use::Dated | Use::Subtracted => true,
+            Use::OrderedByDate | Use::OrderedByString | Use::MatchedWithDate => true,
             Use::Ranked | Use::CastToDate => style.is_some(),
             Use::Compared => style.is_some() || has_dates,
             Use::Matched => has_dates || twins.iter().any(|named| named.twin != twins[0].twin),

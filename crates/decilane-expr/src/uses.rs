@@ -28,7 +28,9 @@ pub enum Use {
     Dated,
     /// It is cast to a date or a timestamp.
     CastToDate,
-    /// It is ordered against a string.
+    /// It is ordered against strings such as `2026-01-31`.
+    OrderedByDate,
+    /// It is ordered against any other string.
     OrderedByString,
     /// It is tested for equality with strings such as `2026-01-31`.
     MatchedWithDate,
@@ -172,21 +174,37 @@ impl Expr {
         let mut strings = self.operands.iter().filter_map(Self::as_string).peekable();
         // A cast to text asks for text.
         strings.peek()?;
-        match is_equality {
-            true if strings.all(|string| parse_iso_moment(string).is_some()) => {
-                Some(Use::MatchedWithDate)
-            }
-            true => Some(Use::MatchedWithString),
-            false => is_order.then_some(Use::OrderedByString),
+        let are_dates = strings.all(|string| parse_iso_moment(string).is_some());
+        match (is_equality, are_dates) {
+            (true, true) => Some(Use::MatchedWithDate),
+            (true, false) => Some(Use::MatchedWithString),
+            (false, true) => is_order.then_some(Use::OrderedByDate),
+            (false, false) => is_order.then_some(Use::OrderedByString),
         }
     }
 
+    /// For `case x when a … when b …`, the positions of `x`, `a` and `b`.
+    pub(crate) fn tested_positions(&self) -> Vec<usize> {
+        let tests = (1..self.operands.len().saturating_sub(1)).step_by(2);
+        match self.form {
+            Form::Case { has_subject: true } => std::iter::once(0).chain(tests).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// For such a `case`, the `x in (a, b)` that uses them alike.
+    pub(crate) fn as_membership(&self) -> Option<Self> {
+        let tested = self.tested_positions().into_iter().map(|at| self.operands[at].clone());
+        Some(Self::new(Form::In, Vec::from_iter(tested))).filter(|test| !test.operands.is_empty())
+    }
+
     /// The columns that this very node uses, and how.
-    pub(crate) fn column_uses(&self) -> Vec<(&str, Use)> {
-        let Some(used) = self.use_of_values() else {
-            return Vec::new();
-        };
-        let columns = self.values().into_iter().filter_map(Self::as_column);
-        columns.map(|column| (column, used)).collect()
+    pub(crate) fn column_uses(&self) -> Vec<(String, Use)> {
+        let mut uses = self.as_membership().map(|test| test.column_uses()).unwrap_or_default();
+        if let Some(used) = self.use_of_values() {
+            let columns = self.values().into_iter().filter_map(Self::as_column);
+            uses.extend(columns.map(|column| (column.to_owned(), used)));
+        }
+        uses
     }
 }

@@ -181,8 +181,7 @@ impl Part {
     ) -> Result<Examined> {
         let columns = self.wanted(request).map_err(|error| {
             let is_missing = error.message().starts_with("there is no column");
-            let hint = self.source.why_a_column_is_missing().filter(|_| is_missing);
-            hint.into_iter().fold(error, Error::with_hint)
+            if is_missing { self.source.explain_missing_column(error) } else { error }
         })?;
         let findings = self.source.examine(&columns, &request.options, progress)?;
         Ok(Examined { columns, findings })

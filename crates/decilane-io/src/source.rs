@@ -130,9 +130,9 @@ pub(crate) trait Source: Send {
         false
     }
 
-    /// What may be amiss if a column is not found.
-    fn why_a_column_is_missing(&self) -> Option<&'static str> {
-        None
+    /// Adds what may be amiss to the error for a column that is not found.
+    fn explain_missing_column(&self, error: Error) -> Error {
+        error
     }
 
     /// The name of a column's type, if its values cannot be read.

@@ -40,7 +40,7 @@ fn files_give_what_their_rows_give_in_one() {
         &["1.250", "0,85", "7", "--"],
         &["5 CHF", "0.25 CHF", "3", "n/a", "2 EUR"],
         &["7.00 DR", "20.00 CR", "1.5", "0"],
-        &["01/02/2026", "03/01/2026", "13/01/2026", "N/A", "", "01/13/2026"],
+        &["01/02/2026", "03/01/2026", "13/01/2026", "N/A", "", "01/13/2026", "20260105"],
         &["2026-01-31", "2025-12-01", "NULL", "2026-02-01 10:00:00"],
         &["5%", "0", "12.5%", "-", "3"],
     ];
@@ -60,7 +60,7 @@ fn files_give_what_their_rows_give_in_one() {
         let mut all = String::new();
         for file in 0..3 {
             let rows = (0..random.random_range(0..3))
-                .map(|_| format!("{};{}\n", kind.choose(&mut random).unwrap(), 1 << file));
+                .map(|_| format!("{};1\n", kind.choose(&mut random).unwrap()));
             let rows = String::from_iter(rows);
             fs::write(parts.join(format!("{file}.csv")), format!("x;n\n{rows}")).unwrap();
             all += &rows;

@@ -1,11 +1,13 @@
 //! The types in which operands meet.
 
+use decilane_dtype::internal::parse_iso_moment;
 use decilane_dtype::{
     DType, DecimalDType, Error, MAX_PRECISION, Nullability, Result, Scalar, TimeUnit, error,
     least_supertype,
 };
 
 use super::{BOOL, Binder, Guard};
+use crate::calendar::DIGITS_HINT;
 use crate::parse::SQL_HINT;
 use crate::program::{Node, NodeId, Op};
 
@@ -122,6 +124,10 @@ impl Binder<'_> {
                     "{common} and {} do not go together; cast one of them",
                     self.dtype(id)
                 );
+                let is_date = |&id: &NodeId| {
+                    matches!(&self.program[id].op, Op::Literal(value) if parse_iso_moment(&value.to_string()).is_some())
+                };
+                let error = if nodes.iter().any(is_date) { error.with_hint(DIGITS_HINT) } else { error };
                 // Text beside numbers is most often a column of numbers with one bad cell.
                 let text = nodes.iter().find(|&&id| matches!(self.dtype(id), DType::Utf8(_)));
                 self.blame(*text.unwrap_or(&id), error)

@@ -102,7 +102,7 @@ impl Layout {
 }
 
 /// The first records, and the error that ended them early.
-fn sample(mut records: Records) -> (Vec<Record>, Option<Error>) {
+pub(super) fn sample(mut records: Records) -> (Vec<Record>, Option<Error>) {
     let mut sample = Vec::new();
     while sample.len() < SAMPLE_LEN {
         match records.advance() {

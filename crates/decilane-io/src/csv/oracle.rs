@@ -42,7 +42,9 @@ pub fn check_csv_reader(bytes: &[u8], delimiter: u8, stretch_bytes: u64, most_ro
         width: header.len(),
         has_short_rows: stretch_bytes.is_multiple_of(5),
         first: Position { byte: header.bytes_read, line: header.line, row: 0 },
-        end: most_rows.map_or(End::OfFileWithoutTotals, End::After),
+        end: most_rows.map_or(End::OfFile, End::After),
+        refuses_totals: most_rows.is_none(),
+        conventions: Arc::default(),
         stretch_bytes,
     };
     let expected = one_by_one(&table).map_err(|error| error.to_string());
@@ -96,11 +98,14 @@ fn one_by_one(table: &Table) -> Result<Vec<Row>> {
         cells.resize(table.width, Vec::new());
         rows.push(Row { line: records.first_line, cells });
     }
-    if let ([first, .., last], End::OfFileWithoutTotals) = (&rows[..], table.end) {
+    if let [first, .., last] = &rows[..]
+        && table.refuses_totals
+    {
         let [first_cells, last_cells] = [first, last]
             .map(|row| Vec::from_iter(row.cells.iter().map(|cell| cell.trim_ascii().to_vec())));
         let above = Table {
             end: End::After(rows.len() as u64 - 1),
+            refuses_totals: false,
             stretch_bytes: 1 << 20,
             ..table.clone()
         };

@@ -16,6 +16,7 @@ use super::cells::{Cells, Covered};
 use super::records::{Records, place_of};
 use super::rows::{End, check_width};
 use super::totals::{Row, has_total_label, is_total_of_above, may_be_totals};
+use crate::inference::Conventions;
 use crate::progress::Extent;
 use crate::text::{Text, Window, cannot_read};
 
@@ -33,6 +34,10 @@ pub(super) struct Table {
     pub(super) has_short_rows: bool,
     pub(super) first: Position,
     pub(super) end: End,
+    /// Whether a last row that looks like totals is an error.
+    pub(super) refuses_totals: bool,
+    /// For the markers of nulls above such a row.
+    pub(super) conventions: Arc<Conventions>,
     pub(super) stretch_bytes: u64,
 }
 
@@ -91,6 +96,8 @@ pub(super) struct Pass<T> {
     next: Position,
     /// Those of all rows so far, with the lines counted from the start of the file.
     edges: Option<Edges>,
+    /// Whether it has failed for that reason.
+    pub(super) has_met_totals: bool,
 }
 
 impl<T: Send + 'static> Pass<T> {
@@ -102,6 +109,7 @@ impl<T: Send + 'static> Pass<T> {
             next_cut: table.first.byte,
             next: table.first,
             edges: None,
+            has_met_totals: false,
             shared: Arc::new(Shared { table, window, spare_cells: Mutex::default() }),
         })
     }
@@ -142,7 +150,7 @@ impl<T: Send + 'static> Pass<T> {
     fn rows_left(&self) -> u64 {
         match self.shared.table.end {
             End::After(rows) => rows - self.next.row,
-            End::OfFile | End::OfFileWithoutTotals => u64::MAX,
+            End::OfFile => u64::MAX,
         }
     }
 
@@ -186,8 +194,10 @@ impl<T: Send + 'static> Pass<T> {
             return Ok(());
         };
         let table = &self.shared.table;
-        let above = Table { end: End::After(self.next.row - 1), ..table.clone() };
+        let above =
+            Table { end: End::After(self.next.row - 1), refuses_totals: false, ..table.clone() };
         if has_total_label(&edges.last) || is_total_of_above(&edges.last, &edges.first, above)? {
+            self.has_met_totals = true;
             return Err(may_be_totals(&place_of(edges.lines_above_last + 1, &table.text.name)));
         }
         Ok(())
@@ -290,8 +300,7 @@ impl Shared {
         cells: &mut Cells,
         work: &Work<T>,
     ) -> Done<T> {
-        let last =
-            cells.len().checked_sub(1).filter(|_| self.table.end == End::OfFileWithoutTotals);
+        let last = cells.len().checked_sub(1).filter(|_| self.table.refuses_totals);
         let edges = last.map(|last| Edges {
             first: cells.row(0, self.table.width),
             last: cells.row(last, self.table.width),

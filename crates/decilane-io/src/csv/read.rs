@@ -11,10 +11,10 @@ use decilane_lanes::RowMask;
 use decilane_lanes::internal::{SpanColumn, join_spans};
 
 use super::examine::{Examined, Until, examine, spellings_of};
-use super::layout::{Layout, records_of};
+use super::layout::{Layout, records_of, sample};
 use super::pass::{Pass, Position, Table, Work};
 use super::rows::End;
-use crate::inference::{Evidence, Finding, Findings, Verdict};
+use crate::inference::{Conventions, Evidence, Finding, Findings, Verdict};
 use crate::options::CsvOptions;
 use crate::progress::Progress;
 use crate::source::{RowFilter, Source, TextForm, Wanted};
@@ -32,14 +32,24 @@ pub(crate) struct CsvSource {
     usual_delimiter: u8,
     options: CsvOptions,
     layout: Layout,
-    /// It is known once the file has been examined.
+    /// These are known once the file has been examined.
     end: End,
+    refuses_totals: bool,
+    conventions: Arc<Conventions>,
 }
 
 impl CsvSource {
     pub(crate) fn open(text: Text, usual_delimiter: u8, options: CsvOptions) -> Result<Self> {
         let layout = Layout::detect(&text, usual_delimiter, &options)?;
-        Ok(Self { text, usual_delimiter, options, layout, end: End::OfFileWithoutTotals })
+        Ok(Self {
+            text,
+            usual_delimiter,
+            options,
+            layout,
+            end: End::OfFile,
+            refuses_totals: false,
+            conventions: Arc::default(),
+        })
     }
 
     fn table(&self) -> Result<Table> {
@@ -57,6 +67,8 @@ impl CsvSource {
             has_short_rows: self.options.has_short_rows,
             first: Position { byte: above.bytes_read, line: above.line, row: 0 },
             end: self.end,
+            refuses_totals: self.refuses_totals,
+            conventions: self.conventions.clone(),
             stretch_bytes: stretch_bytes as u64,
         })
     }
@@ -107,6 +119,33 @@ impl CsvSource {
         Ok(Finding { evidence, verdict, spellings: spellings.transpose()? })
     }
 
+    /// The user has said where the rows end, so totals above that are no error.
+    fn note_on_footer(&self, progress: &Progress) -> Result<Option<Note>> {
+        let (End::After(_), Some(skipped)) = (self.end, self.options.footer_rows) else {
+            return Ok(None);
+        };
+        let mut pass = Pass::new(Table { refuses_totals: true, ..self.table()? })?;
+        let nothing: Work<()> = Arc::new(|_| ());
+        while let Ok(Some(_)) = pass.next(&nothing) {
+            progress.report(&pass.extent(), pass.rows())?;
+        }
+        let message = format!(
+            "the last row of {} above its footer looks like totals, which a sum would count twice; \
+             skip it too with `--footer-rows {}` (`footer_rows` in a program)",
+            self.text.name,
+            skipped + 1
+        );
+        Ok(pass.has_met_totals.then(|| Note::on(NoteKind::TotalsLikeData, &message)))
+    }
+
+    /// The first line with a cell that an error about a missing column names.
+    fn line_with_column(&self, missing: &Error) -> Option<u64> {
+        let name = missing.message().split('`').nth(1)?.to_lowercase();
+        let (records, _) = sample(records_of(&self.text, self.layout.delimiter).ok()?);
+        let is_name = |cell: &Vec<u8>| String::from_utf8_lossy(cell).to_lowercase() == name;
+        Some(records.iter().find(|record| record.cells.iter().any(is_name))?.line)
+    }
+
     fn note_on_header(&self) -> Option<Note> {
         let message = format!(
             "the first line was taken for the names of the columns, but `{:.100}` in it looks like \
@@ -141,18 +180,28 @@ impl Source for CsvSource {
         true
     }
 
-    fn why_a_column_is_missing(&self) -> Option<&'static str> {
-        if !self.layout.garbled.is_empty() {
-            Some(ENCODING_HINT)
-        } else if self.layout.value_in_header.is_some() {
-            Some(
-                "if the file has no header, pass `--no-header` (`no_header` in a program), and its columns are `column1` and so on",
+    fn explain_missing_column(&self, error: Error) -> Error {
+        let Layout { names, garbled, value_in_header, .. } = &self.layout;
+        if let Some(line) = self.line_with_column(&error).filter(|_| !self.options.has_no_header) {
+            error.with_hint(format_args!(
+                "line {line} has that name, so if it is the header, pass `--header-line {line}` (`header_line` in a program)"
+            ))
+        } else if !garbled.is_empty() {
+            error.with_hint(ENCODING_HINT)
+        } else if names[0].starts_with('{') {
+            error.with_hint("for JSON lines, pass `--format jsonl` (`format` in a program)")
+        } else if value_in_header.is_some() {
+            error.with_hint(
+                "if the file has no header, pass `--no-header` (`no_header` in a program), and its \
+                 columns are `column1` and so on",
             )
-        } else {
-            (self.layout.names.len() == 1).then_some(
+        } else if names.len() == 1 {
+            error.with_hint(
                 "if that one column is a title, give the line of the header with `--header-line`, and \
                  if it is several, give `--delimiter` (`header_line` and `delimiter` in a program)",
             )
+        } else {
+            error
         }
     }
 
@@ -173,10 +222,11 @@ impl Source for CsvSource {
         }
         let mut progress = progress.take_half();
         self.end = match self.options.footer_rows {
-            None => End::OfFileWithoutTotals,
-            Some(0) => End::OfFile,
+            None | Some(0) => End::OfFile,
             Some(count) => End::After(self.count_rows_above(count, &progress.take_half())?),
         };
+        self.refuses_totals = self.options.footer_rows.is_none();
+        self.conventions = options.conventions.clone();
         let is_examined = |column: &Wanted| column.is_examined(&options.conventions);
         let start = |column: &Wanted| Examined {
             position: column.position,
@@ -193,9 +243,7 @@ impl Source for CsvSource {
                 &progress,
             )?;
             // That pass has looked at the last row.
-            if self.end == End::OfFileWithoutTotals {
-                self.end = End::OfFile;
-            }
+            self.refuses_totals = false;
         }
 
         let progress = progress.at_end();
@@ -212,7 +260,11 @@ impl Source for CsvSource {
             columns: findings.collect::<Result<_>>()?,
             delimiter: Some(self.layout.delimiter),
             has_decimal_commas,
-            notes: Vec::from_iter(self.note_on_header()),
+            notes: self
+                .note_on_header()
+                .into_iter()
+                .chain(self.note_on_footer(&progress)?)
+                .collect(),
         })
     }
 

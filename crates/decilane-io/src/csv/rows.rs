@@ -8,8 +8,6 @@ use super::records::Records;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum End {
     OfFile,
-    /// A last row that looks like totals is an error.
-    OfFileWithoutTotals,
     /// After this many.
     After(u64),
 }
@@ -24,7 +22,8 @@ pub(super) fn check_width(records: &Records, width: usize, may_be_short: bool) -
     }
     let hint = if len > width {
         "put a cell that holds the delimiter in double quotes or, if the header is further \
-         down, give its line with `--header-line` (`header_line` in a program)"
+         down, give its line with `--header-line` (`header_line` in a program); with no header, \
+         `--short-rows` lets the rows differ"
     } else {
         "if it is below the table, skip it with `--footer-rows`, or else take its missing cells for \
          nulls with `--short-rows` (`footer_rows` and `short_rows` in a program)"

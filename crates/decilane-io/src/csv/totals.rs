@@ -41,19 +41,21 @@ enum Lack {
 }
 
 impl Lack {
-    fn between(first: &[u8], last: &[u8]) -> Option<Self> {
+    fn between(first: &[u8], last: &[u8], conventions: &Conventions) -> Option<Self> {
         let lack = match first {
-            _ if Self::Date.is_filled_by(first) => Self::Date,
+            _ if WrittenDate::is_start_of(first) => Self::Date,
             _ if has_value(first) => Self::Number,
             _ => Self::Label,
         };
-        (lack.is_filled_by(first) && !lack.is_filled_by(last)).then_some(lack)
+        (lack.is_filled_by(first, conventions) && !lack.is_filled_by(last, conventions))
+            .then_some(lack)
     }
 
-    fn is_filled_by(self, cell: &[u8]) -> bool {
+    fn is_filled_by(self, cell: &[u8], conventions: &Conventions) -> bool {
         match self {
-            Self::Date => WrittenDate::parse(cell).is_some(),
-            Self::Label | Self::Number => !cell.is_empty(),
+            Self::Date => WrittenDate::is_start_of(cell),
+            Self::Label => !conventions.is_null(cell),
+            Self::Number => has_value(cell),
         }
     }
 }
@@ -102,12 +104,11 @@ struct Tally {
 }
 
 impl Tally {
-    fn of_stretch(mut self, cells: &mut Cells) -> Self {
+    fn of_stretch(mut self, cells: &mut Cells, conventions: &Conventions) -> Self {
         self.lacks.retain(|&(position, lack)| {
             let column = cells.column(position, false);
-            column.spans.iter().all(|span| lack.is_filled_by(span.of(column.text)))
+            column.spans.iter().all(|span| lack.is_filled_by(span.of(column.text), conventions))
         });
-        let conventions = Conventions::default();
         for (position, sums) in self.sums.iter_mut().filter(|_| !self.lacks.is_empty()) {
             let column = cells.column(*position, false);
             let values = column.spans.iter().map(|span| span.of(column.text));
@@ -139,7 +140,8 @@ impl Tally {
             matching.max()
         }));
         let lacks_text = self.lacks.iter().any(|&(_, lack)| lack != Lack::Number);
-        let least_weight = if lacks_text && !weights.contains(&None) { 2 } else { 3 };
+        let has_date = last.iter().any(|cell| WrittenDate::is_start_of(cell));
+        let least_weight = if lacks_text && !has_date && !weights.contains(&None) { 2 } else { 3 };
         weights.into_iter().flatten().any(|weight| weight >= least_weight)
     }
 }
@@ -147,8 +149,10 @@ impl Tally {
 /// Whether the last row adds up those `above`, and lacks a date or a label that they all have. That
 /// takes a pass, which ends at the first row that lacks it too.
 pub(super) fn is_total_of_above(last: &[Vec<u8>], first: &[Vec<u8>], above: Table) -> Result<bool> {
-    let lack_at =
-        |position: usize| Some((position, Lack::between(&first[position], &last[position])?));
+    let conventions = above.conventions.clone();
+    let lack_at = |position: usize| {
+        Some((position, Lack::between(&first[position], &last[position], &conventions)?))
+    };
     let lacks = Vec::from_iter((0..last.len()).filter_map(lack_at));
     let is_amount = |&position: &usize| {
         has_value(&last[position]) && lacks.binary_search_by_key(&position, |lack| lack.0).is_err()
@@ -160,7 +164,7 @@ pub(super) fn is_total_of_above(last: &[Vec<u8>], first: &[Vec<u8>], above: Tabl
     }
     let mut tally = Tally { lacks, sums };
     let start = tally.clone();
-    let work: Work<Tally> = Arc::new(move |cells| start.clone().of_stretch(cells));
+    let work: Work<Tally> = Arc::new(move |cells| start.clone().of_stretch(cells, &conventions));
     let mut pass = Pass::new(above)?;
     while let Some(stretch) = pass.next(&work)? {
         tally.add(stretch.outcome);

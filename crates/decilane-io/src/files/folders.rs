@@ -74,8 +74,10 @@ impl Source for Folders {
         self.keys.clone()
     }
 
-    fn text_form(&self, _position: usize) -> Option<TextForm> {
-        Some(TextForm::Cells)
+    /// `version=4.10` stays as it is written.
+    fn text_form(&self, position: usize) -> Option<TextForm> {
+        let has_points = self.columns[position].iter().flatten().any(|value| value.contains('.'));
+        Some(if has_points { TextForm::Stored } else { TextForm::Cells })
     }
 
     fn examine(

@@ -59,7 +59,13 @@ impl Member {
     }
 
     fn blame(&self, error: Error) -> Error {
-        error.in_file(&self.path.display().to_string())
+        let error = error.in_file(&self.path.display().to_string());
+        match error.message().contains("--footer-rows") {
+            true => error.with_hint(
+                "that holds for every file, so read those with a footer apart from the others",
+            ),
+            false => error,
+        }
     }
 }
 

@@ -159,11 +159,10 @@ fn objections_of(files: &[SettledFile], schema: &Schema) -> Objections {
 fn notes_of(files: &[SettledFile]) -> Vec<Note> {
     let mut notes = Vec::<Note>::new();
     for note in files.iter().flat_map(|file| &file.settled.notes) {
-        // One header stands for all.
-        let repeats = |earlier: &Note| {
-            earlier == note
-                || [earlier, note].iter().all(|each| each.kind() == NoteKind::HeaderLikeData)
-        };
+        // One file's header or footer stands for all.
+        let is_on_file = matches!(note.kind(), NoteKind::HeaderLikeData | NoteKind::TotalsLikeData);
+        let repeats =
+            |earlier: &Note| earlier == note || (is_on_file && earlier.kind() == note.kind());
         if !notes.iter().any(repeats) {
             notes.push(note.clone());
         }

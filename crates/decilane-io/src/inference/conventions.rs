@@ -28,6 +28,11 @@ impl Conventions {
         cell.is_empty() || is_usual_null(cell) || self.is_own_null(cell)
     }
 
+    /// MySQL writes a missing date with zeros.
+    pub(super) fn is_null_date(&self, cell: &[u8]) -> bool {
+        self.is_null(cell) || cell.starts_with(b"0000-00-00")
+    }
+
     pub(super) fn negative_side(&self) -> LedgerSide {
         self.negative.unwrap_or(LedgerSide::Debit)
     }

@@ -16,7 +16,7 @@ pub(super) struct DateHabits {
     /// The cells that have a value, up to the size of the sample.
     #[prost(uint32, tag = "1")]
     pub(super) sampled: u32,
-    /// How many of them are dates.
+    /// How many of them are dates, or start as one.
     #[prost(uint32, tag = "2")]
     pub(super) dates: u32,
     /// That of the first date, by [`code_of`].
@@ -40,6 +40,9 @@ pub(super) struct DateHabits {
     /// That of the first cell with a time.
     #[prost(message, optional, tag = "10")]
     pub(super) time_form: Option<TimeForm>,
+    /// How many of the sample are no dates, but start with a year as `2026-01` does.
+    #[prost(uint32, tag = "11")]
+    pub(super) unknown_by_year: u32,
 }
 
 /// Times in ISO 8601 sort as text if they agree in this.
@@ -73,6 +76,7 @@ impl DateHabits {
         if self.sampled < SAMPLE_LEN {
             self.sampled += later.sampled;
             self.dates += later.dates;
+            self.unknown_by_year += later.unknown_by_year;
         }
         self.spelling = self.spelling.or(later.spelling);
         // A file that agrees with no order of those before it is the one at fault.
@@ -93,9 +97,9 @@ impl DateHabits {
 
     /// Whether they say the same of any file, however much of each was sampled.
     pub(super) fn agree_with(&self, other: &Self) -> bool {
-        let gist = |habits: &Self| match habits.are_mostly_dates() {
-            true => Some(Self { sampled: 0, dates: 0, ..habits.clone() }),
-            false => None,
+        let gist = |habits: &Self| {
+            let facts = Self { sampled: 0, dates: 0, unknown_by_year: 0, ..habits.clone() };
+            (habits.dates > 0).then(|| (habits.are_mostly_dates(), facts))
         };
         gist(self) == gist(other)
     }
@@ -105,7 +109,13 @@ impl DateHabits {
     }
 
     pub(super) fn are_meant(&self, uses: Uses) -> bool {
-        self.are_mostly_dates() || uses.include(&[Use::Dated])
+        let sort_by_year = 2 * self.unknown_by_year > self.sampled;
+        // A query that names some cells may leave the dates alone among the rest.
+        let has_some_dates = self.dates > 0 && self.is_unsorted;
+        self.are_mostly_dates()
+            || uses.include(&[Use::Dated])
+            || (uses.include(&[Use::OrderedByDate]) && !sort_by_year)
+            || (uses.include(&[Use::MatchedWithString]) && uses.order_values() && has_some_dates)
     }
 
     pub(super) fn follow_given_format(&self) -> bool {

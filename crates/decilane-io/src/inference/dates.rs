@@ -37,7 +37,7 @@ impl DateEvidence {
     pub(super) fn observe(&mut self, cell: &[u8], conventions: &Conventions, place: Place<'_>) {
         if self.is_settled() {
             return;
-        } else if conventions.is_null(cell) {
+        } else if conventions.is_null_date(cell) {
             self.habits.has_markers = true;
             return;
         }
@@ -47,7 +47,13 @@ impl DateEvidence {
         };
         if self.habits.sampled < SAMPLE_LEN {
             self.habits.sampled += 1;
-            self.habits.dates += u32::from(date.is_some());
+            // Text that starts with its year sorts by it, even if the rest is unknown.
+            let starts_with_year = matches!(cell, [b'1' | b'2', _, _, _, b'-', ..]);
+            let is_unknown_spelling =
+                date.is_none() && !starts_with_year && WrittenDate::is_start_of(cell);
+            self.habits.dates += u32::from(date.is_some() || is_unknown_spelling);
+            self.habits.unknown_by_year += u32::from(date.is_none() && starts_with_year);
+            self.habits.is_unsorted |= is_unknown_spelling;
         }
         match date {
             Some(date) => self.observe_date(cell, &date, conventions.date_style.is_some(), place),
@@ -177,8 +183,9 @@ impl DateEvidence {
         let sorts_rightly = !table.is_unsorted && !table.has_markers;
         if let Some(fault) = self.fault(table) {
             // A query that names the odd cells may have left them out.
-            let is_handled = !table.is_unsorted && uses.include(&[Use::MatchedWithString]);
-            let ordering = [Use::Ranked, Use::Compared, Use::OrderedByString];
+            let is_handled =
+                !table.is_unsorted && table.dates > 0 && uses.include(&[Use::MatchedWithString]);
+            let ordering = [Use::Ranked, Use::Compared, Use::OrderedByDate, Use::OrderedByString];
             let objection = Objection::new(fault, true)
                 .misleading(!is_handled, &ordering)
                 .misleading(!table.is_iso(), &[Use::CastToDate, Use::MatchedWithDate]);
@@ -187,7 +194,8 @@ impl DateEvidence {
         let is_in_utc = table.time_form.is_some_and(|form| form.offset.unwrap_or(0) == 0);
         let needs_twin = !sorts_rightly
             || uses.include(&[Use::Dated, Use::Subtracted, Use::Compared, Use::Matched])
-            || (is_in_utc && uses.include(&[Use::OrderedByString, Use::MatchedWithDate]));
+            || (is_in_utc
+                && uses.include(&[Use::OrderedByDate, Use::OrderedByString, Use::MatchedWithDate]));
         if !needs_twin {
             return Verdict::text(None);
         }
@@ -211,7 +219,9 @@ pub(super) fn not_a_date(cell: &[u8], given: Option<&DateStyle>) -> Error {
         None => error!(Parse, "{:?} is not a date such as 2026-01-31 or 31/01/2026", shown(cell)),
     };
     match cell.iter().any(u8::is_ascii_digit) {
-        true => error.with_hint(format_args!("give another spelling with {FORMAT_FLAG}")),
+        true => {
+            error.with_hint(format_args!("give its spelling with {FORMAT_FLAG} or, {NULL_HINT}"))
+        }
         false => error.with_hint(NULL_HINT),
     }
 }

@@ -183,6 +183,8 @@ impl Evidence {
             DType::Utf8(_) => table.are_meant(column.uses),
             DType::Null => verdict.twin.is_some() && table.are_meant(column.uses),
             DType::Date(_) => dates.differ_from(table),
+            // Another file makes it text.
+            _ if habits.is_text && table.are_meant(column.uses) => true,
             // Such as 20260131.
             _ => table.follow_given_format() && !column.uses.include(&[Use::Computed]),
         });

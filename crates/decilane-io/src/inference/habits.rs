@@ -61,6 +61,9 @@ pub(super) struct ColumnHabits {
     /// For a key with fractions.
     #[prost(message, optional, tag = "14")]
     pub(super) spellings: Option<Spellings>,
+    /// Whether a number is written as no name or code is.
+    #[prost(bool, tag = "15")]
+    pub(super) rules_out_codes: bool,
 }
 
 impl ColumnHabits {
@@ -91,6 +94,7 @@ impl ColumnHabits {
             self.sampled += later.sampled;
             self.numbers += later.numbers;
         }
+        self.rules_out_codes |= later.rules_out_codes;
         self.has_bare |= later.has_bare;
         self.has_cells_at_odds_with_bare |= later.has_cells_at_odds_with_bare;
         self.has_sides |= later.has_sides;
@@ -127,8 +131,10 @@ impl Habits {
             let dates = own.dates.as_ref().zip(all.dates.as_ref());
             (own.has_doubts && (learns_of_commas || own.clues() != all.clues()))
                 || (has_no_number && own.is_mostly_numbers() != all.is_mostly_numbers())
+                || (own.is_text && own.rules_out_codes != all.rules_out_codes)
                 || (own.has_cells_at_odds_with_bare && own.has_bare != all.has_bare)
                 || dates.is_some_and(|(own, all)| !own.agree_with(all))
+                || (dates.is_some() && own.is_text != all.is_text)
         });
         learns_more || self.differ_in_currency(table)
     }

@@ -149,6 +149,7 @@ impl NumberEvidence {
             currency: likeliest.reading.currency.clone(),
             sampled: self.sampled,
             numbers: likeliest.numbers,
+            rules_out_codes: likeliest.reading.rules_out_codes,
             has_bare: likeliest.reading.has_bare,
             has_cells_at_odds_with_bare: likeliest.reading.first_at_odds_with_bare.is_some(),
             has_sides: likeliest.reading.has_sides,
@@ -167,6 +168,7 @@ impl NumberEvidence {
         let doubt = self.doubt(habits, has_decimal_commas);
         let (leniency, sampled, has_markers) = (self.leniency, self.sampled, self.has_markers);
         let Candidate { mut reading, numbers } = self.into_chosen(habits);
+        reading.rules_out_codes |= reading.needs_leniency && habits.rules_out_codes;
         let at_odds = reading.first_at_odds_with_bare.take().filter(|_| habits.has_bare);
         let bad_cell = reading.first_not_a_number.take().or(at_odds);
         let are_names = reading.needs_leniency && !reading.rules_out_codes;

@@ -85,9 +85,11 @@ impl Reading {
         let mut plain = std::mem::take(&mut self.scratch);
         let outcome =
             self.observe_spelt(&String::from_utf8_lossy(cell), &mut plain, conventions, place);
+        // One in another unit still shows that the column is meant as numbers.
+        let is_number = outcome.is_ok()
+            || (self.leniency != Leniency::None && DecimalText::parse(&plain).is_ok());
         plain.clear();
         self.scratch = plain;
-        let is_number = outcome.is_ok();
         if let (Err(error), None) = (outcome, &self.first_not_a_number) {
             self.first_not_a_number = place.of(error);
         }
@@ -179,6 +181,7 @@ impl Reading {
         let is_whole = !digits.has_fractions;
         let may_be_code =
             may_be_code || (self.leniency == Leniency::Tentative && units.is_glued && is_whole);
+        self.rules_out_codes |= !may_be_code;
         self.observe_units(cell, units, conventions, place)?;
         self.has_bare |= !units.is_percent() && units.side.is_none() && is_nonzero(cell.as_bytes());
         self.is_decorated |= plain != cell.strip_prefix('+').unwrap_or(cell);
@@ -192,7 +195,6 @@ impl Reading {
             }
         }
         self.has_marks |= plain.contains('.');
-        self.rules_out_codes |= !may_be_code;
 
         let as_text = |why| {
             place.of(error!(

@@ -32,7 +32,7 @@ pub(super) fn read_dates(
     let mut valid = BitmapBuilder::with_capacity(cells.len());
     for (row, value) in values.iter_mut().enumerate() {
         let cell = cells.value(row).unwrap_or_default().trim_ascii();
-        let is_valid = !conventions.is_null(cell.as_bytes());
+        let is_valid = !conventions.is_null_date(cell.as_bytes());
         if is_valid {
             *value = value_of(cell).map_err(|error| error.at_row(row))?;
         }

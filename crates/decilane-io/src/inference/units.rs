@@ -90,7 +90,8 @@ impl<'a> Units<'a> {
 
     fn take_letters(&mut self, letters: &'a str, rest: &'a str) -> Option<&'a str> {
         let is_code = CODE_LEN.contains(&letters.len())
-            && letters.bytes().all(|letter| letter.is_ascii_uppercase());
+            && letters.bytes().all(|letter| letter.is_ascii_uppercase())
+            && letters != "DEBIT";
         match LedgerSide::marked_by(letters) {
             Some(side) if self.side.is_none() => self.side = Some(side),
             None if is_code && self.code.is_empty() => self.code = letters,

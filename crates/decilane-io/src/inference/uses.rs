@@ -48,6 +48,6 @@ impl Uses {
     }
 
     pub(super) fn order_values(self) -> bool {
-        self.include(&[Use::Ranked, Use::Compared, Use::OrderedByString])
+        self.include(&[Use::Ranked, Use::Compared, Use::OrderedByDate, Use::OrderedByString])
     }
 }

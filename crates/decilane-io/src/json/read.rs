@@ -10,7 +10,7 @@ use decilane_threads::in_order;
 
 use super::lines::{Chunk, Entry, chunks, unquoted};
 use super::shapes::{Keys, Shape, Shapes};
-use crate::inference::{Findings, Verdict};
+use crate::inference::{Findings, Notation, Verdict};
 use crate::progress::Progress;
 use crate::source::{RowFilter, Source, TextForm, Wanted, examine_stored};
 use crate::text::{Text, TextReader};
@@ -86,7 +86,15 @@ impl Source for JsonSource {
                 (_, shape) if shape.is_text() => Ok(DType::Utf8(true.into())),
                 (_, shape) => shape.dtype(),
             };
-            dtype.map(Verdict::of_type).map_err(|error| error.in_column(&column.name))
+            // A marker may be a number, such as -999.
+            let notation = if options.conventions.nulls.is_empty() {
+                Notation::AsCast
+            } else {
+                Notation::Untidy
+            };
+            dtype
+                .map(|dtype| Verdict { notation, ..Verdict::of_type(dtype) })
+                .map_err(|error| error.in_column(&column.name))
         };
         let verdicts = columns.iter().map(verdict_on).collect::<Result<Vec<_>>>()?;
         let mut findings = examine_stored(self, columns, options, progress)?;

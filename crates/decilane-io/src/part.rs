@@ -31,7 +31,7 @@ pub(crate) struct Request {
 #[derive(Clone)]
 pub(crate) enum Columns {
     OfOptions,
-    OfQuery(Query),
+    OfQuery(Box<Query>),
     Readable,
 }
 

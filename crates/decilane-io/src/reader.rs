@@ -153,7 +153,7 @@ impl TableReader {
     /// # Ok::<(), decilane_dtype::Error>(())
     /// ```
     pub fn scan_for(self, query: &Query, options: &ScanOptions) -> Result<Scan> {
-        self.scan_columns(Columns::OfQuery(query.clone()), options)
+        self.scan_columns(Columns::OfQuery(query.clone().into()), options)
     }
 
     pub(crate) fn scan_columns(self, columns: Columns, options: &ScanOptions) -> Result<Scan> {
@@ -187,7 +187,7 @@ pub impl TableReader {
         scanning: &ScanOptions,
     ) -> Result<Members> {
         let request =
-            Request { columns: Columns::OfQuery(query.clone()), options: scanning.clone() };
+            Request { columns: Columns::OfQuery(query.clone().into()), options: scanning.clone() };
         Files::list(paths, opening)?.members(&request, opening)
     }
 
@@ -203,7 +203,7 @@ pub impl TableReader {
         };
         let options = ScanOptions { is_survey: true, ..options.clone() };
         let mut progress = options.progress.clone();
-        let request = Request { columns: Columns::OfQuery(query.clone()), options };
+        let request = Request { columns: Columns::OfQuery(query.clone().into()), options };
         let examined = part.examine(&request, &mut progress)?;
         let habits = examined.habits();
         let settled = examined.settle(&request.options);

@@ -123,7 +123,7 @@ impl Files {
     fn unpruned(&self, request: &Request) -> Vec<usize> {
         let is_key = |name: &str| find_column(&self.folders.keys, name).is_ok();
         let test = |query| {
-            let columns = Columns::OfQuery(query);
+            let columns = Columns::OfQuery(Box::new(query));
             let request = Request { columns, options: self.for_folders(&request.options) };
             let scan = Part::new(Box::new(self.folders.clone())).scan_alone(&request)?;
             let plan = scan.plan(request.query().expect("it has one"))?;

@@ -122,6 +122,14 @@ impl DateHabits {
         self.spelling == Some(GIVEN) && !self.has_bad_cells
     }
 
+    /// Whether CSV gives them the type of dates by itself.
+    pub(super) fn are_plain(&self) -> bool {
+        self.spelling == Some(ISO)
+            && self.time_form.is_none()
+            && !self.is_unsorted
+            && !self.has_markers
+    }
+
     pub(super) fn is_iso(&self) -> bool {
         self.spelling.is_none_or(|code| code & !HAS_OFFSET == ISO)
     }

@@ -151,6 +151,7 @@ impl DateEvidence {
     pub(super) fn conclude_as(
         self,
         dtype: &DType,
+        column_is_stored: bool,
         table: &DateHabits,
         conventions: &Conventions,
     ) -> Result<Verdict> {
@@ -158,12 +159,11 @@ impl DateEvidence {
             Zone::named(zone.as_deref())?;
         }
         let own = &self.habits;
-        let is_plain = own.spelling == Some(ISO) && own.time_form.is_none();
-        let notation = match dtype {
-            DType::Date(_) if is_plain && !own.has_bad_cells && !own.has_markers => {
-                Notation::Untidy
-            }
-            _ => table.notation(conventions),
+        let is_cast = matches!(dtype, DType::Date(_)) && own.are_plain() && !own.has_bad_cells;
+        let notation = match (is_cast, column_is_stored) {
+            (true, false) => Notation::AsCast,
+            (true, true) => Notation::Untidy,
+            (false, _) => table.notation(conventions),
         };
         // Where every spelling has one reading, they may be mixed. Each cell is checked as it is read.
         let may_mix = conventions.date_style.is_some() || (own.is_iso() && table.is_iso());

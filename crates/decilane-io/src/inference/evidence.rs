@@ -176,7 +176,7 @@ impl Evidence {
         let dates = self.dates.take().zip(habits.dates.as_ref());
         if let Some(dtype) = column.declared.as_ref().filter(|dtype| dtype.is_temporal()) {
             let (dates, table) = dates.expect("a column of that type is examined for them");
-            return dates.conclude_as(dtype, table, &conventions);
+            return dates.conclude_as(dtype, column.is_stored(), table, &conventions);
         }
         let mut verdict = self.conclude_without_dates(column, habits, has_decimal_commas)?;
         let dates = dates.filter(|(dates, table)| match verdict.dtype {
@@ -184,7 +184,7 @@ impl Evidence {
             DType::Null => verdict.twin.is_some() && table.are_meant(column.uses),
             DType::Date(_) => dates.differ_from(table),
             // Another file makes it text.
-            _ if habits.is_text && table.are_meant(column.uses) => true,
+            _ if habits.is_text && !table.are_plain() && table.are_meant(column.uses) => true,
             // Such as 20260131.
             _ => table.follow_given_format() && !column.uses.include(&[Use::Computed]),
         });

@@ -85,6 +85,7 @@ enum Part {
 
 impl WrittenDate {
     /// Reads text without spaces around it. It is a date in at least one order.
+    #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
         let mut rest = Cursor(text);
         let date = Self::take(&mut rest)?;
@@ -105,18 +106,18 @@ impl WrittenDate {
         has_month && rest.digits(1).is_some()
     }
 
+    #[inline]
     fn take(text: &mut Cursor<'_>) -> Option<Self> {
-        skip_weekday(text);
-        let (first, gap) = (part(text)?, separator(text));
-        let (second, second_gap) = (part(text)?, separator(text));
-        let parts = [first, second, part(text)?];
-        let (spelling, days) = match parts {
-            [Part::Number(a), Part::Number(b), Part::Number(c)] => {
-                of_numbers([a, b, c], gap.filter(|_| gap == second_gap)?)?
-            }
-            _ => (DateSpelling::MonthName, [with_month_name(parts); 3]),
+        let (spelling, days) = match padded_numbers(text) {
+            Some((numbers, gap)) => of_numbers(numbers, gap)?,
+            None => take_any(text)?,
         };
-        if gap == Some(b'.') {
+        if matches!(
+            spelling,
+            DateSpelling::YearFirst(b'.')
+                | DateSpelling::YearLast(b'.')
+                | DateSpelling::ShortYear(b'.')
+        ) {
             text.take(".");
         }
         days.iter().any(Option::is_some).then_some(Self { spelling, days, time: None })
@@ -149,6 +150,40 @@ impl WrittenDate {
             (Some(_), _) => return None,
         };
         Some(Self { spelling: DateSpelling::Given, days: [Some(date.to_epoch_days()); 3], time })
+    }
+}
+
+/// A spelling, and the day in each order.
+type Readings = (DateSpelling, [Option<i32>; 3]);
+
+/// Takes a date such as `31/01/2026` or `2026-01-31`, whose parts are at known places.
+#[inline]
+fn padded_numbers(text: &mut Cursor<'_>) -> Option<([Digits; 3], u8)> {
+    let (date, rest) = text.0.split_first_chunk::<10>()?;
+    let (first, second) = if date[4].is_ascii_digit() { (2, 5) } else { (4, 7) };
+    let number = |digits: &[u8]| {
+        let value = digits
+            .iter()
+            .try_fold(0, |value, &digit| Some(10 * value + char::from(digit).to_digit(10)?));
+        Some(Digits { value: value?, len: digits.len() })
+    };
+    let gap = Some(date[first])
+        .filter(|&gap| gap == date[second] && matches!(gap, b'/' | b'.' | b'-'))?;
+    let numbers =
+        [number(&date[..first])?, number(&date[first + 1..second])?, number(&date[second + 1..])?];
+    text.0 = Some(rest).filter(|rest| !rest.first().is_some_and(u8::is_ascii_digit))?;
+    Some((numbers, gap))
+}
+
+fn take_any(text: &mut Cursor<'_>) -> Option<Readings> {
+    skip_weekday(text);
+    let (first, gap) = (part(text)?, separator(text));
+    let (second, second_gap) = (part(text)?, separator(text));
+    match [first, second, part(text)?] {
+        [Part::Number(a), Part::Number(b), Part::Number(c)] => {
+            of_numbers([a, b, c], gap.filter(|_| gap == second_gap)?)
+        }
+        parts => Some((DateSpelling::MonthName, [with_month_name(parts); 3])),
     }
 }
 
@@ -186,6 +221,7 @@ fn separator(text: &mut Cursor<'_>) -> Option<u8> {
     }
 }
 
+#[inline]
 fn day_of(year: Digits, month: u32, day: Digits) -> Option<i32> {
     let year = match (year.len, year.value) {
         (4, year) => year,
@@ -197,7 +233,8 @@ fn day_of(year: Digits, month: u32, day: Digits) -> Option<i32> {
     days_since_1970(year, month, day.value).filter(|_| day.len <= 2)
 }
 
-fn of_numbers([a, b, c]: [Digits; 3], gap: u8) -> Option<(DateSpelling, [Option<i32>; 3])> {
+#[inline]
+fn of_numbers([a, b, c]: [Digits; 3], gap: u8) -> Option<Readings> {
     let day = |year, month: Digits, day| day_of(year, month.value, day).filter(|_| month.len <= 2);
     Some(match (a.len, c.len) {
         (4, _) => (DateSpelling::YearFirst(gap), [day(a, b, c); 3]),
@@ -230,6 +267,7 @@ pub enum DateStyle {
 
 impl DateStyle {
     /// Reads a date in this style, or one whose order is plain from its spelling.
+    #[inline]
     pub fn written(&self, text: &[u8]) -> Option<WrittenDate> {
         match self {
             Self::Order(order) => WrittenDate::parse(text).and_then(|date| {
@@ -244,6 +282,7 @@ impl DateStyle {
     }
 
     /// The moment that some text is in this style.
+    #[inline]
     pub fn read(&self, text: &[u8]) -> Option<Moment> {
         self.written(text)?.moment(DateOrder::Day)
     }

@@ -77,14 +77,14 @@ impl DateFunction {
 }
 
 /// A function for one type of dates or timestamps.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Calendar {
     function: DateFunction,
     /// A timestamp counts by the day that it is in its own zone.
     clock: Option<Clock>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 struct Clock {
     unit: TimeUnit,
     zone: Zone,
@@ -103,7 +103,7 @@ impl Calendar {
     }
 
     fn day_of(&self, value: i64) -> Option<i32> {
-        let Some(Clock { unit, zone }) = self.clock else {
+        let Some(Clock { unit, zone }) = &self.clock else {
             return value.try_into().ok();
         };
         let second = value.div_euclid(unit.per_second());
@@ -117,7 +117,7 @@ impl Calendar {
         for (row, &value) in input.to_slice::<i64>(&mut scratch).iter().enumerate() {
             if valid.is_none_or(|valid| valid.contains(row)) {
                 let date = self.day_of(value).and_then(NaiveDate::from_epoch_days);
-                let beyond = || error!(Overflow, "the date is beyond the year 262,000").at_row(row);
+                let beyond = || error!(Overflow, "the date is beyond the calendar").at_row(row);
                 results[row] = date.and_then(|date| self.function.of(date)).ok_or_else(beyond)?;
             }
         }

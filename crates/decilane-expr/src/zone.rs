@@ -1,16 +1,17 @@
 //! Time zones.
 
-use chrono::{DateTime, FixedOffset, MappedLocalTime, Offset, TimeZone};
-use chrono_tz::Tz;
+use chrono::FixedOffset;
 use decilane_dtype::{Result, bail};
+use jiff::Timestamp;
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 /// The zone of a timestamp, as Arrow names it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Zone {
     /// So many seconds ahead of UTC.
     Fixed(i32),
     /// One of the IANA database.
-    Named(Tz),
+    Named(TimeZone),
 }
 
 impl Zone {
@@ -22,7 +23,7 @@ impl Zone {
         let Some(name) = name.filter(|name| !["UTC", "Etc/UTC", "Z"].contains(name)) else {
             return Ok(Self::UTC);
         };
-        match (name.parse::<FixedOffset>(), name.parse()) {
+        match (name.parse::<FixedOffset>(), TimeZone::get(name)) {
             (Ok(offset), _) => Ok(Self::Fixed(offset.local_minus_utc())),
             (_, Ok(zone)) => Ok(Self::Named(zone)),
             _ => bail!(
@@ -33,27 +34,24 @@ impl Zone {
     }
 
     /// The seconds by which its clocks are ahead at a second of UTC. `None` is beyond the calendar.
-    pub(crate) fn offset_at(self, second: i64) -> Option<i32> {
+    pub(crate) fn offset_at(&self, second: i64) -> Option<i32> {
         match self {
-            Self::Fixed(offset) => Some(offset),
+            Self::Fixed(offset) => Some(*offset),
             Self::Named(zone) => {
-                let moment = DateTime::from_timestamp(second, 0)?.naive_utc();
-                Some(zone.offset_from_utc_datetime(&moment).fix().local_minus_utc())
+                Some(zone.to_offset(Timestamp::from_second(second).ok()?).seconds())
             }
         }
     }
 
     /// The same while its clocks show a second. `None` if they skip that, or show it twice.
-    pub fn offset_when_showing(self, second: i64) -> Option<i32> {
-        match self {
-            Self::Fixed(offset) => Some(offset),
-            Self::Named(zone) => {
-                let shown = DateTime::from_timestamp(second, 0)?.naive_utc();
-                match zone.offset_from_local_datetime(&shown) {
-                    MappedLocalTime::Single(offset) => Some(offset.fix().local_minus_utc()),
-                    _ => None,
-                }
-            }
+    pub fn offset_when_showing(&self, second: i64) -> Option<i32> {
+        let Self::Named(zone) = self else {
+            return self.offset_at(second);
+        };
+        let shown = Offset::UTC.to_datetime(Timestamp::from_second(second).ok()?);
+        match zone.to_ambiguous_timestamp(shown).offset() {
+            AmbiguousOffset::Unambiguous { offset } => Some(offset.seconds()),
+            _ => None,
         }
     }
 }

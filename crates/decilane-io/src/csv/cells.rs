@@ -60,6 +60,16 @@ impl Cells {
         self.lines_above[row].into()
     }
 
+    /// As [`lines_above`](Self::lines_above) for the last row, without looking at the others.
+    pub(super) fn lines_above_last(&mut self, covered: Covered) -> u64 {
+        if !self.is_raw {
+            return self.lines_above(self.len - 1);
+        }
+        let start = self.ends[(self.len - 1) * self.stride].wrapping_add(1) as usize;
+        let row = &self.text[self.start..][start..covered.bytes as usize];
+        covered.lines - memchr::memchr_iter(b'\n', row).count() as u64
+    }
+
     /// Room for `len` bytes of a file. They are followed by a line feed if they `end_file`.
     pub(super) fn buffer(&mut self, len: usize, ends_file: bool) -> &mut [u8] {
         // Padding for the last cell, after that of the last vector.

@@ -304,7 +304,7 @@ impl Shared {
         let edges = last.map(|last| Edges {
             first: cells.row(0, self.table.width),
             last: cells.row(last, self.table.width),
-            lines_above_last: cells.lines_above(last),
+            lines_above_last: cells.lines_above_last(covered),
         });
         Done { start, covered, rows: cells.len() as u64, edges, outcome: work(cells) }
     }

@@ -15,7 +15,7 @@ use crate::inference::{Habits, Objections};
 use crate::part::{Examined, Part, Request, Settled};
 use crate::progress::{Extent, Progress};
 use crate::source::RowFilter;
-use crate::{BATCH_BYTES, OpenOptions, Scan, ScanOptions, common_schema};
+use crate::{BATCH_BYTES, OpenOptions, Scan, common_schema};
 
 /// How much of a file is read before its turn. A larger one keeps all threads at work by itself.
 const HEAD_BYTES: usize = 2 << 20;
@@ -60,25 +60,36 @@ fn survey(
     Ok(Surveyed { file, examined })
 }
 
-impl Members {
-    pub(crate) fn scan(self, request: Request) -> Result<Scan> {
-        let mut progress = request.options.progress.clone();
-        let request =
-            Request { options: ScanOptions { is_survey: true, ..request.options }, ..request };
-        let (request, options) = (Arc::new(request), Arc::new(self.options));
-        let surveying = progress.take_half();
-        let shares = surveying.split(self.each.len());
-        let jobs = self.each.into_iter().zip(shares).map(|(member, progress)| {
+fn survey_all(
+    members: &[Member],
+    request: &Request,
+    options: &Arc<OpenOptions>,
+    progress: &Progress,
+) -> Result<(Vec<Surveyed>, Habits)> {
+    let request = Arc::new(request.clone());
+    let jobs =
+        members.iter().cloned().zip(progress.split(members.len())).map(|(member, progress)| {
             let (request, options) = (request.clone(), options.clone());
             (0, move || {
                 survey(&member, &request, &options, progress).map_err(|error| member.blame(error))
             })
         });
-        let surveyed = in_order(jobs).collect::<Result<Vec<_>>>()?;
+    let surveyed = in_order(jobs).collect::<Result<Vec<_>>>()?;
+    let mut habits = Habits::default();
+    surveyed.iter().for_each(|each| habits.add(&each.examined.habits()));
+    Ok((surveyed, habits))
+}
 
-        let mut habits = Habits::default();
-        surveyed.iter().for_each(|each| habits.add(&each.examined.habits()));
-        let mut request = Arc::unwrap_or_clone(request);
+impl Members {
+    pub(crate) fn scan(self, mut request: Request) -> Result<Scan> {
+        let mut progress = request.options.progress.clone();
+        let options = Arc::new(self.options);
+        let surveying = progress.take_half();
+        let (mut surveyed, mut habits) = survey_all(&self.each, &request, &options, &surveying)?;
+        if habits.wait_for_commas() && request.options.conventions.decimal_mark.is_none() {
+            request.options.is_survey = true;
+            (surveyed, habits) = survey_all(&self.each, &request, &options, &surveying.at_end())?;
+        }
         request.options.table_habits = Some(habits.into());
         let files =
             surveyed.into_iter().map(|each| settle(each, &request, &options, &surveying.at_end()));

@@ -89,14 +89,13 @@ impl DateEvidence {
                 }
             }
         }
-        let mut days = date.days.iter().flatten();
-        let first = days.next();
-        if !self.habits.has_doubts && days.any(|other| Some(other) != first) {
+        if !self.habits.has_doubts && has_two_readings(date) {
             self.habits.has_doubts = true;
             self.first_doubt = place.of(doubt(cell, date.spelling));
         }
 
-        let starts_as_iso = cell.get(..ISO_DATE_LEN).and_then(parse_iso_date) == first.copied();
+        let starts_as_iso = cell.get(..ISO_DATE_LEN).and_then(parse_iso_date)
+            == date.days.into_iter().flatten().next();
         self.habits.is_unsorted |= !starts_as_iso;
         if let Some(WrittenTime { nanos, offset, is_iso }) = date.time {
             self.habits.has_nanoseconds |= nanos % 1000 != 0;
@@ -126,6 +125,25 @@ impl DateEvidence {
     /// Whether it is text, whatever further cells hold.
     pub(super) fn is_settled(&self) -> bool {
         self.habits.has_bad_cells && self.habits.sampled == SAMPLE_LEN
+    }
+
+    /// Whether a cell is a date without a time, and no news.
+    #[inline]
+    pub(super) fn knows(&self, cell: &[u8], conventions: &Conventions) -> bool {
+        let habits = &self.habits;
+        let is_usual = |date: WrittenDate| {
+            let against =
+                (0..).zip(date.days).map(|(order, day)| u32::from(day.is_none()) << order);
+            habits.spelling == Some(code_of(date.spelling))
+                && date.time.is_none()
+                && against.sum::<u32>() & !habits.ruled_out == 0
+                && (habits.has_doubts || !has_two_readings(&date))
+        };
+        habits.sampled == SAMPLE_LEN
+            && habits.is_unsorted
+            && conventions.date_style.is_none()
+            && !conventions.is_own_null(cell)
+            && WrittenDate::parse(cell).is_some_and(is_usual)
     }
 
     /// Whether a cell such as `2026-01-31` would be no news.
@@ -206,6 +224,12 @@ impl DateEvidence {
         let notation = table.notation(conventions);
         Verdict { notation, twin: Some(twin), ..Verdict::of_type(table.dtype()) }
     }
+}
+
+fn has_two_readings(date: &WrittenDate) -> bool {
+    let mut days = date.days.iter().flatten();
+    let first = days.next();
+    days.any(|other| Some(other) != first)
 }
 
 fn shown(cell: &[u8]) -> String {

@@ -83,14 +83,15 @@ impl Evidence {
     pub(crate) fn sift(&mut self, SpanColumn { text, spans }: SpanColumn<'_>) -> Vec<usize> {
         let mut news = Vec::new();
         let mut row = 0;
+        let mut known = self.knowledge();
         loop {
             row += self.count_known(SpanColumn { text, spans: &spans[row..] });
             let Some(span) = spans.get(row) else {
                 return news;
             };
-            let before = self.knowledge();
             self.observe(span.of(text), Place { row, line: None });
-            if self.knowledge() != before {
+            let before = std::mem::replace(&mut known, self.knowledge());
+            if known != before {
                 news.push(row);
             }
             row += 1;
@@ -121,6 +122,9 @@ impl Evidence {
                 numbers.known_limits().map_or(0, |limits| count_plain_numbers(text, spans, limits))
             }
             (None, Some(dates)) if dates.knows_iso_dates(&self.conventions) => count_iso_dates(),
+            (None, Some(dates)) if self.rules_out_bools && self.rules_out_iso_dates => cells
+                .take_while(|cell| cell.is_empty() || dates.knows(cell, &self.conventions))
+                .count(),
             (None, None) if !self.rules_out_bools => {
                 cells.take_while(|cell| cell.is_empty() || is_bool(cell)).count()
             }

@@ -139,6 +139,12 @@ impl Habits {
         learns_more || self.differ_in_currency(table)
     }
 
+    /// Whether decimal commas in a column that nobody has looked at could change a reading.
+    pub(crate) fn wait_for_commas(&self) -> bool {
+        !self.has_decimal_commas
+            && self.columns.values().any(|column| column.has_doubts && column.mark().is_none())
+    }
+
     /// Whether the file must be read again, to find the cell that says so.
     pub(crate) fn differ_in_currency(&self, table: &Self) -> bool {
         let mut own = self.columns.iter().filter(|(_, column)| !column.currency.is_empty());

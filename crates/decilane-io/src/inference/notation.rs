@@ -7,7 +7,7 @@ use decilane_dtype::internal::DecimalText;
 use decilane_dtype::{DecimalScalar, Error, Result, bail};
 
 use super::Conventions;
-use super::units::{LedgerSide, Units};
+use super::units::{LedgerSide, Units, without_currency};
 
 const MINUS_SIGNS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
 const SPACES: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\u{2009}'];
@@ -170,6 +170,20 @@ pub(crate) fn is_number(cell: &str, mark: DecimalMark) -> bool {
         && DecimalText::parse(&plain).is_ok()
 }
 
+/// Appends a number that has at most a minus, a decimal mark and a known currency, as most have.
+#[inline]
+fn push_simple(cell: &[u8], currency: &str, mark: DecimalMark, plain: &mut String) -> bool {
+    let number = without_currency(cell, currency).unwrap_or(cell);
+    let unsigned = number.strip_prefix(b"-").unwrap_or(number);
+    let mark = mark.sign() as u8;
+    let is_simple = unsigned.last().is_some_and(u8::is_ascii_digit)
+        && unsigned.iter().all(|&byte| byte.is_ascii_digit() || byte == mark);
+    if is_simple {
+        plain.extend(number.iter().map(|&byte| if byte == mark { '.' } else { byte.into() }));
+    }
+    is_simple
+}
+
 /// A column of cells without their spaces, in which a blank one or a marker is null. With a `mark`,
 /// numbers are in plain form. Any other cell stays as it is, for the cast to refuse.
 pub(super) fn to_plain_column(
@@ -180,11 +194,18 @@ pub(super) fn to_plain_column(
     let (mut offsets, mut text) = (vec![0], String::with_capacity(cells.text().len()));
     let mut valid = BitmapBuilder::with_capacity(cells.len());
     let negative = conventions.negative_side();
+    let mut currency = "";
     for row in 0..cells.len() {
         let cell = cells.value(row).unwrap_or_default().trim_ascii();
         let is_valid = !conventions.is_null(cell.as_bytes());
-        if is_valid && mark.and_then(|mark| to_plain(cell, mark, negative, &mut text)).is_none() {
-            text.push_str(cell);
+        match mark {
+            _ if !is_valid => {}
+            None => text.push_str(cell),
+            Some(mark) if push_simple(cell.as_bytes(), currency, mark, &mut text) => {}
+            Some(mark) => match to_plain(cell, mark, negative, &mut text) {
+                Some(spelling) => currency = spelling.units.unit(),
+                None => text.push_str(cell),
+            },
         }
         offsets.push(text.len() as i64);
         valid.push(is_valid);

@@ -8,7 +8,7 @@ use super::Conventions;
 use super::digits::Digits;
 use super::fault::{Fault, NULL_HINT, Place};
 use super::notation::{DecimalMark, Spelling, is_number, number_in, to_plain};
-use super::units::{LedgerSide, Leniency, Units};
+use super::units::{LedgerSide, Leniency, Units, without_currency};
 use crate::text::ENCODING_HINT;
 
 const UNITS_HINT: &str = "to read the numbers all the same, as when grouping by currency, pass \
@@ -81,19 +81,32 @@ impl Reading {
             self.rules_out_codes = true;
             self.has_bare = self.has_bare || is_nonzero(cell);
             return true;
+        } else if self.without_known_unit(cell).is_some_and(|number| self.is_nothing_new(number)) {
+            return true;
         }
         let mut plain = std::mem::take(&mut self.scratch);
-        let outcome =
+        let is_number =
             self.observe_spelt(&String::from_utf8_lossy(cell), &mut plain, conventions, place);
-        // One in another unit still shows that the column is meant as numbers.
-        let is_number = outcome.is_ok()
-            || (self.leniency != Leniency::None && DecimalText::parse(&plain).is_ok());
         plain.clear();
         self.scratch = plain;
-        if let (Err(error), None) = (outcome, &self.first_not_a_number) {
-            self.first_not_a_number = place.of(error);
-        }
         is_number
+    }
+
+    /// A cell without the column's currency, if that is no news.
+    fn without_known_unit<'a>(&self, cell: &'a [u8]) -> Option<&'a [u8]> {
+        let is_code = self.currency.ends_with(|last: char| last.is_ascii_alphabetic());
+        let is_known = self.is_decorated
+            && self.rules_out_codes
+            && self.has_bare
+            && (self.needs_leniency || !is_code);
+        is_known.then(|| without_currency(cell, &self.currency))?
+    }
+
+    /// The error is made only if it is the first.
+    fn refuse(&mut self, place: Place<'_>, why: impl FnOnce(&Self) -> Error) {
+        if self.first_not_a_number.is_none() {
+            self.first_not_a_number = place.of(why(self));
+        }
     }
 
     /// A count that grows whenever the reading learns something.
@@ -170,11 +183,14 @@ impl Reading {
         plain: &mut String,
         conventions: &Conventions,
         place: Place<'_>,
-    ) -> Result<()> {
+    ) -> bool {
         let spelling = to_plain(cell, self.mark, conventions.negative_side(), plain)
             .filter(|spelling| self.leniency != Leniency::None || !spelling.units.need_leniency());
-        let Some((spelling, number)) = spelling.zip(DecimalText::parse(plain).ok()) else {
-            return Err(self.why_no_number(cell));
+        let Some((spelling, number)) =
+            spelling.and_then(|spelling| Some((spelling, DecimalText::parse(plain).ok()?)))
+        else {
+            self.refuse(place, |reading| reading.why_no_number(cell));
+            return false;
         };
         let Spelling { units, separators, may_be_code } = spelling;
         let digits = Digits::of(&number, plain);
@@ -182,7 +198,11 @@ impl Reading {
         let may_be_code =
             may_be_code || (self.leniency == Leniency::Tentative && units.is_glued && is_whole);
         self.rules_out_codes |= !may_be_code;
-        self.observe_units(cell, units, conventions, place)?;
+        if !self.observe_units(cell, units, conventions, place) {
+            self.refuse(place, |reading| reading.why_another_unit(cell));
+            // It still shows that the column is meant as numbers.
+            return self.leniency != Leniency::None;
+        }
         self.has_bare |= !units.is_percent() && units.side.is_none() && is_nonzero(cell.as_bytes());
         self.is_decorated |= plain != cell.strip_prefix('+').unwrap_or(cell);
         if let Some((_, count)) =
@@ -216,16 +236,17 @@ impl Reading {
             let excess = self.digits.excess();
             self.first_too_wide = place.of(error!(Overflow, "with {number} the column {excess}"));
         }
-        Ok(())
+        true
     }
 
+    /// Returns whether they go with those above.
     fn observe_units(
         &mut self,
         cell: &str,
         units: Units<'_>,
         conventions: &Conventions,
         place: Place<'_>,
-    ) -> Result<()> {
+    ) -> bool {
         let (unit, ignores_units) = (units.unit(), conventions.ignores_units);
         self.needs_leniency |= units.need_leniency();
         self.has_sides |= units.side.is_some();
@@ -233,16 +254,12 @@ impl Reading {
             self.currency.push_str(unit);
         } else if !unit.is_empty() && unit != self.currency {
             if !ignores_units || self.leniency == Leniency::None {
-                let earlier = &self.currency;
-                return Err(error!(
-                    Parse,
-                    "{cell:.100} is in another currency or unit than the amounts in {earlier} above it; {UNITS_HINT}"
-                ));
+                return false;
             }
             self.needs_leniency = true;
         }
         if self.first_at_odds_with_bare.is_some() {
-            return Ok(());
+            return true;
         } else if units.is_percent() && !ignores_units {
             self.first_at_odds_with_bare = place.of(error!(
                 Parse,
@@ -255,7 +272,16 @@ impl Reading {
                  is negative with `--negative cr` or `--negative dr` (`negative` in a program)"
             ));
         }
-        Ok(())
+        true
+    }
+
+    #[cold]
+    fn why_another_unit(&self, cell: &str) -> Error {
+        let earlier = &self.currency;
+        error!(
+            Parse,
+            "{cell:.100} is in another currency or unit than the amounts in {earlier} above it; {UNITS_HINT}"
+        )
     }
 
     #[cold]

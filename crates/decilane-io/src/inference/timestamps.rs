@@ -21,7 +21,7 @@ pub(super) fn read_dates(
         _ => Zone::UTC,
     };
     let value_of = |cell: &str| match (style.read(cell.as_bytes()), dtype) {
-        (Some(moment), DType::Timestamp(unit, ..)) => ticks(moment, *unit, zone, cell),
+        (Some(moment), DType::Timestamp(unit, ..)) => ticks(moment, *unit, &zone, cell),
         (Some(moment), _) => days(moment, cell),
         // A cast knows some rare forms of ISO 8601, such as years with a sign.
         (None, _) => (Scalar::parse(cell, dtype).ok())
@@ -62,9 +62,9 @@ fn days(moment: Moment, cell: &str) -> Result<i64> {
 }
 
 /// A time without an offset is what the clocks of the zone show.
-fn ticks(moment: Moment, unit: TimeUnit, zone: Zone, cell: &str) -> Result<i64> {
+fn ticks(moment: Moment, unit: TimeUnit, zone: &Zone, cell: &str) -> Result<i64> {
     let mut nanos = moment.nanos();
-    if zone != Zone::UTC && moment.time.unwrap_or_default().offset.is_none() {
+    if *zone != Zone::UTC && moment.time.unwrap_or_default().offset.is_none() {
         let Some(offset) = zone.offset_when_showing(nanos.div_euclid(NANOS_PER_SECOND) as i64)
         else {
             bail!(

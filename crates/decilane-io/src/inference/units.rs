@@ -113,3 +113,14 @@ fn split_currency(text: &str) -> Option<(&str, &str)> {
         None => text.strip_suffix(is_currency).map(|rest| (&text[rest.len()..], rest)),
     }
 }
+
+/// The rest of a cell that starts or ends with a sign or a code. `%` is none, since it changes the value.
+#[inline]
+pub(super) fn without_currency<'a>(cell: &'a [u8], currency: &str) -> Option<&'a [u8]> {
+    let currency = Some(currency.as_bytes()).filter(|&currency| !matches!(currency, b"" | b"%"))?;
+    // Such as `R$`, which has to come first.
+    let may_follow = currency.len() == 1 || !currency.ends_with(b"$");
+    let rest =
+        cell.strip_suffix(currency).filter(|_| may_follow).or_else(|| cell.strip_prefix(currency));
+    Some(rest?.trim_ascii())
+}

@@ -10,6 +10,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -27,6 +28,19 @@ const JOBS_PER_THREAD: usize = 3;
 
 /// How long a waiting thread of the pool sleeps. Nothing wakes it when the awaited job shares out work.
 const NAP: Duration = Duration::from_micros(50);
+
+thread_local! {
+    /// Whether this thread is [`without_running_ahead`].
+    static IS_PEEKING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Does some work whose queues start only the job that is needed next, for a caller who may stop early.
+pub fn without_running_ahead<R>(work: impl FnOnce() -> R) -> R {
+    let outer = IS_PEEKING.replace(true);
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    IS_PEEKING.set(outer);
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
+}
 
 /// A job, until a thread takes it.
 type Slot = Mutex<Option<Box<dyn FnOnce() + Send>>>;
@@ -97,6 +111,7 @@ impl<T: Send + 'static> JobQueue<T> {
     pub fn is_full(&self) -> bool {
         let most = match rayon::current_num_threads() {
             1 => 1,
+            _ if IS_PEEKING.get() => 1,
             threads => threads * JOBS_PER_THREAD,
         };
         self.0.len() >= most || self.0.iter().map(|entry| entry.bytes).sum::<usize>() >= MAX_BYTES
@@ -193,6 +208,14 @@ mod tests {
         let first =
             on_threads(8, || in_order(jobs.map(|(_, n)| (MAX_BYTES / 2, move || n))).next());
         assert_eq!((first, started.into_inner()), (Some(0), 2));
+    }
+
+    #[test]
+    fn a_peek_starts_one_job() {
+        let started = AtomicUsize::new(0);
+        let jobs = (0..50).map(|number| (started.fetch_add(1, Ordering::Relaxed), move || number));
+        let first = on_threads(8, || without_running_ahead(|| in_order(jobs).next()));
+        assert_eq!((first, started.into_inner()), (Some(0), 1));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What a column's cells are if they are numbers with one decimal mark.
 
-use decilane_dtype::internal::DecimalText;
+use decilane_dtype::internal::{DecimalText, parse_iso_date};
 use decilane_dtype::{DType, Error, Result, error};
 use decilane_lanes::internal::DigitLimits;
 
@@ -83,6 +83,8 @@ impl Reading {
             return true;
         } else if self.without_known_unit(cell).is_some_and(|number| self.is_nothing_new(number)) {
             return true;
+        } else if self.first_not_a_number.is_some() && parse_iso_date(cell).is_some() {
+            return false;
         }
         let mut plain = std::mem::take(&mut self.scratch);
         let is_number =

@@ -3,6 +3,7 @@
 use decilane_array::{Array, Batch, Utf8Array};
 use decilane_dtype::Result;
 use decilane_lanes::BLOCK_LEN;
+use decilane_threads::without_running_ahead;
 
 use super::{Evidence, Finding, Findings, Place};
 use crate::ScanOptions;
@@ -20,11 +21,13 @@ pub(crate) fn examine_batches(
     };
     let mut evidence = Vec::from_iter(columns.iter().map(start));
     let mut first_row = 0;
+    // Most text is settled by its first rows, so the others need not be read or decoded.
+    let mut next =
+        |is_first| if is_first { without_running_ahead(|| batches.next()) } else { batches.next() };
     while !evidence.iter().flatten().all(Evidence::is_settled)
-        && let Some(batch) = batches.next().transpose()?
+        && let Some(batch) = next(first_row == 0).transpose()?
     {
         for (evidence, column) in evidence.iter_mut().flatten().zip(batch.columns()) {
-            // Most text is settled by its first rows, so the others need not be decoded.
             let sample = batch.len().min(2 * BLOCK_LEN);
             for rows in [0..sample, sample..batch.len()] {
                 if !evidence.is_settled() {

@@ -17,7 +17,9 @@ use crate::source::spooled;
 use crate::{OpenOptions, Scan, ScanOptions, arrow_files};
 
 /// An open table.
-pub struct TableReader {
+pub struct TableReader(pub(crate) Opened);
+
+pub(crate) struct Opened {
     pub(crate) table: Table,
     pub(crate) options: OpenOptions,
 }
@@ -73,7 +75,10 @@ impl TableReader {
         paths: impl IntoIterator<Item = impl AsRef<Path>>,
         options: &OpenOptions,
     ) -> Result<Self> {
-        Ok(Self { table: Table::Many(Files::list(paths, options)?), options: options.clone() })
+        Ok(Self(Opened {
+            table: Table::Many(Files::list(paths, options)?),
+            options: options.clone(),
+        }))
     }
 
     /// Reads CSV from a stream. Types are inferred from every row, so the stream is first copied
@@ -93,36 +98,36 @@ impl TableReader {
     }
 
     fn of(part: Part, options: &OpenOptions) -> Self {
-        Self { table: Table::One(part), options: options.clone() }
+        Self(Opened { table: Table::One(part), options: options.clone() })
     }
 
     /// Takes a CSV file's header from this line, counted from 1, and skips those above it. By
     /// default, the lines that are plainly titles are skipped.
     pub fn header_line(self, line: u64) -> Result<Self> {
-        let options = self.options.clone().header_line(line)?;
+        let options = self.0.options.clone().header_line(line)?;
         self.with_options(options)
     }
 
     /// Skips this many rows at the end of a CSV file, not counting blank ones. By default none is
     /// skipped, but a last row that looks like totals is an error; with 0 it is data.
     pub fn footer_rows(self, count: u64) -> Result<Self> {
-        let options = self.options.clone().footer_rows(count);
+        let options = self.0.options.clone().footer_rows(count);
         self.with_options(options)
     }
 
     fn with_options(mut self, options: OpenOptions) -> Result<Self> {
-        if let Table::One(part) = &mut self.table {
+        if let Table::One(part) = &mut self.0.table {
             part.source.set_csv_options(options.csv)?;
         }
-        Ok(Self { options, ..self })
+        Ok(Self(Opened { options, ..self.0 }))
     }
 
     /// The names of the columns. Several files have those of the first, or none if that cannot be read.
     pub fn column_names(&self) -> Vec<String> {
-        match &self.table {
+        match &self.0.table {
             Table::One(part) => part.column_names(),
             Table::Many(files) => {
-                files.first(&self.options).map(|part| part.column_names()).unwrap_or_default()
+                files.first(&self.0.options).map(|part| part.column_names()).unwrap_or_default()
             }
         }
     }
@@ -158,9 +163,9 @@ impl TableReader {
 
     pub(crate) fn scan_columns(self, columns: Columns, options: &ScanOptions) -> Result<Scan> {
         let request = Request { columns, options: options.clone() };
-        match self.table {
+        match self.0.table {
             Table::One(mut part) => part.scan_alone(&request),
-            Table::Many(files) => files.members(&request, &self.options)?.scan(request),
+            Table::Many(files) => files.members(&request, &self.0.options)?.scan(request),
         }
     }
 }
@@ -198,7 +203,7 @@ pub impl TableReader {
     /// How one file writes its values, and what [`scan_for`](Self::scan_for) gives without the
     /// other files of its table.
     fn survey(self, query: &Query, options: &ScanOptions) -> Result<(Habits, Result<Scan>)> {
-        let Table::One(mut part) = self.table else {
+        let Table::One(mut part) = self.0.table else {
             unreachable!("a member is one file");
         };
         let options = ScanOptions { is_survey: true, ..options.clone() };

@@ -41,9 +41,9 @@ impl TableReader {
     /// Reads every column that can be read, in the types that `options` declares. The figures come
     /// from the values, never from a file's own statistics.
     pub fn summarize(self, options: &ScanOptions) -> Result<TableSummary> {
-        let mut columns = match &self.table {
+        let mut columns = match &self.0.table {
             Table::One(part) => outline(part, true)?,
-            Table::Many(files) => outline(&files.first(&self.options)?, false)?,
+            Table::Many(files) => outline(&files.first(&self.0.options)?, false)?,
         };
         let readable =
             Vec::from_iter((0..columns.len()).filter(|&at| columns[at].type_name.is_empty()));

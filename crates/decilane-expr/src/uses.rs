@@ -1,7 +1,7 @@
 //! How a query uses its columns, which tells a reader what their text is meant as.
 
 use decilane_array::Aggregate;
-use decilane_dtype::internal::{OnFailure, parse_iso_moment};
+use decilane_dtype::internal::{OnFailure, WrittenDate, parse_iso_moment};
 use decilane_dtype::{CompareOp, DType, NumericOp};
 
 use crate::ast::{Expr, Form};
@@ -30,7 +30,7 @@ pub enum Use {
     CastToDate,
     /// It is ordered against strings such as `2026-01-31`.
     OrderedByDate,
-    /// It is ordered against any other string.
+    /// It is ordered against another string that may be a date.
     OrderedByString,
     /// It is tested for equality with strings such as `2026-01-31`.
     MatchedWithDate,
@@ -174,12 +174,17 @@ impl Expr {
         let mut strings = self.operands.iter().filter_map(Self::as_string).peekable();
         // A cast to text asks for text.
         strings.peek()?;
+        let may_be_date = |string: &str| {
+            let string = string.trim().as_bytes();
+            string.first().is_some_and(u8::is_ascii_digit) || WrittenDate::is_start_of(string)
+        };
+        let may_order_dates = is_order && strings.clone().any(may_be_date);
         let are_dates = strings.all(|string| parse_iso_moment(string).is_some());
         match (is_equality, are_dates) {
             (true, true) => Some(Use::MatchedWithDate),
             (true, false) => Some(Use::MatchedWithString),
             (false, true) => is_order.then_some(Use::OrderedByDate),
-            (false, false) => is_order.then_some(Use::OrderedByString),
+            (false, false) => may_order_dates.then_some(Use::OrderedByString),
         }
     }
 

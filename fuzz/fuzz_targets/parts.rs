@@ -5,6 +5,7 @@
 use decilane::{
     Array, ArrayRef, DecimalArray, DecimalByteParts, DecimalDType, PType, PrimitiveArray, Validity,
 };
+use decilane_array::internal::PrimitiveArrayInternals;
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use num_bigint::BigInt;
 

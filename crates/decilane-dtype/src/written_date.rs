@@ -263,6 +263,8 @@ pub enum DateStyle {
     Order(DateOrder),
     /// A format as `strftime` takes it.
     Format(Arc<str>),
+    /// Nothing does, so only the spellings that have one order are read.
+    Evident,
 }
 
 impl DateStyle {
@@ -273,10 +275,11 @@ impl DateStyle {
             Self::Order(order) => WrittenDate::parse(text).and_then(|date| {
                 Some(WrittenDate { days: [Some(date.days[*order as usize]?); 3], ..date })
             }),
-            Self::Format(format) => WrittenDate::in_format(text, format).or_else(|| {
-                WrittenDate::parse(text).filter(|date| {
-                    matches!(date.spelling, DateSpelling::YearFirst(_) | DateSpelling::MonthName)
-                })
+            Self::Format(format) => {
+                WrittenDate::in_format(text, format).or_else(|| Self::Evident.written(text))
+            }
+            Self::Evident => WrittenDate::parse(text).filter(|date| {
+                matches!(date.spelling, DateSpelling::YearFirst(_) | DateSpelling::MonthName)
             }),
         }
     }
@@ -293,6 +296,7 @@ impl fmt::Display for DateStyle {
         match self {
             Self::Order(order) => write!(f, "{}-first", order.first_part()),
             Self::Format(format) => f.write_str(format),
+            Self::Evident => f.write_str("%Y-%m-%d"),
         }
     }
 }

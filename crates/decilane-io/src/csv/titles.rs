@@ -44,12 +44,8 @@ impl Record {
 
     /// An amount with a unit counts, but not a name such as `INV1001`.
     fn has_number(&self) -> bool {
-        let is_amount = |cell: &[u8]| {
-            !cell.iter().all(u8::is_ascii_alphanumeric)
-                && DecimalMark::BOTH
-                    .into_iter()
-                    .any(|mark| inference::value_in(cell, mark).is_some())
-        };
+        let is_amount =
+            |cell: &[u8]| !cell.iter().all(u8::is_ascii_alphanumeric) && inference::has_value(cell);
         self.cells.iter().any(|cell| is_number(cell) || is_amount(cell))
     }
 

@@ -7,7 +7,7 @@ use decilane_dtype::{DecimalScalar, Error, NumericOp, NumericOptions, Result, er
 
 use super::cells::Cells;
 use super::pass::{Pass, Table, Work};
-use crate::inference::{Conventions, DecimalMark, value_in};
+use crate::inference::{Conventions, DecimalMark, has_value, value_in};
 
 const TOTAL_LABELS: [&str; 9] =
     ["total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "totale", "totaal"];
@@ -58,10 +58,6 @@ impl Lack {
             Self::Number => has_value(cell),
         }
     }
-}
-
-fn has_value(cell: &[u8]) -> bool {
-    DecimalMark::BOTH.into_iter().any(|mark| value_in(cell, mark).is_some())
 }
 
 /// The numbers above one of the last row, as they read with one decimal mark.

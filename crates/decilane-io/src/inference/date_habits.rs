@@ -151,8 +151,9 @@ impl DateHabits {
 
     /// That in which a string beside the dates is read.
     pub(super) fn style_of_strings(&self, conventions: &Conventions) -> DateStyle {
-        let order = if self.orders().count() > 1 { DateOrder::Year } else { self.order() };
-        conventions.date_style.clone().unwrap_or(DateStyle::Order(order))
+        let is_open = self.orders().count() > 1;
+        let own = if is_open { DateStyle::Evident } else { DateStyle::Order(self.order()) };
+        conventions.date_style.clone().unwrap_or(own)
     }
 
     pub(super) fn dtype(&self) -> DType {
@@ -166,6 +167,8 @@ impl DateHabits {
     }
 
     pub(super) fn notation(&self, conventions: &Conventions) -> Notation {
-        Notation::Dates(conventions.date_style.clone().unwrap_or(DateStyle::Order(self.order())))
+        // ISO 8601 says nothing of the order in a cell that is spelt otherwise.
+        let own = if self.is_iso() { DateStyle::Evident } else { DateStyle::Order(self.order()) };
+        Notation::Dates(conventions.date_style.clone().unwrap_or(own))
     }
 }

@@ -240,6 +240,7 @@ fn shown(cell: &[u8]) -> String {
 pub(super) fn not_a_date(cell: &[u8], given: Option<&DateStyle>) -> Error {
     let error = match given {
         Some(style) => error!(Parse, "{:?} is not a date in the format {style}", shown(cell)),
+        None if WrittenDate::parse(cell).is_some() => return spelt_otherwise(cell),
         None => error!(Parse, "{:?} is not a date such as 2026-01-31 or 31/01/2026", shown(cell)),
     };
     match cell.iter().any(u8::is_ascii_digit) {

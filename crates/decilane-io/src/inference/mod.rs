@@ -27,7 +27,7 @@ pub(crate) use fault::Place;
 pub(crate) use findings::{Finding, Findings};
 pub use habits::Habits;
 pub use notation::DecimalMark;
-pub(crate) use notation::{is_number, value_in};
+pub(crate) use notation::{has_value, is_number, value_in};
 pub(crate) use objections::Objections;
 pub(crate) use spellings::Spellings;
 pub(crate) use stored::examine_batches;

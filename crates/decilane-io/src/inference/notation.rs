@@ -162,6 +162,11 @@ pub(crate) fn value_in(cell: &[u8], mark: DecimalMark) -> Option<DecimalScalar> 
     number_in(str::from_utf8(cell).ok()?, mark)?.parse().ok()
 }
 
+/// Whether a cell is a number with either mark, and any units.
+pub(crate) fn has_value(cell: &[u8]) -> bool {
+    DecimalMark::BOTH.into_iter().any(|mark| value_in(cell, mark).is_some())
+}
+
 /// Whether a cell is a number even in a column that is only carried.
 pub(crate) fn is_number(cell: &str, mark: DecimalMark) -> bool {
     let mut plain = String::new();

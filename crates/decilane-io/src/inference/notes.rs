@@ -35,6 +35,15 @@ pub(super) fn notes_on(
              which is negative with `--negative dr` or `--negative cr` (`negative` in a program)"
         )));
     }
+    let has_names = habits.is_mostly_numbers() && !habits.rules_out_codes;
+    let is_ranked = column.uses.include(&[Use::Ranked, Use::Compared]);
+    if is_ranked && verdict.is_text() && has_names && !habits.currency.is_empty() {
+        notes.push(guess(format!(
+            "the cells of `{name}` were taken for names, by which {code} 9 comes after {code} 10; if \
+             they are amounts, declare its type with `--type` (`types` in a program)",
+            code = habits.currency
+        )));
+    }
     if column.uses.include(&[Use::Key])
         && habits.dates.as_ref().is_some_and(DateHabits::are_in_doubt)
     {

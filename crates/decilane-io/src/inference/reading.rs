@@ -198,7 +198,7 @@ impl Reading {
         let digits = Digits::of(&number, plain);
         let is_whole = !digits.has_fractions;
         let may_be_code =
-            may_be_code || (self.leniency == Leniency::Tentative && units.is_glued && is_whole);
+            may_be_code || (self.leniency == Leniency::Tentative && is_whole && units.may_name(cell));
         self.rules_out_codes |= !may_be_code;
         if !self.observe_units(cell, units, conventions, place) {
             self.refuse(place, |reading| reading.why_another_unit(cell));

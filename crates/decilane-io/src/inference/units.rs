@@ -7,6 +7,17 @@ use decilane_dtype::{Error, Result, bail};
 
 const CODE_LEN: RangeInclusive<usize> = 3..=5;
 
+/// The codes of ISO 4217.
+const CURRENCIES: &str = "\
+    AED AFN ALL AMD AOA ARS AUD AWG AZN BAM BBD BDT BHD BIF BMD BND BOB BOV BRL BSD BTN BWP BYN \
+    BZD CAD CDF CHE CHF CHW CLF CLP CNY COP COU CRC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR \
+    FJD FKP GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY \
+    KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU \
+    MUR MVR MWK MXN MXV MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON \
+    RSD RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP \
+    TRY TTD TWD TZS UAH UGX USD USN UYI UYU UYW UZS VED VES VND VUV WST XAD XAF XAG XAU XBA XBB \
+    XBC XBD XCD XCG XDR XOF XPD XPF XPT XSU XTS XUA XXX YER ZAR ZMW ZWG";
+
 /// What `DR` or `CR` beside an amount stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -41,7 +52,7 @@ impl FromStr for LedgerSide {
 pub(crate) enum Leniency {
     /// The column is only carried, so any other unit, and a marker such as `N/A`, leave it text.
     None,
-    /// It is ranked, as text may be too. So `INV1001` is a name.
+    /// It is ranked, as text may be too. So `INV1001` and `SKU 12` are names.
     Tentative,
     Full,
 }
@@ -53,7 +64,7 @@ pub(super) struct Units<'a> {
     /// Letters, or a percent sign.
     pub(super) code: &'a str,
     /// Whether no space sets the code off.
-    pub(super) is_glued: bool,
+    is_glued: bool,
     pub(super) side: Option<LedgerSide>,
 }
 
@@ -61,6 +72,16 @@ impl<'a> Units<'a> {
     /// That in which the amount is, or empty.
     pub(super) fn unit(&self) -> &'a str {
         if self.code.is_empty() { self.currency } else { self.code }
+    }
+
+    /// Whether they would make a name of a whole number, as in `INV1001` or `SKU 12`.
+    pub(super) fn may_name(&self, cell: &str) -> bool {
+        let number = cell.strip_prefix(self.code).filter(|_| !self.code.is_empty());
+        let is_numbered = number.is_some_and(|number| {
+            number.trim_start().bytes().all(|byte| byte.is_ascii_digit())
+        });
+        let is_currency = || self.code.len() == 3 && CURRENCIES.contains(self.code);
+        self.is_glued || (is_numbered && !self.is_percent() && !is_currency())
     }
 
     pub(super) fn is_percent(&self) -> bool {

@@ -25,6 +25,33 @@ impl<const N: usize, F: FnMut(Range<usize>, [Block<'_>; N], &mut LiveRows) -> Re
 {
 }
 
+/// A [`Step`] that may have a way to check foreign values itself, while it computes.
+pub(crate) trait Kernel<const N: usize> {
+    fn run(
+        &mut self,
+        rows: Range<usize>,
+        blocks: [Block<'_>; N],
+        live: &mut LiveRows,
+    ) -> Result<()>;
+
+    /// Returns whether it has done the work on these blocks, which are as they are stored.
+    fn run_unchecked(&mut self, _rows: Range<usize>, _blocks: [Block<'_>; N]) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+impl<const N: usize, F: Step<N>> Kernel<N> for F {
+    #[inline(always)]
+    fn run(
+        &mut self,
+        rows: Range<usize>,
+        blocks: [Block<'_>; N],
+        live: &mut LiveRows,
+    ) -> Result<()> {
+        self(rows, blocks, live)
+    }
+}
+
 /// Runs steps over `N` operands, and keeps the space in which it decodes them from run to run.
 #[derive(Debug)]
 pub(crate) struct Driver<const N: usize> {
@@ -48,7 +75,19 @@ impl<const N: usize> Driver<N> {
         operands: [&dyn Array; N],
         len: usize,
         validity: Validity,
-        mut step: impl Step<N>,
+        step: impl Step<N>,
+    ) -> Result<Validity> {
+        self.run_kernel(operands, len, validity, step)
+    }
+
+    /// As [`run`](Self::run). Foreign blocks are offered unchecked, until the kernel declines one.
+    #[inline]
+    pub(crate) fn run_kernel(
+        &mut self,
+        operands: [&dyn Array; N],
+        len: usize,
+        validity: Validity,
+        mut step: impl Kernel<N>,
     ) -> Result<Validity> {
         let mut sources = [const { Source::Constant(i256::ZERO) }; N];
         for (source, operand) in sources.iter_mut().zip(operands) {
@@ -58,12 +97,16 @@ impl<const N: usize> Driver<N> {
             (self.on_failure == OnFailure::Null).then(|| BitmapBuilder::with_capacity(len));
         let mut live = LiveRows::new(None, 0, self.on_failure);
         let has_nulls = !matches!(validity, Validity::NonNullable | Validity::AllValid);
+        let mut takes_unchecked = true;
         for rows in block_ranges(len) {
             live.restart(rows.len());
             if has_nulls && let Some(valid) = &validity.block(rows.clone()) {
                 live.keep_only(valid);
             }
-            if let Err(error) = self.run_block(&mut sources, rows.clone(), &mut live, &mut step) {
+            takes_unchecked = takes_unchecked && offer(&sources, rows.clone(), &mut step)?;
+            if !takes_unchecked
+                && let Err(error) = self.run_block(&mut sources, rows.clone(), &mut live, &mut step)
+            {
                 return Err(self.earliest(error, &mut sources, rows, &validity, &mut step));
             }
             if let Some(survivors) = &mut survivors {
@@ -79,7 +122,7 @@ impl<const N: usize> Driver<N> {
         sources: &mut [Source<'_>; N],
         rows: Range<usize>,
         live: &mut LiveRows,
-        step: &mut impl Step<N>,
+        step: &mut impl Kernel<N>,
     ) -> Result<()> {
         let mut blocks = [Block::new(Lanes::I64(&[])); N];
         if let (&[Source::Foreign(a), Source::Foreign(b)], PrecisionChecks::Made) =
@@ -101,7 +144,7 @@ impl<const N: usize> Driver<N> {
                 source.read(rows.clone(), live.mask(), self.checks, scratch, block)?;
             }
         }
-        step(rows.clone(), blocks, live).map_err(|error| error.offset_row(rows.start as u64))
+        step.run(rows.clone(), blocks, live).map_err(|error| error.offset_row(rows.start as u64))
     }
 
     /// A block goes through several checks in turn, and an earlier row may fail a later one.
@@ -112,7 +155,7 @@ impl<const N: usize> Driver<N> {
         sources: &mut [Source<'_>; N],
         mut rows: Range<usize>,
         validity: &Validity,
-        step: &mut impl Step<N>,
+        step: &mut impl Kernel<N>,
     ) -> Error {
         while let Some(row) = error.row().map(|row| row as usize)
             && (rows.start + 1..rows.end).contains(&row)
@@ -126,6 +169,22 @@ impl<const N: usize> Driver<N> {
         }
         error
     }
+}
+
+#[inline(always)]
+fn offer<const N: usize>(
+    sources: &[Source<'_>; N],
+    rows: Range<usize>,
+    kernel: &mut impl Kernel<N>,
+) -> Result<bool> {
+    let mut blocks = [Block::new(Lanes::I64(&[])); N];
+    for (block, source) in blocks.iter_mut().zip(sources) {
+        let Source::Foreign(array) = source else {
+            return Ok(false);
+        };
+        *block = array.stored(rows.clone());
+    }
+    kernel.run_unchecked(rows, blocks)
 }
 
 /// Visits each block of an integer-backed array with its valid rows, which are `None` if all are.

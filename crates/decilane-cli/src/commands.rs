@@ -1,20 +1,18 @@
 //! What each command does.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
-use decilane::files::{ScanOptions, TableReader, TableWriter};
-use decilane::vortex::VortexOptions;
-use decilane::{Batch, Error, ErrorKind, Note, Query, Result, Schema};
+use decilane::files::{Scan, ScanOptions, TableReader};
+use decilane::{Error, ErrorKind, Note, Query, Result};
+use decilane_io::internal::TableReaderInternals;
 use encoding_rs_io::DecodeReaderBytes;
 
-use crate::arguments::{Command, Input, QUOTE_HINT, Style};
+use crate::arguments::{Command, Input, QUOTE_HINT};
+use crate::destination::{Destination, STANDARD};
+use crate::inspect;
 use crate::progress::Bar;
-use crate::{inspect, table};
-
-/// The name that stands for standard input or output.
-const STANDARD: &str = "-";
 
 /// More than any expression may have, so that a longer file is refused without being read.
 const MAX_ARGUMENT_BYTES: u64 = 32 << 20;
@@ -40,15 +38,18 @@ pub(crate) fn run(command: Command) -> Result<()> {
                 .into_iter()
                 .try_fold(query, |query, filter| query.filter(&spelt_out(filter)?))?;
             let query = quotient_scale.into_iter().fold(query, Query::quotient_scale);
-            let scan = open(&input)?.scan_for(&query, &options).map_err(&hinted)?;
-            let (plan, of_reading) = (scan.plan(&query)?, scan.notes());
-            let of_writing = write(plan.schema(), plan.run(scan), output.as_deref(), &style, &bar)?;
-            [of_reading, plan.notes(), of_writing].concat()
+            let destination = Destination { output: output.as_deref(), style: &style, bar: &bar };
+            evaluate(open(&input)?, &query, &options, destination).map_err(&hinted)?
         }
         Command::Convert { input, output, style } => {
-            let scan = open(&input)?.scan(&options)?;
-            [scan.notes(), write(&scan.schema().clone(), scan, Some(&output), &style, &bar)?]
-                .concat()
+            let destination = Destination { output: Some(&output), style: &style, bar: &bar };
+            let copy = |scan: Scan| {
+                Ok([scan.notes(), destination.write(&scan.schema().clone(), scan)?].concat())
+            };
+            match destination.file() {
+                Some(_) => open(&input)?.with_scan(None, &options, copy)?,
+                None => copy(open(&input)?.scan(&options)?)?,
+            }
         }
         Command::Inspect { input } => {
             let summary = open(&input)?.summarize(&options)?;
@@ -65,6 +66,32 @@ pub(crate) fn run(command: Command) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Rows on standard output cannot be taken back, so they never come from a job that may start again.
+fn evaluate(
+    reader: TableReader,
+    query: &Query,
+    options: &ScanOptions,
+    destination: Destination<'_>,
+) -> Result<Vec<Note>> {
+    if destination.file().is_none() && query.is_aggregate() {
+        let (notes, schema, totals) = reader.with_scan(Some(query), options, |scan| {
+            let (plan, of_reading) = (scan.plan(query)?, scan.notes());
+            let totals = plan.run(scan).collect::<Result<Vec<_>>>()?;
+            Ok(([of_reading, plan.notes()].concat(), plan.schema().clone(), totals))
+        })?;
+        return Ok([notes, destination.write(&schema, totals.into_iter().map(Ok))?].concat());
+    }
+    let job = |scan: Scan| {
+        let (plan, of_reading) = (scan.plan(query)?, scan.notes());
+        let of_writing = destination.write(plan.schema(), plan.run(scan))?;
+        Ok([of_reading, plan.notes(), of_writing].concat())
+    };
+    match destination.file() {
+        Some(_) => reader.with_scan(Some(query), options, job),
+        None => job(reader.scan_for(query, options)?),
+    }
 }
 
 /// What an error needs if the first expression is another file like the input.
@@ -110,34 +137,4 @@ fn open(input: &Input) -> Result<TableReader> {
         true => TableReader::from_stream(io::stdin().lock(), options),
         false => TableReader::open_with(&input.file, options),
     }
-}
-
-fn write(
-    schema: &Schema,
-    batches: impl Iterator<Item = Result<Batch>>,
-    output: Option<&Path>,
-    style: &Style,
-    bar: &Bar,
-) -> Result<Vec<Note>> {
-    let file = output.filter(|path| *path != Path::new(STANDARD));
-    // Rows on standard output may reach the same terminal, through a pipe too.
-    let batches = batches.inspect(|_| {
-        if file.is_none() {
-            bar.clear();
-        }
-    });
-    let edition = style.edition.clone().unwrap_or_default();
-    let vortex = VortexOptions::new().edition(edition).compact(style.compact);
-    let options = style.flags.settings.write.clone().vortex(vortex);
-    let mut writer = match file {
-        Some(path) => TableWriter::create(path, schema, &options)?,
-        None if output.is_none() && io::stdout().is_terminal() => {
-            return table::print(schema, batches, &mut io::stdout().lock()).map(|()| Vec::new());
-        }
-        None => TableWriter::to_stream(io::stdout(), schema, &options)?,
-    };
-    for batch in batches {
-        writer.write(&batch?)?;
-    }
-    Ok(writer.finish()?.notes)
 }

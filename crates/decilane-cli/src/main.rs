@@ -6,6 +6,7 @@
 mod allocator;
 mod arguments;
 mod commands;
+mod destination;
 mod inspect;
 mod progress;
 mod settings;

@@ -112,6 +112,10 @@ impl DecimalPlan {
 #[easy_ext::ext(DecimalPlanInternals)]
 #[doc(hidden)]
 pub impl DecimalPlan {
+    fn operand_types(&self) -> [DecimalDType; 2] {
+        [self.lhs, self.rhs]
+    }
+
     /// The powers of ten by which the unscaled operands are multiplied before the operator.
     fn operand_shifts(&self) -> (u32, u32) {
         let (lhs, rhs) = (i32::from(self.lhs.scale()), i32::from(self.rhs.scale()));

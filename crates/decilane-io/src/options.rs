@@ -141,6 +141,8 @@ pub struct ScanOptions {
     pub(crate) table_habits: Option<Arc<Habits>>,
     /// Whether other files wait for what this one shows.
     pub(crate) is_survey: bool,
+    /// Whether types may be settled from a sample. The scan then fails at any row that shows more.
+    pub(crate) is_trial: bool,
 }
 
 impl ScanOptions {

@@ -58,6 +58,11 @@ impl Progress {
         })
     }
 
+    /// A stretch of no length, where this one starts.
+    pub(crate) fn at_start(&self) -> Self {
+        Self { share: 0.0, ..self.clone() }
+    }
+
     /// A stretch of no length, where this one ends.
     pub(crate) fn at_end(&self) -> Self {
         Self { start: self.start + self.share, share: 0.0, ..self.clone() }

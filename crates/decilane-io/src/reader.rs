@@ -184,6 +184,29 @@ pub impl TableReader {
         )
     }
 
+    /// Gives `job` the scan for a query, or else that of the options. The types of a large CSV file
+    /// are first settled from a sample, and if anything then fails, the job starts again with those
+    /// of the whole file. So it must read every row, and leave nothing behind when it fails.
+    fn with_scan<T>(
+        mut self,
+        query: Option<&Query>,
+        options: &ScanOptions,
+        mut job: impl FnMut(Scan) -> Result<T>,
+    ) -> Result<T> {
+        let columns =
+            query.map_or(Columns::OfOptions, |query| Columns::OfQuery(query.clone().into()));
+        if let Table::One(part) = &mut self.0.table
+            && part.source.gains_by_trial()
+        {
+            let options = ScanOptions { is_trial: true, ..options.clone() };
+            let trial = part.scan_alone(&Request { columns: columns.clone(), options });
+            if let Ok(outcome) = trial.and_then(&mut job) {
+                return Ok(outcome);
+            }
+        }
+        job(self.scan_columns(columns, options)?)
+    }
+
     /// The files that a query must read, for a caller that reads each by itself.
     fn members_for(
         paths: &[std::path::PathBuf],

@@ -121,6 +121,11 @@ pub(crate) trait Source: Send {
     /// Reads some columns as they are stored. It may skip rows that cannot pass the filter.
     fn scan(&mut self, columns: &[Wanted], filter: RowFilter, progress: Progress) -> Result<Scan>;
 
+    /// Whether settling types [from a sample](ScanOptions::is_trial) would spare it a pass.
+    fn gains_by_trial(&self) -> bool {
+        false
+    }
+
     fn set_csv_options(&mut self, options: CsvOptions) -> Result<()> {
         options.check_unused()
     }

@@ -12,6 +12,7 @@ use crate::add::{Conversions, add, change_sign, sum_bits};
 use crate::block::tighten;
 use crate::extremes::fitting_bits;
 use crate::lane::word_rank;
+use crate::load_and_compute::{Unchecked, load_and_compute};
 use crate::multiply::{multiply, product_bits, shift_up, shifted_bits, shifted_up};
 use crate::quotient::{self, Divider, Fraction};
 use crate::{Block, Interval, LaneVec, LiveRows, Output, RowMask};
@@ -156,13 +157,41 @@ impl BinaryKernel {
             step = self.attempt(operands.map(|block| block.measured(live.mask())), live, out);
         }
 
-        let limit = plan.result().max_unscaled().significant_bits();
         if let Step::Wrote(bits) = step
-            && (bits < limit || !*self.can_overflow.get_or_insert_with(|| plan.can_overflow()))
+            && let Some(bits) = self.proven_to_fit(bits)
         {
-            return out.commit(bits.min(limit), live.mask());
+            return out.commit(bits, live.mask());
         }
         conclude(step, plan.result(), a.len(), live, out, &exact)
+    }
+
+    /// Computes a block whose operands have not been checked against their types, if that takes one
+    /// pass and no row fails. Otherwise it writes nothing, and returns false.
+    #[inline]
+    pub fn run_unchecked(&mut self, blocks: [Block<'_>; 2], out: &mut Output) -> Result<bool> {
+        let plan = self.plan;
+        if plan.operand_shifts() != (0, 0) || plan.result_shift() != 0 {
+            return Ok(false);
+        }
+        let dtypes = plan.operand_types();
+        let operands = [0, 1].map(|side| Unchecked { block: blocks[side], dtype: dtypes[side] });
+        let bits = load_and_compute(plan.op(), operands, &mut self.shifter.conversions, out);
+        match bits.and_then(|bits| self.proven_to_fit(bits)) {
+            Some(bits) => out.commit(bits, None).map(|()| true),
+            None => {
+                out.discard();
+                Ok(false)
+            }
+        }
+    }
+
+    /// The bound of results, if it or the types show that they fit.
+    #[inline]
+    fn proven_to_fit(&mut self, bits: u32) -> Option<u32> {
+        let plan = self.plan;
+        let limit = plan.result().max_unscaled().significant_bits();
+        (bits < limit || !*self.can_overflow.get_or_insert_with(|| plan.can_overflow()))
+            .then_some(bits.min(limit))
     }
 
     #[inline]

@@ -37,6 +37,7 @@ mod lane_vec;
 mod limbs;
 mod live_rows;
 mod load;
+mod load_and_compute;
 mod multiply;
 #[cfg(target_arch = "x86_64")]
 mod multiply_wide;

@@ -117,7 +117,7 @@ struct Pass {
     is_narrowed: bool,
 }
 
-fn sampled_bits(stored: Lanes<'_>) -> u32 {
+pub(crate) fn sampled_bits(stored: Lanes<'_>) -> u32 {
     fn of<W: Word>(values: &[W]) -> u32 {
         let fold = |all: [u64; 4], value: &W| {
             std::array::from_fn(|limb| all[limb] | value.limbs()[limb] ^ value.sign())
@@ -220,7 +220,7 @@ fn bundle_len_at<S: Simd>(_simd: S) -> usize {
 }
 
 /// The magnitudes of some values. A negative one is complemented, which makes it one too small.
-struct Watch<S: Simd> {
+pub(crate) struct Watch<S: Simd> {
     /// Each kept limb of them all, or-ed together.
     folded: Limbs<S>,
     /// Not zero if a limb that is dropped holds more than the sign.
@@ -233,7 +233,7 @@ struct Watch<S: Simd> {
 
 impl<S: Simd> Watch<S> {
     #[inline(always)]
-    fn new<Kept: Word>(simd: S, dtype: DecimalDType) -> Self {
+    pub(crate) fn new<Kept: Word>(simd: S, dtype: DecimalDType) -> Self {
         let max = dtype.max_unscaled();
         let safe_top = match max.significant_bits() > Kept::TYPE.max_bits() {
             true => i64::MAX,
@@ -264,7 +264,7 @@ impl<S: Simd> Watch<S> {
     }
 
     #[inline(always)]
-    fn see<W: Word, Kept: Word>(&mut self, limbs: Limbs<S>) {
+    pub(crate) fn see<W: Word, Kept: Word>(&mut self, limbs: Limbs<S>) {
         // The order of the rows is no matter here.
         let limbs = if W::LIMBS == 2 { twisted_limbs::<S>(limbs) } else { limbs };
         let top = limbs[Kept::LIMBS - 1];
@@ -289,6 +289,16 @@ impl<S: Simd> Watch<S> {
         }
         let bits = i256::from_words(words).significant_bits();
         if Self::any_bits(self.headroom) < 0 { Seen::MayNotFit(bits) } else { Seen::Fits(bits) }
+    }
+
+    /// The bound of the values, if they are known to fit `dtype` without a second look.
+    #[inline(always)]
+    pub(crate) fn proven_bits<Kept: Word>(&self, dtype: DecimalDType) -> Option<u32> {
+        match self.seen::<Kept>() {
+            Seen::Fits(bits) => Some(bits),
+            Seen::MayNotFit(bits) if bits < dtype.max_unscaled().significant_bits() => Some(bits),
+            _ => None,
+        }
     }
 
     #[inline(always)]

@@ -72,15 +72,16 @@ impl Request {
         reader: TableReader,
         query: &Query,
         stop: &Stop,
-        work: impl FnOnce(&Plan, Scan, &Stop) -> Result<T>,
+        work: impl Fn(&Plan, Scan, &Stop) -> Result<T>,
     ) -> Result<Noted<T>> {
-        let mut scan = reader.scan_for(query, &self.options(stop)?)?;
-        if let Some(common) = &self.common {
-            scan = scan.conform(&common.own_schema()?)?;
-        }
-        let (plan, of_reading) = (scan.plan(query)?, scan.notes());
-        let outcome = work(&plan, scan, stop)?;
-        Ok((outcome, messages(&[of_reading, plan.notes()].concat())))
+        reader.with_scan(Some(query), &self.options(stop)?, |mut scan| {
+            if let Some(common) = &self.common {
+                scan = scan.conform(&common.own_schema()?)?;
+            }
+            let (plan, of_reading) = (scan.plan(query)?, scan.notes());
+            let outcome = work(&plan, scan, stop)?;
+            Ok((outcome, messages(&[of_reading, plan.notes()].concat())))
+        })
     }
 }
 
@@ -112,7 +113,7 @@ pub(crate) type Noted<T> = (T, Vec<String>);
 fn run<T: Send + 'static>(
     source: &Bound<'_, PyAny>,
     request: Request,
-    work: impl FnOnce(&Plan, Scan, &Stop) -> Result<T> + Send + 'static,
+    work: impl Fn(&Plan, Scan, &Stop) -> Result<T> + Send + 'static,
 ) -> Outcome<Noted<T>> {
     let (py, query) = (source.py(), request.query()?);
     // A table may take any name for that of a column.
@@ -203,7 +204,7 @@ pub(crate) fn write(
     let options =
         settings.write.clone().vortex(VortexOptions::new().edition(edition).compact(compact));
     run(source, request, move |plan, batches, stop| {
-        let mut writer = TableWriter::create(path, plan.schema(), &options)?;
+        let mut writer = TableWriter::create(&path, plan.schema(), &options)?;
         for batch in plan.run(batches) {
             writer.write(&batch?)?;
         }

@@ -1,13 +1,16 @@
 //! An operator that is bound to its types once.
 
+use std::ops::Range;
+
 use decilane_dtype::internal::{NumericOptionsInternals, OnFailure};
 use decilane_dtype::{
     DType, DecimalPlan, NativeDecimal, NumericOp, NumericOptions, PType, Result, bail,
 };
-use decilane_lanes::internal::BinaryKernel;
+use decilane_lanes::Block;
+use decilane_lanes::internal::{BinaryKernel, LiveRows, Output};
 
 use super::{exact_type, primitive};
-use crate::driver::Driver;
+use crate::driver::{self, Driver};
 use crate::elementwise::{ResultForm, Staging, check_bound_type, decimal_output, deliver};
 use crate::{Array, ArrayRef, DecimalArray, Validity};
 
@@ -105,12 +108,9 @@ impl BoundNumeric {
                 let dtype = exact_type(&result.dtype)?;
                 let mut output = decimal_output(dtype, result.storage, lhs.len())?;
 
-                let validity = driver.run(
-                    operands.map(ArrayRef::encoding),
-                    lhs.len(),
-                    validity,
-                    |_, blocks, live| kernel.run(blocks, live, &mut output),
-                )?;
+                let work = Computing { kernel, output: &mut output, after_block: |_, _| () };
+                let operands = operands.map(ArrayRef::encoding);
+                let validity = driver.run_kernel(operands, lhs.len(), validity, work)?;
                 Ok(DecimalArray::from_checked(output, dtype, validity).into_array())
             }
         })
@@ -133,18 +133,45 @@ impl BoundNumeric {
             unreachable!("the result is a decimal");
         };
 
-        self.driver.run(
-            [lhs.encoding(), rhs.encoding()],
-            lhs.len(),
-            validity,
-            |rows, blocks, live| {
-                kernel.run(blocks, live, output).map(|()| deliver(output, &mut target[rows]))
-            },
-        )
+        let work = Computing {
+            kernel,
+            output,
+            after_block: |output, rows| deliver(output, &mut target[rows]),
+        };
+        self.driver.run_kernel([lhs.encoding(), rhs.encoding()], lhs.len(), validity, work)
     }
 
     fn check_types(&self, lhs: &ArrayRef, rhs: &ArrayRef) -> Result<()> {
         check_bound_type(&self.operands[0], lhs)?;
         check_bound_type(&self.operands[1], rhs)
+    }
+}
+
+struct Computing<'a, F: FnMut(&mut Output, Range<usize>)> {
+    kernel: &'a mut BinaryKernel,
+    output: &'a mut Output,
+    after_block: F,
+}
+
+impl<F: FnMut(&mut Output, Range<usize>)> driver::Kernel<2> for Computing<'_, F> {
+    #[inline(always)]
+    fn run(
+        &mut self,
+        rows: Range<usize>,
+        blocks: [Block<'_>; 2],
+        live: &mut LiveRows,
+    ) -> Result<()> {
+        self.kernel.run(blocks, live, self.output)?;
+        (self.after_block)(self.output, rows);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn run_unchecked(&mut self, rows: Range<usize>, blocks: [Block<'_>; 2]) -> Result<bool> {
+        let is_done = self.kernel.run_unchecked(blocks, self.output)?;
+        if is_done {
+            (self.after_block)(self.output, rows);
+        }
+        Ok(is_done)
     }
 }

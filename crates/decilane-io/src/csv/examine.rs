@@ -63,6 +63,7 @@ pub(super) enum Until {
     /// So that any fault in a row is found.
     EndOfTable,
     NoColumnIsOpen,
+    Bytes(u64),
 }
 
 /// Each column's cells count while its evidence `is_open`.
@@ -74,8 +75,11 @@ pub(super) fn examine(
     progress: &Progress,
 ) -> Result<()> {
     let mut pass = Pass::new(table.clone())?;
+    if let Until::Bytes(bytes) = until {
+        pass = pass.limited_to(bytes);
+    }
     let mut work = sifting(columns, is_open);
-    while until == Until::EndOfTable || columns.iter().any(|column| is_open(&column.evidence)) {
+    while until != Until::NoColumnIsOpen || columns.iter().any(|column| is_open(&column.evidence)) {
         let rows_above = pass.rows();
         let next = pass.next(&work).map_err(|error| error.offset_row(rows_above))?;
         let Some(Stretch { first, outcome: news }) = next else {

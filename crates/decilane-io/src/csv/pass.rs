@@ -94,6 +94,8 @@ pub(super) struct Pass<T> {
     jobs: JobQueue<(Bounds, Option<Done<T>>)>,
     next_cut: u64,
     next: Position,
+    /// No stretch starts at this byte or later.
+    last_start: u64,
     /// Those of all rows so far, with the lines counted from the start of the file.
     edges: Option<Edges>,
     /// Whether it has failed for that reason.
@@ -108,10 +110,16 @@ impl<T: Send + 'static> Pass<T> {
             jobs: JobQueue::default(),
             next_cut: table.first.byte,
             next: table.first,
+            last_start: u64::MAX,
             edges: None,
             has_met_totals: false,
             shared: Arc::new(Shared { table, window, spare_cells: Mutex::default() }),
         })
+    }
+
+    /// Stops after about so many bytes of rows.
+    pub(super) fn limited_to(self, bytes: u64) -> Self {
+        Self { last_start: self.next.byte + bytes, ..self }
     }
 
     pub(super) fn extent(&self) -> Extent {
@@ -126,7 +134,7 @@ impl<T: Send + 'static> Pass<T> {
     /// The next stretch with rows. `work` may be given stretches that are further on, and others that
     /// are thrown away. The row in an error counts from the end of the last stretch.
     pub(super) fn next(&mut self, work: &Work<T>) -> Result<Option<Stretch<T>>> {
-        while !self.is_at_end() {
+        while !self.is_at_end() && self.next.byte < self.last_start {
             self.start_jobs(work);
             let (bounds, guessed) = self.jobs.pop().expect("a stretch is left");
             if self.next.byte >= bounds.cut {
@@ -160,7 +168,10 @@ impl<T: Send + 'static> Pass<T> {
 
     fn start_jobs(&mut self, work: &Work<T>) {
         let Shared { table: Table { stretch_bytes, .. }, window, .. } = &*self.shared;
-        while !self.jobs.is_full() && !window.ends_at(self.next_cut) {
+        while !self.jobs.is_full()
+            && self.next_cut < self.last_start
+            && !window.ends_at(self.next_cut)
+        {
             let (from, cut) = (self.next_cut, window.reach(self.next_cut + stretch_bytes));
             // So no job waits for text to be decompressed.
             let limit = window.reach(cut + stretch_bytes / OVERLAP_SHARE);

@@ -1,5 +1,8 @@
 //! Reading CSV: one pass to infer the types, and one for the values.
+//!
+//! On trial, the first pass reads only a sample, and the second checks that no later cell is news.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -27,6 +30,10 @@ const STRETCH_BYTES: usize = 512 << 10;
 /// A wide table has longer stretches, so that each column still has many cells in one.
 const STRETCH_BYTES_PER_COLUMN: usize = 8 << 10;
 
+/// A trial's sample is this share of the file, or at least so many bytes.
+const SAMPLE_SHARE: u64 = 32;
+const LEAST_SAMPLE_BYTES: u64 = 2 << 20;
+
 pub(crate) struct CsvSource {
     text: Text,
     usual_delimiter: u8,
@@ -36,6 +43,8 @@ pub(crate) struct CsvSource {
     end: End,
     refuses_totals: bool,
     conventions: Arc<Conventions>,
+    /// What a sample has shown, by the position of the column.
+    unconfirmed: HashMap<usize, Evidence>,
 }
 
 impl CsvSource {
@@ -49,6 +58,7 @@ impl CsvSource {
             end: End::OfFile,
             refuses_totals: false,
             conventions: Arc::default(),
+            unconfirmed: HashMap::new(),
         })
     }
 
@@ -87,6 +97,31 @@ impl CsvSource {
             );
         }
         Ok(pass.rows() - footer_rows)
+    }
+
+    fn first_pass(
+        &mut self,
+        columns: &mut [Examined],
+        is_trial: bool,
+        progress: &Progress,
+    ) -> Result<()> {
+        self.unconfirmed.clear();
+        if columns.is_empty() {
+            return Ok(());
+        }
+        let is_open = |evidence: &Evidence| !evidence.is_settled();
+        let sample_bytes = LEAST_SAMPLE_BYTES.max(self.text.stored_len() / SAMPLE_SHARE);
+        let until = if is_trial { Until::Bytes(sample_bytes) } else { Until::EndOfTable };
+        examine(&self.table()?, columns, is_open, until, progress)?;
+        if is_trial {
+            let open = columns.iter().filter(|column| is_open(&column.evidence));
+            let widened = |column: &Examined| (column.position, column.evidence.widened());
+            self.unconfirmed.extend(open.map(widened));
+        } else {
+            // That pass has looked at the last row.
+            self.refuses_totals = false;
+        }
+        Ok(())
     }
 
     /// Whether any column plainly has them. That takes a pass of its own.
@@ -167,6 +202,10 @@ impl Source for CsvSource {
         Some(TextForm::Cells)
     }
 
+    fn gains_by_trial(&self) -> bool {
+        self.text.stored_len() > LEAST_SAMPLE_BYTES
+    }
+
     fn set_csv_options(&mut self, options: CsvOptions) -> Result<()> {
         if options.header_line != self.options.header_line {
             self.layout = Layout::detect(&self.text, self.usual_delimiter, &options)?;
@@ -220,7 +259,8 @@ impl Source for CsvSource {
                 self.text.name
             );
         }
-        let mut progress = progress.take_half();
+        let mut progress =
+            if options.is_trial { progress.at_start() } else { progress.take_half() };
         self.end = match self.options.footer_rows {
             None | Some(0) => End::OfFile,
             Some(count) => End::After(self.count_rows_above(count, &progress.take_half())?),
@@ -234,17 +274,7 @@ impl Source for CsvSource {
         };
         let mut examined =
             Vec::from_iter(columns.iter().filter(|column| is_examined(column)).map(start));
-        if !examined.is_empty() {
-            examine(
-                &self.table()?,
-                &mut examined,
-                |evidence| !evidence.is_settled(),
-                Until::EndOfTable,
-                &progress,
-            )?;
-            // That pass has looked at the last row.
-            self.refuses_totals = false;
-        }
+        self.first_pass(&mut examined, options.is_trial, &progress)?;
 
         let progress = progress.at_end();
         let gathered = || examined.iter().map(|column| &column.evidence);
@@ -272,11 +302,16 @@ impl Source for CsvSource {
     fn scan(&mut self, columns: &[Wanted], _: RowFilter, progress: Progress) -> Result<Scan> {
         let schema = Schema::from_iter(columns.iter().map(Wanted::as_text));
         let (columns, shared) = (columns.to_vec(), schema.clone());
+        let unconfirmed = std::mem::take(&mut self.unconfirmed);
         let work: Work<Result<Batch>> = Arc::new(move |cells| {
             let arrays = columns.iter().map(|column| {
                 let keeps_spaces = matches!(column.declared, Some(DType::Utf8(_)));
-                let array = to_array(cells.column(column.position, keeps_spaces));
-                array.map_err(|error| error.in_column(&column.name).with_hint(ENCODING_HINT))
+                let own = cells.column(column.position, keeps_spaces);
+                if unconfirmed.get(&column.position).is_some_and(|sample| sample.has_news_in(own)) {
+                    bail!(InvalidData, "a cell of `{}` is unlike the sample", column.name);
+                }
+                to_array(own)
+                    .map_err(|error| error.in_column(&column.name).with_hint(ENCODING_HINT))
             });
             Batch::try_new(shared.clone(), arrays.collect::<Result<_>>()?, cells.len())
         });

@@ -32,6 +32,16 @@ impl Digits {
         self.exceeds_i64 |= other.exceeds_i64;
     }
 
+    /// Takes on digits that make no difference to the type.
+    pub(super) fn widen(&mut self, is_declared: bool) {
+        if is_declared {
+            let half = u64::from(MAX_PRECISION / 2);
+            self.add(Self { integer: half, fraction: half, ..*self });
+        } else if !self.has_fractions && !self.exceeds_i64 {
+            self.integer = self.integer.max(i64::MAX.ilog10().into());
+        }
+    }
+
     pub(super) fn are_too_many(self) -> bool {
         self.integer + self.fraction > MAX_PRECISION.into()
     }

@@ -21,6 +21,7 @@ pub(super) const SAMPLE_LEN: u32 = 1000;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Evidence {
     conventions: Arc<Conventions>,
+    is_declared: bool,
     rules_out_bools: bool,
     rules_out_iso_dates: bool,
     numbers: Option<NumberEvidence>,
@@ -37,6 +38,7 @@ impl Evidence {
         let dates = column.may_be_dates().then(DateEvidence::default);
         Self {
             conventions: conventions.clone(),
+            is_declared: column.declared.is_some(),
             rules_out_bools: !is_inferred,
             rules_out_iso_dates: !is_inferred || reads_iso_otherwise(conventions),
             numbers: (column.may_be_numbers(conventions))
@@ -49,6 +51,7 @@ impl Evidence {
     pub(crate) fn of_marks(conventions: &Arc<Conventions>) -> Self {
         Self {
             conventions: conventions.clone(),
+            is_declared: false,
             rules_out_bools: true,
             rules_out_iso_dates: true,
             numbers: Some(NumberEvidence::new(None, Leniency::None, "")),
@@ -96,6 +99,18 @@ impl Evidence {
             }
             row += 1;
         }
+    }
+
+    /// Whether some cells would teach it anything.
+    pub(crate) fn has_news_in(&self, cells: SpanColumn<'_>) -> bool {
+        !self.clone().sift(cells).is_empty()
+    }
+
+    /// A copy to which more digits are no news, as far as they leave the column's type as it is.
+    pub(crate) fn widened(&self) -> Self {
+        let mut copy = self.clone();
+        copy.numbers.iter_mut().for_each(|numbers| numbers.widen(self.is_declared));
+        copy
     }
 
     fn knowledge(&self) -> u64 {

@@ -74,6 +74,10 @@ impl NumberEvidence {
         of_readings + u64::from(self.sampled) + u64::from(self.has_markers)
     }
 
+    pub(super) fn widen(&mut self, is_declared: bool) {
+        self.candidates.iter_mut().for_each(|each| each.reading.digits.widen(is_declared));
+    }
+
     pub(super) fn is_sampling(&self) -> bool {
         self.sampled < SAMPLE_LEN
     }

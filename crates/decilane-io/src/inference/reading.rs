@@ -36,7 +36,7 @@ pub(super) struct Reading {
     pub(super) first_at_odds_with_bare: Option<Fault>,
     /// Whether a number has `DR` or `CR`.
     pub(super) has_sides: bool,
-    digits: Digits,
+    pub(super) digits: Digits,
     first_leading_zero: Option<Fault>,
     first_code: Option<Fault>,
     pub(super) rules_out_codes: bool,
@@ -197,8 +197,8 @@ impl Reading {
         let Spelling { units, separators, may_be_code } = spelling;
         let digits = Digits::of(&number, plain);
         let is_whole = !digits.has_fractions;
-        let may_be_code =
-            may_be_code || (self.leniency == Leniency::Tentative && is_whole && units.may_name(cell));
+        let may_be_code = may_be_code
+            || (self.leniency == Leniency::Tentative && is_whole && units.may_name(cell));
         self.rules_out_codes |= !may_be_code;
         if !self.observe_units(cell, units, conventions, place) {
             self.refuse(place, |reading| reading.why_another_unit(cell));

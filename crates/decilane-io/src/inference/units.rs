@@ -77,9 +77,8 @@ impl<'a> Units<'a> {
     /// Whether they would make a name of a whole number, as in `INV1001` or `SKU 12`.
     pub(super) fn may_name(&self, cell: &str) -> bool {
         let number = cell.strip_prefix(self.code).filter(|_| !self.code.is_empty());
-        let is_numbered = number.is_some_and(|number| {
-            number.trim_start().bytes().all(|byte| byte.is_ascii_digit())
-        });
+        let is_numbered = number
+            .is_some_and(|number| number.trim_start().bytes().all(|byte| byte.is_ascii_digit()));
         let is_currency = || self.code.len() == 3 && CURRENCIES.contains(self.code);
         self.is_glued || (is_numbered && !self.is_percent() && !is_currency())
     }

@@ -70,6 +70,11 @@ impl Text {
         })
     }
 
+    /// The bytes of the file, which may be compressed.
+    pub(crate) fn stored_len(&self) -> u64 {
+        self.size
+    }
+
     /// Gives up the handle, of which a process has only so many.
     pub(crate) fn close(&mut self, path: &Path) {
         self.origin = Origin::Closed(path.to_owned());

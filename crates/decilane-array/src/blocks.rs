@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 
+use decilane_dtype::internal::ScalarInternals;
 use decilane_dtype::{DType, DecimalType, Result, bail, i256};
 use decilane_lanes::internal::{Loader, Output, gather};
 use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, RowMask};
@@ -86,7 +87,7 @@ impl<'a> Source<'a> {
         } else if let Some(foreign) = any.downcast_ref::<ForeignDecimalArray>() {
             Self::Foreign(foreign)
         } else if let Some(constant) = any.downcast_ref::<ConstantArray>() {
-            Self::Constant(constant.scalar().as_integer().unwrap_or_default())
+            Self::Constant(constant.scalar().in_block().unwrap_or_default())
         } else if let Some(integers) = any.downcast_ref::<PrimitiveArray>() {
             Self::Plain(integers.values().lanes(), u32::MAX)
         } else {
@@ -203,6 +204,9 @@ pub(crate) fn decoded(canonical: Canonical) -> Result<PlainReader<LaneBuffer>> {
     match canonical {
         Canonical::Decimal(array) => Ok(PlainReader(array.values().clone(), array.bits())),
         Canonical::Primitive(array) => Ok(PlainReader(array.values().clone(), u32::MAX)),
+        Canonical::UInt256(array) => {
+            Ok(PlainReader(array.values().clone(), array.magnitude_bits()))
+        }
         Canonical::Temporal(array) => decoded(array.storage().execute()?),
         other => bail!(InvalidType, "{} is not made of integers", other.as_array().dtype()),
     }

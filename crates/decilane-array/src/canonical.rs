@@ -1,17 +1,17 @@
 //! The plain form of each type, to which every encoding decodes.
 
-use decilane_dtype::internal::OnFailure;
+use decilane_dtype::internal::{DTypeInternals, OnFailure, ScalarInternals};
 use decilane_dtype::{
     DType, DecimalType, Nullability, PType, Result, Scalar, ScalarValue, bail, error,
 };
 use decilane_lanes::internal::Output;
 use decilane_lanes::{Block, LaneType, RowMask};
 
-use crate::arrays::lane_type_of;
+use crate::arrays::{BinaryArrayInternals, lane_type_of};
 use crate::driver::Driver;
 use crate::{
-    Array, ArrayRef, BitmapBuilder, BoolArray, ConstantArray, DecimalArray, PrimitiveArray,
-    TemporalArray, Utf8Array, Validity,
+    Array, ArrayRef, BinaryArray, BitmapBuilder, BoolArray, ConstantArray, DecimalArray,
+    PrimitiveArray, TemporalArray, UInt256Array, Utf8Array, Validity,
 };
 
 /// An array in the plain form of its type.
@@ -30,6 +30,10 @@ pub enum Canonical {
     Utf8(Utf8Array),
     /// Dates or timestamps, over a [`PrimitiveArray`].
     Temporal(TemporalArray),
+    /// Unsigned 256-bit integers.
+    UInt256(UInt256Array),
+    /// Bytes.
+    Binary(BinaryArray),
 }
 
 mod sealed {
@@ -89,7 +93,9 @@ canonical_forms!(
     Primitive(PrimitiveArray),
     Decimal(DecimalArray),
     Utf8(Utf8Array),
-    Temporal(TemporalArray)
+    Temporal(TemporalArray),
+    UInt256(UInt256Array),
+    Binary(BinaryArray)
 );
 
 impl Canonical {
@@ -100,7 +106,10 @@ impl Canonical {
     pub fn from_blocks(array: &dyn Array, storage: DecimalType) -> Result<Self> {
         let lane_type = array.dtype().storage_ptype().map_or(storage.into(), lane_type_of);
         let is_decimal = array.dtype().as_decimal().is_some();
-        let mut output = Output::fixed(lane_type, array.len())?;
+        let mut output = match array.dtype() {
+            DType::UInt256(_) => Output::narrowest(array.len()),
+            _ => Output::fixed(lane_type, array.len())?,
+        };
 
         let validity = Driver::new(OnFailure::Error).run(
             [array],
@@ -151,6 +160,10 @@ impl Canonical {
                 validity,
             )
             .map(Self::Utf8),
+            DType::Binary(_) => {
+                let bytes = |row: usize| Ok(scalars[row].as_bytes().unwrap_or_default());
+                BinaryArray::from_row_bytes(scalars.len(), validity, bytes).map(Self::Binary)
+            }
             DType::Primitive(PType::F32, _) => PrimitiveArray::try_new(
                 Vec::from_iter(floats().map(|float| float as f32)),
                 validity,
@@ -162,8 +175,7 @@ impl Canonical {
             _ => {
                 let mut output = Output::fixed(default_lane_type(dtype), scalars.len())?;
                 for scalar in scalars {
-                    output
-                        .push(Block::constant(scalar.as_integer().unwrap_or_default(), 1), None)?;
+                    output.push(Block::constant(scalar.in_block().unwrap_or_default(), 1), None)?;
                 }
                 Self::from_output(dtype, output, validity)
             }
@@ -190,6 +202,10 @@ impl Canonical {
                 BoolArray::try_new(bits.finish(), validity).map(Self::Bool)
             }
             DType::Utf8(_) => Ok(Self::Utf8(Utf8Array::concat(&decode(parts)?, validity))),
+            DType::Binary(_) => {
+                Ok(Self::Binary(BinaryArray::concat(decode(parts)?.iter(), validity)))
+            }
+            DType::UInt256(_) => UInt256Array::concat(&decode(parts)?, validity).map(Self::UInt256),
             DType::Decimal(decimal, _) => {
                 DecimalArray::concat(&decode(parts)?, *decimal, validity).map(Self::Decimal)
             }
@@ -218,6 +234,8 @@ impl Canonical {
             )?),
             Self::Decimal(array) => Self::Decimal(array.with(array.values().clone(), validity)),
             Self::Utf8(array) => Self::Utf8(array.with_validity(validity)),
+            Self::Binary(array) => Self::Binary(array.with_validity(validity)),
+            Self::UInt256(array) => Self::UInt256(array.with(array.values().clone(), validity)),
             Self::Temporal(array) => array
                 .storage()
                 .execute::<Self>()?
@@ -234,6 +252,8 @@ impl Canonical {
             Self::Primitive(array) => array.scalar_value(row),
             Self::Decimal(array) => array.unscaled(row).map(ScalarValue::Integer),
             Self::Utf8(array) => array.value(row).map(|text| ScalarValue::Utf8(text.into())),
+            Self::Binary(array) => array.value(row).map(|bytes| ScalarValue::Binary(bytes.into())),
+            Self::UInt256(array) => array.value(row).map(ScalarValue::UInt256),
             Self::Temporal(array) => array.storage().execute::<PrimitiveArray>()?.scalar_value(row),
         };
         Scalar::try_new(self.as_array().dtype().clone(), value)
@@ -253,6 +273,8 @@ pub impl Canonical {
         if let Some(decimal) = dtype.as_decimal() {
             return DecimalArray::from_bounded(values.into(), bits, decimal, validity)
                 .map(Self::Decimal);
+        } else if dtype.is_uint256() {
+            return UInt256Array::from_lanes(values.into(), bits, validity).map(Self::UInt256);
         }
         let ptype =
             dtype.storage_ptype().filter(|&ptype| lane_type_of(ptype) == values.lane_type());

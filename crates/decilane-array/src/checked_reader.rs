@@ -62,7 +62,8 @@ fn fitting_bits(dtype: &DType) -> u32 {
     match (dtype.as_decimal(), dtype.storage_ptype()) {
         (Some(decimal), _) => decimal.max_unscaled().significant_bits() - 1,
         (_, Some(ptype)) => 8 * ptype.byte_width() as u32 - u32::from(ptype.is_signed_int()),
-        _ => 0,
+        // Any bits are a `uint256`.
+        _ => LaneType::I256.max_bits(),
     }
 }
 

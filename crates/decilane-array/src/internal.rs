@@ -6,7 +6,10 @@ pub use crate::aggregate::{
     AggregatePlan, GroupIds, GroupMove, GroupStates, GroupedRows, Input, MeasureKind, Values,
     integer_array,
 };
-pub use crate::arrays::{DictArrayInternals, PrimitiveArrayInternals, Utf8ArrayInternals};
+pub use crate::arrays::{
+    BinaryArrayInternals, DictArrayInternals, PrimitiveArrayInternals, UInt256ArrayInternals,
+    UInt256Parts, with_top_bit,
+};
 pub use crate::batch::{BatchOrigin, find_column};
 pub use crate::canonical::CanonicalInternals;
 pub use crate::compare::{BoundCompareInternals, compared_as};

@@ -49,8 +49,8 @@ pub use aggregate::{
 pub use array::{Array, MapValues};
 pub use array_ref::ArrayRef;
 pub use arrays::{
-    BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray, ForeignDecimalArray,
-    MaskedArray, PrimitiveArray, TemporalArray, Utf8Array,
+    BinaryArray, BoolArray, ChunkedArray, ConstantArray, DecimalArray, DictArray,
+    ForeignDecimalArray, MaskedArray, PrimitiveArray, TemporalArray, UInt256Array, Utf8Array,
 };
 pub use batch::{Batch, Field, Schema};
 pub use bitmap::{Bitmap, BitmapBuilder};

@@ -5,11 +5,13 @@
 
 use std::sync::LazyLock;
 
+use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, DecimalDType, Nullability, Result};
 use decilane_lanes::{BLOCK_LEN, LaneVec};
 
+use crate::arrays::BinaryArrayInternals;
 use crate::driver::for_each_block;
-use crate::{Array, ArrayRef, Batch, DecimalArray, Utf8Array, Validity, sum};
+use crate::{Array, ArrayRef, Batch, BinaryArray, DecimalArray, Validity, sum};
 
 /// What is allowed for each value, beside its text.
 const BYTES_PER_VALUE: usize = 8;
@@ -21,9 +23,9 @@ pub static TEXT_LENGTH: LazyLock<DType> = LazyLock::new(|| {
     DType::Decimal(DecimalDType::try_new(18, 0).expect("a possible type"), Nullability::Nullable)
 });
 
-/// The bytes of each row, unless the array is no text or cannot be decoded.
+/// The bytes of each row, unless the array is neither text nor bytes, or cannot be decoded.
 pub fn text_lengths(array: &ArrayRef) -> Option<ArrayRef> {
-    let text = array.execute::<Utf8Array>().ok()?;
+    let text = BinaryArray::of(array).ok()?;
     let lengths = Vec::from_iter(text.offsets().windows(2).map(|ends| ends[1] - ends[0]));
     let lengths = DecimalArray::try_new(lengths, TEXT_LENGTH.as_decimal()?, Validity::AllValid);
     lengths.ok().map(Array::into_array)
@@ -31,7 +33,7 @@ pub fn text_lengths(array: &ArrayRef) -> Option<ArrayRef> {
 
 impl Batch {
     fn repeated_text_lengths(&self) -> impl Iterator<Item = ArrayRef> {
-        let texts = self.columns().iter().filter(|column| matches!(column.dtype(), DType::Utf8(_)));
+        let texts = self.columns().iter().filter(|column| column.dtype().has_byte_rows());
         texts.filter_map(|column| column.encoding().repeated_text_lengths())
     }
 

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use arrow_array::types::{BinaryType, ByteArrayType, Utf8Type};
 use arrow_array::{
-    BooleanArray, NullArray, RecordBatch, RecordBatchOptions, StringArray, downcast_primitive,
+    BooleanArray, FixedSizeBinaryArray, GenericByteArray, NullArray, RecordBatch,
+    RecordBatchOptions, downcast_primitive,
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow_schema::DataType;
 use bytes::Bytes;
-use decilane_array::{
-    Array, ArrayRef, Batch, Bitmap, Canonical, PrimitiveArray, Utf8Array, Validity,
-};
+use decilane_array::{ArrayRef, Batch, Bitmap, Canonical, PrimitiveArray, Validity};
 use decilane_dtype::{Result, bail, error};
 
 use crate::types::{data_type_of, decimal_type, storage_of};
@@ -59,7 +59,12 @@ pub(crate) fn export(canonical: Canonical, data_type: &DataType) -> Result<arrow
         Canonical::Bool(bools) => {
             Ok(Arc::new(BooleanArray::new(boolean_buffer(bools.bits()), nulls)))
         }
-        Canonical::Utf8(texts) => strings(&texts, nulls),
+        Canonical::Utf8(texts) => byte_rows::<Utf8Type>(texts.offsets(), texts.text(), nulls),
+        Canonical::Binary(rows) => byte_rows::<BinaryType>(rows.offsets(), rows.bytes(), nulls),
+        Canonical::UInt256(numbers) => {
+            let bytes = numbers.to_be_bytes().into();
+            Ok(Arc::new(FixedSizeBinaryArray::try_new(32, bytes, nulls).map_err(invalid)?))
+        }
         Canonical::Primitive(numbers) => fixed_width(numbers.bytes(), data_type, nulls),
         Canonical::Decimal(decimals) => {
             fixed_width(decimals.with_storage(storage_of(data_type))?.bytes(), data_type, nulls)
@@ -95,15 +100,18 @@ fn fixed_width(
     }
 }
 
-fn strings(texts: &Utf8Array, nulls: Option<NullBuffer>) -> Result<arrow_array::ArrayRef> {
-    let (start, end) = (texts.offsets()[0], texts.offsets()[texts.len()]);
+fn byte_rows<T: ByteArrayType<Offset = i32>>(
+    offsets: &[i64],
+    bytes: &Bytes,
+    nulls: Option<NullBuffer>,
+) -> Result<arrow_array::ArrayRef> {
+    let (start, end) = (offsets[0], offsets[offsets.len() - 1]);
     i32::try_from(end - start).map_err(|_| {
-        error!(InvalidArgument, "an Arrow array holds at most 2 GiB of text; slice it")
+        error!(InvalidArgument, "an Arrow array holds at most 2 GiB of text or bytes; slice it")
     })?;
-    let offsets =
-        OffsetBuffer::new(texts.offsets().iter().map(|offset| (offset - start) as i32).collect());
-    let values = texts.text().slice(start as usize..end as usize).into();
-    Ok(Arc::new(StringArray::try_new(offsets, values, nulls).map_err(invalid)?))
+    let offsets = OffsetBuffer::new(offsets.iter().map(|offset| (offset - start) as i32).collect());
+    let values = bytes.slice(start as usize..end as usize).into();
+    Ok(Arc::new(GenericByteArray::<T>::try_new(offsets, values, nulls).map_err(invalid)?))
 }
 
 fn boolean_buffer(bits: &Bitmap) -> BooleanBuffer {

@@ -7,8 +7,8 @@ use arrow_buffer::BooleanBuffer;
 use arrow_schema::{DataType, TimeUnit};
 use bytes::Bytes;
 use decilane_array::{
-    Array, ArrayRef, Batch, Bitmap, BoolArray, Buffer, CastOptions, ConstantArray, DecimalArray,
-    ForeignDecimalArray, PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
+    Array, ArrayRef, Batch, BinaryArray, Bitmap, BoolArray, Buffer, CastOptions, ConstantArray,
+    DecimalArray, ForeignDecimalArray, PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
 };
 use decilane_dtype::{DType, Nullability, Result, error};
 
@@ -17,7 +17,7 @@ use crate::types::{dtype_of, storage_of};
 use crate::{from_arrow_schema, invalid};
 
 /// Wraps an Arrow array as a nullable one. A valid decimal beyond its precision is an overflow
-/// that names the row.
+/// that names the row. Only a field says that bytes are a `uint256`, so here they stay bytes.
 pub fn from_arrow(array: &dyn arrow_array::Array) -> Result<ArrayRef> {
     import(array, Nullability::Nullable)
 }
@@ -49,7 +49,12 @@ pub fn from_record_batch(batch: &RecordBatch) -> Result<Batch> {
     let schema = from_arrow_schema(batch.schema_ref())?;
     let columns = schema.fields().iter().zip(batch.columns());
     let columns = columns.map(|(field, column)| {
-        import(column, field.dtype().nullability()).map_err(|error| error.in_column(field.name()))
+        let imported =
+            import(column, field.dtype().nullability()).and_then(|stored| match field.dtype() {
+                DType::UInt256(_) => cast(&stored, field.dtype(), CastOptions::new()),
+                _ => Ok(stored),
+            });
+        imported.map_err(|error| error.in_column(field.name()))
     });
     Batch::try_new(schema.clone(), columns.collect::<Result<_>>()?, batch.num_rows())
 }
@@ -67,6 +72,9 @@ fn import(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<Ar
             return cast(&ticks, &dtype, CastOptions::new());
         }
         DataType::Utf8 | DataType::Utf8View => return recast(&DataType::LargeUtf8),
+        DataType::Binary | DataType::BinaryView | DataType::FixedSizeBinary(_) => {
+            return recast(&DataType::LargeBinary);
+        }
         DataType::Dictionary(_, values) => {
             // What counts is the first row that uses a bad value, if any does.
             return import_dictionary(array.as_any_dictionary()).or_else(|_| recast(values));
@@ -87,6 +95,11 @@ fn import(array: &dyn arrow_array::Array, nullability: Nullability) -> Result<Ar
             let strings = array.as_string::<i64>();
             let offsets = Buffer::from_bytes(shared(strings.offsets().inner().inner()))?;
             Utf8Array::try_new(offsets, shared(strings.values()), validity).map(Array::into_array)
+        }
+        DType::Binary(_) => {
+            let rows = array.as_binary::<i64>();
+            let offsets = Buffer::from_bytes(shared(rows.offsets().inner().inner()))?;
+            BinaryArray::try_new(offsets, shared(rows.values()), validity).map(Array::into_array)
         }
         DType::Decimal(decimal, _) => {
             DecimalArray::from_bytes(values(), storage_of(array.data_type()), *decimal, validity)

@@ -26,7 +26,7 @@ mod types;
 
 pub use export::{to_arrow, to_record_batch};
 pub use import::{from_arrow, from_record_batch, view_arrow};
-pub use types::{from_arrow_schema, to_arrow_schema};
+pub use types::{UINT256_EXTENSION, from_arrow_schema, to_arrow_schema};
 
 fn invalid(cause: arrow_schema::ArrowError) -> decilane_dtype::Error {
     decilane_dtype::error!(InvalidData, "{cause}")

@@ -1,5 +1,6 @@
 //! The correspondence of types.
 
+use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{DataType, TimeUnit as ArrowUnit};
 use decilane_array::{Field, Schema};
 use decilane_dtype::{
@@ -19,6 +20,11 @@ static PRIMITIVES: [(PType, DataType); 10] = [
     (PType::F64, DataType::Float64),
 ];
 
+/// The name of the extension type for `uint256`, whose storage is 32 bytes, most significant first.
+pub const UINT256_EXTENSION: &str = "decilane.uint256";
+
+const UINT256_STORAGE: DataType = DataType::FixedSizeBinary(32);
+
 /// Converts an Arrow schema. A column of a type that Decilane lacks is an error that names it.
 pub fn from_arrow_schema(schema: &arrow_schema::Schema) -> Result<Schema> {
     let convert = |field: &arrow_schema::FieldRef| {
@@ -27,19 +33,29 @@ pub fn from_arrow_schema(schema: &arrow_schema::Schema) -> Result<Schema> {
             field.is_nullable() || matches!(field.data_type(), DataType::Dictionary(..));
         let dtype = dtype_of(field.data_type(), is_nullable.into())
             .map_err(|error| error.in_column(field.name()))?;
+        let dtype = match (dtype, field.extension_type_name()) {
+            (DType::Binary(nullability), Some(UINT256_EXTENSION)) => DType::UInt256(nullability),
+            (stored, _) => stored,
+        };
         Ok(Field::new(field.name(), dtype))
     };
     schema.fields().iter().map(convert).collect()
 }
 
-/// Converts a schema to Arrow's, with `Decimal128` up to 38 digits and `Decimal256` above.
+/// Converts a schema to Arrow's, with `Decimal128` up to 38 digits and `Decimal256` above. A
+/// `uint256` is the extension type [`UINT256_EXTENSION`].
 pub fn to_arrow_schema(schema: &Schema) -> Result<arrow_schema::Schema> {
     let convert = |field: &Field| {
-        Ok(arrow_schema::Field::new(
-            field.name(),
-            data_type_of(field.dtype())?,
-            field.dtype().is_nullable(),
-        ))
+        let dtype = field.dtype();
+        let plain =
+            arrow_schema::Field::new(field.name(), data_type_of(dtype)?, dtype.is_nullable());
+        Ok(match dtype {
+            DType::UInt256(_) => plain.with_metadata([
+                (EXTENSION_TYPE_NAME_KEY, UINT256_EXTENSION),
+                (EXTENSION_TYPE_METADATA_KEY, ""),
+            ]),
+            _ => plain,
+        })
     };
     Ok(arrow_schema::Schema::new(schema.fields().iter().map(convert).collect::<Result<Vec<_>>>()?))
 }
@@ -56,6 +72,10 @@ pub(crate) fn dtype_of(data_type: &DataType, nullability: Nullability) -> Result
             DType::Decimal(DecimalDType::try_new(*precision, *scale)?, nullability)
         }
         DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => DType::Utf8(nullability),
+        DataType::Binary
+        | DataType::LargeBinary
+        | DataType::BinaryView
+        | DataType::FixedSizeBinary(_) => DType::Binary(nullability),
         DataType::Date32 | DataType::Date64 => DType::Date(nullability),
         DataType::Timestamp(unit, zone) => {
             let unit = match unit {
@@ -84,6 +104,8 @@ pub(crate) fn data_type_of(dtype: &DType) -> Result<DataType> {
             decimal_type(*decimal, DecimalType::I128.max(decimal.smallest_decimal_value_type()))
         }
         DType::Utf8(_) => DataType::Utf8,
+        DType::Binary(_) => DataType::Binary,
+        DType::UInt256(_) => UINT256_STORAGE,
         DType::Date(_) => DataType::Date32,
         DType::Timestamp(unit, zone, _) => {
             let unit = match unit {

@@ -5,7 +5,7 @@ use decilane_array::{Array, ArrayRef, Canonical, ChunkedArray, ConstantArray, Te
 use decilane_dtype::{Result, Scalar};
 use decilane_serde::Edition;
 
-use crate::{Scheme, decimal, dictionary, integer_schemes, text};
+use crate::{Scheme, decimal, dictionary, integer_schemes, text, unsigned};
 
 /// The most rows that are compressed together, which bounds the working memory.
 const CHUNK_ROWS: usize = 1 << 19;
@@ -123,8 +123,10 @@ impl Cascade<'_> {
             return Ok(ConstantArray::new(scalar, plain.len()).into_array());
         }
         let compressed = match canonical {
+            // Left as it is, it would be stored as four whole parts, however narrow it is in memory.
+            Canonical::UInt256(numbers) => return unsigned::compress(&numbers, self),
             Canonical::Decimal(decimals) => decimal::compress(&decimals, self),
-            Canonical::Utf8(texts) => text::compress(&texts, self),
+            Canonical::Utf8(_) | Canonical::Binary(_) => text::compress(&plain, self),
             Canonical::Primitive(floats) if plain.dtype().is_float() => {
                 let words = floats.to_words()?;
                 let encoded = dictionary::try_repeats(&plain, |row| words[row], self)?;

@@ -25,6 +25,7 @@ mod integers;
 mod packing;
 mod scheme;
 mod text;
+mod unsigned;
 
 pub use compressor::Compressor;
 pub use scheme::Scheme;

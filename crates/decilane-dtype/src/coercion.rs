@@ -18,6 +18,11 @@ pub fn least_supertype(lhs: &DType, rhs: &DType) -> Option<DType> {
     {
         return Some(DType::Primitive(ptype, nullability));
     }
+    if let (DType::UInt256(_), DType::Primitive(ptype, _))
+    | (DType::Primitive(ptype, _), DType::UInt256(_)) = (lhs, rhs)
+    {
+        return ptype.is_unsigned_int().then_some(DType::UInt256(nullability));
+    }
     let (lhs, rhs) = (lhs.as_exact_number()?, rhs.as_exact_number()?);
     let scale = i32::from(lhs.scale().max(rhs.scale()));
     let precision = lhs.integer_digits().max(rhs.integer_digits()) + scale;

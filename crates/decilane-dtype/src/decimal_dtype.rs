@@ -114,6 +114,11 @@ impl DecimalDType {
 #[easy_ext::ext(DecimalDTypeInternals)]
 #[doc(hidden)]
 pub impl DecimalDType {
+    /// `decimal(76,0)`.
+    fn widest_whole() -> DecimalDType {
+        Self::try_new(MAX_PRECISION, 0).expect("a possible type")
+    }
+
     /// The result type with these digits before and after the point, as far as 76 allow.
     fn for_digits(before: i32, scale: i32) -> Result<DecimalDType> {
         DecimalDType::clamped(before + scale, scale)

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::internal::{DecimalOverflowInternals, RoundingInternals};
-use crate::{DecimalDType, MAX_PRECISION, Result, Rounding, bail, error, i256};
+use crate::{DecimalDType, MAX_PRECISION, Result, Rounding, bail, error, i256, u256};
 
 /// No text is this long, so a greater exponent has the same outcome.
 const EXPONENT_CAP: i64 = 1 << 56;
@@ -124,6 +124,38 @@ impl<'a> DecimalText<'a> {
             return Err(overflow());
         }
         Ok(if self.is_negative { magnitude.wrapping_neg() } else { magnitude })
+    }
+
+    /// The value as a whole number. With no rounding, a fraction is an error.
+    pub fn to_u256(&self, rounding: Option<Rounding>) -> Result<u256> {
+        if rounding.is_none() && !self.is_exact_at(0) {
+            bail!(Overflow, "{self} would lose digits in uint256; keep them, then use `round`");
+        }
+        let too_large = || error!(Overflow, "{self} does not fit uint256, which ends at 2^256 - 1");
+        // The last digits go through a decimal, which rounds them, and the others are shifted in.
+        let (whole, last_count) = (self.integer_digits(), u64::from(MAX_PRECISION / 2));
+        let first_count = whole.saturating_sub(last_count);
+        if first_count > u64::from(MAX_PRECISION) {
+            return Err(too_large());
+        }
+        let first = take_integer(&mut self.digits(), first_count as u32);
+        let last = self.without_first(first_count as usize).to_unscaled(
+            DecimalDType::try_new(MAX_PRECISION, 0)?,
+            rounding.unwrap_or(Rounding::Down),
+        )?;
+        if self.is_negative && [first, last] != [i256::ZERO; 2] {
+            bail!(Overflow, "{self} is negative, and so no uint256");
+        }
+        let shift = u256::from(10u128.pow(last_count as u32));
+        let shifted = u256::from_bits(first).checked_mul(shift);
+        shifted.and_then(|first| first.checked_add(u256::from_bits(last))).ok_or_else(too_large)
+    }
+
+    fn without_first(&self, count: usize) -> Self {
+        let [before, after] = self.digits;
+        let rest = |digits: &'a [u8], count: usize| digits.get(count..).unwrap_or_default();
+        let digits = [rest(before, count), rest(after, count.saturating_sub(before.len()))];
+        Self { digits, ..*self }
     }
 }
 

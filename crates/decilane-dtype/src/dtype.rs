@@ -49,6 +49,10 @@ pub enum DType {
     Date(Nullability),
     /// Units since 1970-01-01T00:00, stored as `i64`. With a time zone, that moment is in UTC.
     Timestamp(TimeUnit, Option<Arc<str>>, Nullability),
+    /// A whole number from 0 to 2^256 - 1, such as a token amount.
+    UInt256(Nullability),
+    /// Any number of bytes, such as an address. As text they are `0x` and hex digits.
+    Binary(Nullability),
 }
 
 impl DType {
@@ -60,6 +64,8 @@ impl DType {
             | Self::Primitive(_, nullability)
             | Self::Decimal(_, nullability)
             | Self::Utf8(nullability)
+            | Self::UInt256(nullability)
+            | Self::Binary(nullability)
             | Self::Date(nullability)
             | Self::Timestamp(_, _, nullability) => *nullability,
         }
@@ -79,6 +85,8 @@ impl DType {
             Self::Primitive(ptype, _) => Self::Primitive(*ptype, nullability),
             Self::Decimal(decimal, _) => Self::Decimal(*decimal, nullability),
             Self::Utf8(_) => Self::Utf8(nullability),
+            Self::UInt256(_) => Self::UInt256(nullability),
+            Self::Binary(_) => Self::Binary(nullability),
             Self::Date(_) => Self::Date(nullability),
             Self::Timestamp(unit, zone, _) => Self::Timestamp(*unit, zone.clone(), nullability),
         }
@@ -131,9 +139,32 @@ impl DType {
         matches!(self, Self::Date(_) | Self::Timestamp(..))
     }
 
-    /// Whether the values are integers underneath: decimals, integers, dates and timestamps.
+    /// Whether the values are integers underneath: decimals, integers, dates and timestamps. A
+    /// `uint256` is too, as the [signed integer with its bits](crate::u256::to_bits).
     pub fn is_integer_backed(&self) -> bool {
-        !self.is_float() && !matches!(self, Self::Null | Self::Bool(_) | Self::Utf8(_))
+        !self.is_float() && !self.has_byte_rows() && !matches!(self, Self::Null | Self::Bool(_))
+    }
+}
+
+#[easy_ext::ext(DTypeInternals)]
+#[doc(hidden)]
+pub impl DType {
+    fn is_uint256(&self) -> bool {
+        matches!(self, Self::UInt256(_))
+    }
+
+    /// Whether it is text or binary.
+    fn has_byte_rows(&self) -> bool {
+        matches!(self, Self::Utf8(_) | Self::Binary(_))
+    }
+
+    /// Whether it is a decimal, an integer or a `uint256`.
+    fn is_exact_number(&self) -> bool {
+        self.is_uint256() || self.as_exact_number().is_some()
+    }
+
+    fn is_number(&self) -> bool {
+        self.is_float() || self.is_exact_number()
     }
 }
 
@@ -146,6 +177,8 @@ impl fmt::Display for DType {
             Self::Primitive(ptype, _) => write!(f, "{ptype}"),
             Self::Decimal(decimal, _) => write!(f, "{decimal}"),
             Self::Utf8(_) => f.write_str("utf8"),
+            Self::UInt256(_) => f.write_str("uint256"),
+            Self::Binary(_) => f.write_str("binary"),
             Self::Date(_) => f.write_str("date"),
             Self::Timestamp(unit, None, _) => write!(f, "timestamp({unit})"),
             Self::Timestamp(unit, Some(zone), _) => write!(f, "timestamp({unit},{zone})"),
@@ -175,6 +208,8 @@ impl FromStr for DType {
             "f32" => primitive(PType::F32),
             "f64" | "double" => primitive(PType::F64),
             "utf8" | "text" | "string" | "varchar" => Self::Utf8(nullable),
+            "uint256" | "u256" => Self::UInt256(nullable),
+            "binary" | "varbinary" | "bytes" | "blob" => Self::Binary(nullable),
             "date" => Self::Date(nullable),
             "timestamp" => Self::Timestamp(TimeUnit::Microsecond, None, nullable),
             "timestamptz" => Self::Timestamp(TimeUnit::Microsecond, Some("UTC".into()), nullable),
@@ -186,7 +221,7 @@ impl FromStr for DType {
             }
             _ => bail!(
                 InvalidType,
-                "`{text}` is not a type; the types are decimal(p,s), i8 to i64, u8 to u64, f32, f64, utf8, bool, date and timestamp"
+                "`{text}` is not a type; the types are decimal(p,s), i8 to i64, u8 to u64, uint256, f32, f64, utf8, binary, bool, date and timestamp"
             ),
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::{
     DType, DecimalScalar, DecimalText, NativePType, Nullability, PType, Result, Rounding, bail,
-    error, i256, temporal,
+    error, hex, i256, temporal, u256,
 };
 
 /// The value inside a [`Scalar`].
@@ -20,6 +20,10 @@ pub enum ScalarValue {
     Float(f64),
     /// Text.
     Utf8(Arc<str>),
+    /// A `uint256`.
+    UInt256(u256),
+    /// Bytes.
+    Binary(Arc<[u8]>),
 }
 
 impl From<i256> for ScalarValue {
@@ -42,14 +46,18 @@ impl Scalar {
             (_, None) if dtype.is_nullable() => {}
             (_, None) => bail!(InvalidType, "a null does not fit a non-nullable {dtype}"),
             (DType::Bool(_), Some(ScalarValue::Bool(_)))
-            | (DType::Utf8(_), Some(ScalarValue::Utf8(_))) => {}
+            | (DType::Utf8(_), Some(ScalarValue::Utf8(_)))
+            | (DType::UInt256(_), Some(ScalarValue::UInt256(_)))
+            | (DType::Binary(_), Some(ScalarValue::Binary(_))) => {}
             (DType::Primitive(PType::F64, _), Some(ScalarValue::Float(_))) => {}
             (DType::Primitive(PType::F32, _), Some(ScalarValue::Float(float)))
                 if float.is_nan() || f64::from(*float as f32) == *float => {}
             (DType::Decimal(decimal, _), Some(ScalarValue::Integer(unscaled))) => {
                 DecimalScalar::try_new(*unscaled, *decimal)?;
             }
-            (_, Some(ScalarValue::Integer(integer))) if dtype.is_integer_backed() => {
+            (_, Some(ScalarValue::Integer(integer)))
+                if dtype.storage_ptype().is_some() && !dtype.is_float() =>
+            {
                 let range = dtype.storage_ptype().and_then(PType::integer_range);
                 if !range
                     .zip(integer.to_i128())
@@ -69,12 +77,21 @@ impl Scalar {
     }
 
     /// Reads text as a value of a type. Decimals and integers round half away from zero; dates
-    /// and timestamps are ISO 8601.
+    /// and timestamps are ISO 8601. Bytes are in hex, such as `0x00ab`, and so may a `uint256` be.
     pub fn parse(text: &str, dtype: &DType) -> Result<Self> {
         let not_a = || error!(Parse, "{text:?} is not a value of {dtype}");
         let value = match dtype {
             DType::Null => return Err(not_a()),
             DType::Utf8(_) => ScalarValue::Utf8(text.into()),
+            DType::UInt256(_) => ScalarValue::UInt256(match hex::digits_of(text.as_bytes()) {
+                Some(digits) => hex::to_u256(digits)?,
+                None => DecimalText::parse(text)?.to_u256(Some(Rounding::HalfUp))?,
+            }),
+            DType::Binary(_) => {
+                let mut bytes = Vec::new();
+                hex::decode_into(text.as_bytes(), &mut bytes)?;
+                ScalarValue::Binary(bytes.into())
+            }
             DType::Bool(_) => {
                 ScalarValue::Bool(text.trim().to_ascii_lowercase().parse().map_err(|_| not_a())?)
             }
@@ -160,6 +177,54 @@ impl Scalar {
             _ => None,
         }
     }
+
+    /// The value of a `uint256` that is not null.
+    pub fn as_u256(&self) -> Option<u256> {
+        match self.value {
+            Some(ScalarValue::UInt256(value)) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The bytes of a binary value, or of text, that is not null.
+    pub fn as_bytes(&self) -> Option<&[u8]> {
+        match &self.value {
+            Some(ScalarValue::Binary(bytes)) => Some(bytes),
+            _ => self.as_str().map(str::as_bytes),
+        }
+    }
+}
+
+#[easy_ext::ext(ScalarInternals)]
+#[doc(hidden)]
+pub impl Scalar {
+    /// What a block holds for a value of an integer-backed type.
+    fn in_block(&self) -> Option<i256> {
+        self.as_integer().or(self.as_u256().map(u256::to_bits))
+    }
+
+    fn of_bytes(bytes: &[u8]) -> Scalar {
+        let value = Some(ScalarValue::Binary(bytes.into()));
+        Self { dtype: DType::Binary(Nullability::NonNullable), value }
+    }
+
+    /// A number in the type of its own digits: a decimal or, if it is too long for one, a `uint256`.
+    fn of_digits(text: &str) -> Result<Scalar> {
+        let as_decimal = text.parse::<DecimalScalar>().map(Self::from);
+        as_decimal.or_else(|error| match DecimalText::parse(text)? {
+            number if number.fraction_digits() == 0 => {
+                number.to_u256(None).map(Self::from).map_err(|_| error)
+            }
+            _ => Err(error),
+        })
+    }
+}
+
+impl From<u256> for Scalar {
+    fn from(value: u256) -> Self {
+        let value = Some(ScalarValue::UInt256(value));
+        Self { dtype: DType::UInt256(Nullability::NonNullable), value }
+    }
 }
 
 /// The type is nullable only if the value is null.
@@ -202,6 +267,8 @@ impl fmt::Display for Scalar {
             (None, _) => f.pad("null"),
             (Some(ScalarValue::Bool(value)), _) => value.fmt(f),
             (Some(ScalarValue::Utf8(text)), _) => text.fmt(f),
+            (Some(ScalarValue::UInt256(value)), _) => value.fmt(f),
+            (Some(ScalarValue::Binary(bytes)), _) => f.pad(&const_hex::encode_prefixed(bytes)),
             // `{:?}` is the shortest text that reads back, with an exponent where that helps.
             (Some(ScalarValue::Float(float)), DType::Primitive(PType::F32, _)) => {
                 write!(f, "{:?}", *float as f32)

@@ -7,6 +7,7 @@ use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, BlockReader, BoolArray, Canonical, ChunkedArray,
     ConstantArray, PrimitiveArray, Validity,
 };
+use decilane_dtype::internal::ScalarInternals;
 use decilane_dtype::{DType, DecimalType, Result, Scalar, bail, i256};
 use decilane_lanes::{Block, Lane, LaneType, LaneVec};
 
@@ -158,14 +159,14 @@ impl Array for SparseArray {
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
         let of_integers = self.dtype().storage_ptype().and_then(LaneType::of_ptype);
         Ok(Some(Box::new(Reader {
-            fill: self.fill.as_integer().unwrap_or_default(),
+            fill: self.fill.in_block().unwrap_or_default(),
             lane_type: of_integers.unwrap_or(DecimalType::for_bits(self.magnitude_bits()).into()),
             patches: self.patches.reader()?,
         })))
     }
 
     fn magnitude_bits(&self) -> u32 {
-        let fill = self.fill.as_integer().map_or(0, i256::significant_bits);
+        let fill = self.fill.in_block().map_or(0, i256::significant_bits);
         fill.max(self.patches.values().magnitude_bits())
     }
 

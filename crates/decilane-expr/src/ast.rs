@@ -37,6 +37,10 @@ pub(crate) enum Form {
     Power,
     Sqrt,
     Sign,
+    /// A `uint256` as a number of so many bits in two's complement.
+    Signed {
+        bits: u32,
+    },
     Date(DateFunction),
     Cast(DType, OnFailure),
     Compare(CompareOp),

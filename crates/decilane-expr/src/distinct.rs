@@ -82,7 +82,8 @@ fn by_own_kernel(program: &[Node], node: &Node, columns: &[ArrayRef]) -> Option<
         Op::Column(index) => Some(&columns[index]),
         _ => None,
     };
-    let column = column_at(0)?;
+    // An encoding knows the bits of a `uint256`, but not their order.
+    let column = column_at(0).filter(|column| !matches!(column.dtype(), DType::UInt256(_)))?;
     // Should the kernel fail, decoding the rows will too, and will name the first.
     let compare = |other: &ArrayRef, op| column.encoding().compare_rows(other, op).ok()?;
     match node.op {

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use decilane_array::internal::compared_as;
+use decilane_array::internal::{compared_as, with_top_bit};
 use decilane_array::{
     Array, ArrayRef, Bitmap, BitmapBuilder, Blocks, CastOptions, ChunkedArray, ConstantArray,
     PrimitiveArray, Validity, binary_numeric, cast, compare,
 };
-use decilane_dtype::internal::OnFailure;
+use decilane_dtype::internal::{DTypeInternals, OnFailure, ScalarInternals};
 use decilane_dtype::{
-    DType, ErrorKind, MAX_PRECISION, NumericOptions, Result, ResultStorage, Scalar,
+    CompareOp, DType, ErrorKind, MAX_PRECISION, NumericOptions, Result, ResultStorage, Scalar,
 };
 use decilane_lanes::internal::{
     CompareKernel, FormulaKernel, Interval, LiveRows, RescaleKernel, SignKernel, select,
@@ -39,6 +39,8 @@ enum Kernel<'a> {
     Rescale(Box<RescaleKernel>),
     Sign(SignKernel),
     Compare(Box<CompareKernel>),
+    /// For `<` and its kin on two `uint256`.
+    OrderUnsigned(Box<CompareKernel>, [LaneVec; 2]),
     Select([LaneVec; 2]),
 }
 
@@ -93,6 +95,11 @@ impl<'a> Machine<'a> {
                 Op::Rescale(plan) => Kernel::Rescale(Box::new(RescaleKernel::new(*plan))),
                 Op::Negate if !node.dtype.is_float() => Kernel::Sign(SignKernel::negate()),
                 Op::Abs if !node.dtype.is_float() => Kernel::Sign(SignKernel::abs()),
+                Op::Compare(op)
+                    if input(0).is_uint256() && !matches!(op, CompareOp::Eq | CompareOp::NotEq) =>
+                {
+                    Kernel::OrderUnsigned(Box::new(CompareKernel::new(*op)), Default::default())
+                }
                 Op::Compare(op) if input(0).is_integer_backed() => Kernel::Compare(Box::new(
                     match compared_as(input(0)).zip(compared_as(input(1))) {
                         Some((lhs, rhs)) => CompareKernel::for_types(*op, lhs, rhs),
@@ -237,6 +244,16 @@ impl<'v> Step<'_, 'v> {
                     kernel.run(self.input(0).block(), self.input(1).block(), value.valid)?;
                 value.data = Data::Bools(&space.bits);
             }
+            Kernel::OrderUnsigned(kernel, scratch) => {
+                value.valid = self.valid(&mut space.valid);
+                let [a, b] = [0, 1].map(|index| self.input(index).block());
+                let as_signed = kernel.run(a, b, value.valid)?;
+                // Where just one of the two seems negative, the order is the other way round.
+                let [a, b] = [a, b].map(|block| with_top_bit(block, scratch));
+                let reversed = (a | b).without(a & b);
+                space.bits = as_signed.without(reversed) | reversed.without(as_signed);
+                value.data = Data::Bools(&space.bits);
+            }
             Kernel::Decimal(kernel) => {
                 let input = |index| (self.input(index).block(), self.input(index).valid);
                 let block = kernel.run(&input, (rows.len(), self.guard()));
@@ -318,7 +335,7 @@ impl<'v> Step<'_, 'v> {
                 Data::Bools(&space.bits)
             }
             dtype if dtype.is_integer_backed() => {
-                Data::Integers(Block::constant(scalar.as_integer().unwrap_or_default(), len))
+                Data::Integers(Block::constant(scalar.in_block().unwrap_or_default(), len))
             }
             _ => Data::Other(
                 space.other.insert(ConstantArray::new(scalar.clone(), len).into_array()),
@@ -377,6 +394,7 @@ impl<'v> Step<'_, 'v> {
                 cast(&array(0, valid)?, &dtype.as_nullable(), options)
             }
             Op::Calendar(calendar) => calendar.run(self.input(0).block(), valid),
+            Op::Signed(signed) => signed.run(self.input(0).block(), valid),
             Op::DaysBetween => days_between([0, 1].map(|index| self.input(index).block()), valid),
             Op::Compare(op) => compare(&own(0)?, &own(1)?, *op),
             Op::Negate => decilane_array::negate(&own(0)?),

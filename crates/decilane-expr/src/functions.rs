@@ -1,7 +1,10 @@
 //! The functions of the language, and their arguments.
 
 use decilane_array::Aggregate;
-use decilane_dtype::{CompareOp, Error, NumericOp, Result, Rounding, bail, error};
+use decilane_dtype::internal::OnFailure;
+use decilane_dtype::{
+    CompareOp, DType, Error, Nullability, NumericOp, Result, Rounding, bail, error,
+};
 use sqlparser::ast as sql;
 
 use crate::ast::{Expr, Form};
@@ -9,7 +12,7 @@ use crate::calendar::DateFunction;
 use crate::parse::{SQL_HINT, unsupported};
 
 /// How each function is called.
-const USAGES: [&str; 25] = [
+const USAGES: [&str; 26] = [
     "abs(x)",
     "avg(x)",
     "ceil(x[, scale])",
@@ -30,6 +33,7 @@ const USAGES: [&str; 25] = [
     "round(x[, scale[, 'mode']])",
     "round_to(x, step[, 'mode'])",
     "sign(x)",
+    "signed(x[, bits])",
     "sqrt(x)",
     "sum(x)",
     "trunc(x[, scale])",
@@ -82,6 +86,13 @@ pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> 
         ("power", 2) => Form::Power,
         ("sqrt", 1) => Form::Sqrt,
         ("sign", 1) => Form::Sign,
+        ("signed", 1..=2) => {
+            let bits = bits(operands.split_off(1).first())?;
+            let place = operands[0].place.clone();
+            let as_word = Form::Cast(DType::UInt256(Nullability::Nullable), OnFailure::Error);
+            operands = vec![Expr { place, ..Expr::new(as_word, operands) }];
+            Form::Signed { bits }
+        }
         ("year", 1) => Form::Date(DateFunction::Year),
         ("month", 1) => Form::Date(DateFunction::Month),
         ("day", 1) => Form::Date(DateFunction::Day),
@@ -141,6 +152,17 @@ fn scale(argument: Option<&Expr>) -> Result<i8> {
             error!(InvalidType, "a scale is a whole number between -128 and 76, written out");
         argument.place.mark(error)
     })
+}
+
+fn bits(argument: Option<&Expr>) -> Result<u32> {
+    match argument.map(|argument| (argument, whole_number(argument))) {
+        None => Ok(256),
+        Some((_, Some(bits @ 1..=256))) => Ok(bits as u32),
+        Some((argument, _)) => Err(argument.place.mark(error!(
+            InvalidArgument,
+            "the bits are a whole number from 1 to 256, written out"
+        ))),
+    }
 }
 
 fn rounding(argument: Option<&Expr>) -> Result<Rounding> {

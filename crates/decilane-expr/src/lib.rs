@@ -38,6 +38,7 @@ mod query;
 mod rewrite;
 mod run;
 mod selective;
+mod signed;
 mod twins;
 mod uses;
 mod value;

@@ -1,7 +1,7 @@
 //! Finding a value among many constants, for `in` and `case`.
 
-use decilane_array::internal::DictArrayInternals;
-use decilane_array::{Array, ArrayRef, DictArray, PrimitiveArray, Utf8Array, Validity};
+use decilane_array::internal::{BinaryArrayInternals, DictArrayInternals};
+use decilane_array::{Array, ArrayRef, BinaryArray, DictArray, PrimitiveArray, Validity};
 use decilane_dtype::{Result, i256};
 use decilane_lanes::{LaneVec, RowMask};
 use foldhash::HashMap;
@@ -74,8 +74,8 @@ impl Lookup {
     }
 
     fn of_texts(&self, array: &ArrayRef) -> Result<Vec<u32>> {
-        let texts = array.execute::<Utf8Array>()?;
-        let text = &texts.text()[..];
+        let texts = BinaryArray::of(array)?;
+        let text = &texts.bytes()[..];
         let rows = texts.offsets().windows(2).map(|ends| &text[ends[0] as usize..ends[1] as usize]);
         let result_of = |row: &[u8]| {
             let bit = self.sketch(row);

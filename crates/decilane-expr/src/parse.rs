@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use decilane_dtype::internal::OnFailure;
-use decilane_dtype::{
-    CompareOp, DType, DecimalScalar, Error, NumericOp, Result, Scalar, bail, error,
-};
+use decilane_dtype::internal::{OnFailure, ScalarInternals};
+use decilane_dtype::{CompareOp, DType, Error, NumericOp, Result, Scalar, bail, error};
 use sqlparser::ast::{self as sql, Spanned};
 use sqlparser::dialect::Dialect;
 use sqlparser::keywords::Keyword;
@@ -335,8 +333,11 @@ fn binary_form(op: &sql::BinaryOperator) -> Result<Form> {
 
 fn literal(value: &sql::Value) -> Result<Scalar> {
     Ok(match value {
-        sql::Value::Number(digits, false) => digits.parse::<DecimalScalar>()?.into(),
+        sql::Value::Number(digits, false) => Scalar::of_digits(digits)?,
         sql::Value::SingleQuotedString(text) => text.as_str().into(),
+        sql::Value::HexStringLiteral(digits) => {
+            bail!(Parse, "hex is written in single quotes, as in '0x{digits:.100}'")
+        }
         sql::Value::Boolean(value) => (*value).into(),
         sql::Value::Null => Scalar::null(&DType::Null),
         _ => return Err(unsupported(value)),

@@ -12,6 +12,7 @@ use crate::exact::Exact;
 use crate::lookup::Lookup;
 use crate::place::Place;
 use crate::rewrite::optimize;
+use crate::signed::Signed;
 
 /// The position of a node in its program.
 pub(crate) type NodeId = usize;
@@ -46,6 +47,7 @@ pub(crate) enum Op {
     /// Any cast that is not a rescale.
     Cast(DType, OnFailure),
     Calendar(Calendar),
+    Signed(Signed),
     /// From the second input to the first.
     DaysBetween,
     Negate,
@@ -88,6 +90,7 @@ impl Op {
                 | Self::Rescale(_)
                 | Self::Cast(..)
                 | Self::Calendar(_)
+                | Self::Signed(_)
                 | Self::Guard(_)
         )
     }

@@ -1,7 +1,7 @@
 //! How a query uses its columns, which tells a reader what their text is meant as.
 
 use decilane_array::Aggregate;
-use decilane_dtype::internal::{OnFailure, WrittenDate, parse_iso_moment};
+use decilane_dtype::internal::{DTypeInternals, OnFailure, WrittenDate, parse_iso_moment};
 use decilane_dtype::{CompareOp, DType, NumericOp};
 
 use crate::ast::{Expr, Form};
@@ -54,7 +54,7 @@ impl Kind {
         match dtype {
             DType::Utf8(_) => Self::Text,
             _ if dtype.is_temporal() => Self::Date,
-            _ if dtype.is_float() || dtype.as_exact_number().is_some() => Self::Number,
+            _ if dtype.is_number() => Self::Number,
             _ => Self::Unknown,
         }
     }
@@ -109,7 +109,7 @@ impl Expr {
             Form::Literal(scalar) => Kind::of(scalar.dtype()),
             Form::Cast(to, _) => Kind::of(to),
             Form::Date(DateFunction::StartOf(_)) => Kind::Date,
-            Form::Date(_) | Form::Aggregate(Aggregate::Count) => Kind::Number,
+            Form::Date(_) | Form::Signed { .. } | Form::Aggregate(Aggregate::Count) => Kind::Number,
             _ if self.is_arithmetic() => Kind::Number,
             _ => Kind::Unknown,
         }

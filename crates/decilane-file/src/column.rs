@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_array::internal::DictArrayInternals;
+use decilane_array::internal::UInt256Parts;
 use decilane_array::{Array, ArrayRef, BoolArray, ChunkedArray, DictArray, PrimitiveArray};
 use decilane_dtype::{DType, Nullability, Result, bail, error};
 use decilane_serde::ArrayNode;
+use decilane_serde::internal::uint256_struct;
 use decilane_serde::internal::{SessionInternals, WireType, ptype_from_code};
 use prost::Message;
 
@@ -139,6 +141,7 @@ impl Reader {
                     self.read(place.alongside(validity, bools, &[])?, rows, held.child(1))?;
                 values.slice(0..is_valid.len())?.mask(is_valid.execute::<BoolArray>()?.bits())
             }
+            STRUCT => self.read_parts(place, rows, held),
             DICT if path.is_empty() => self.read_dictionary(place, rows, held),
             other => bail!(InvalidData, "a column cannot be read from the layout `{other}`"),
         }
@@ -181,6 +184,29 @@ impl Reader {
             }
         };
         self.file.session().deserialize_field(&node, stored, path, len)
+    }
+
+    /// Vortex gives each part of a `uint256` a layout of its own.
+    fn read_parts(
+        &self,
+        place: Place<'_>,
+        mut rows: Range<u64>,
+        held: &mut Held,
+    ) -> Result<ArrayRef> {
+        let WireType::Array(DType::UInt256(nullability)) = *place.stored else {
+            bail!(InvalidData, "a column cannot be read from the layout `{STRUCT}`");
+        };
+        let (stored, mut parts) = (&uint256_struct(nullability), Vec::<ArrayRef>::new());
+        for index in 0..4 {
+            let place = Place { stored, path: &[index], ..place };
+            parts.push(match index {
+                0 => self.read(place, rows.clone(), held.child(index))?,
+                _ => self.read_all(place, rows.clone(), held.child(index))?,
+            });
+            rows.end = rows.start + parts[0].len() as u64;
+        }
+        let validity = parts[0].validity()?;
+        UInt256Parts::try_new(parts, validity).map(Array::into_array)
     }
 
     fn read_dictionary(

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use decilane_array::internal::BinaryArrayInternals;
 use decilane_array::{
-    Array, ArrayRef, Canonical, ChunkedArray, ConstantArray, DecimalArray, Field, PrimitiveArray,
-    Utf8Array,
+    Array, ArrayRef, BinaryArray, Canonical, ChunkedArray, ConstantArray, DecimalArray, Field,
+    PrimitiveArray,
 };
 use decilane_compress::Compressor;
+use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, DecimalType, Result};
 use decilane_serde::internal::SessionReaderInternals;
 use decilane_serde::{ArrayNode, Session};
@@ -91,9 +93,11 @@ fn without_hidden_values(plain: Canonical) -> Result<Canonical> {
     if validity.valid_count(len) == len {
         return Ok(plain);
     }
-    if let Canonical::Utf8(text) = &plain {
-        let rows = (0..len).map(|row| text.value(row).unwrap_or_default());
-        return Utf8Array::from_strs(rows, validity).map(Canonical::Utf8);
+    if plain.as_array().dtype().has_byte_rows() {
+        let plain = plain.into_array();
+        let rows = BinaryArray::of(&plain)?;
+        return BinaryArray::from_row_bytes(len, validity, |row| Ok(rows.row_bytes(row)))?
+            .typed_as(plain.dtype());
     }
     let valid = validity.to_bitmap(len);
     let Some(mut shown) = valid.ones().next() else {

@@ -56,7 +56,7 @@ struct AggregateSpec {
 
 /// Whether zones of this type get a minimum and a maximum when they are written.
 pub(crate) fn has_bounds(dtype: &DType) -> bool {
-    !dtype.is_float() && *dtype != DType::Null
+    !dtype.is_float() && !matches!(dtype, DType::Null | DType::UInt256(_) | DType::Binary(_))
 }
 
 /// The metadata for a table of maximum, minimum and null count, or of the last alone.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use decilane_array::internal::BatchOrigin;
 use decilane_array::{Array, ArrayRef, Batch, ConstantArray, Field, Schema};
+use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, Result, Scalar, error};
 use decilane_expr::internal::original_of;
 
@@ -108,7 +109,7 @@ impl Conversion {
             let is_twin = name != field.name();
             let goes = own.eq_ignore_nullability(wanted)
                 || *own == DType::Null
-                || own.as_exact_number().and(wanted.as_exact_number()).is_some()
+                || (own.is_exact_number() && wanted.is_exact_number())
                 || (own.is_float() && wanted.is_float())
                 || (is_twin && (matches!(own, DType::Utf8(_)) || own.is_temporal()))
                 || (is_from_text && matches!(wanted, DType::Utf8(_)));

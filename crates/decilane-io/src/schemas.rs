@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use decilane_array::{Field, Schema};
+use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{
     DType, DecimalDType, MAX_PRECISION, Nullability, Result, bail, least_supertype,
 };
@@ -59,7 +60,7 @@ fn twins_of(schema: &Schema) -> HashMap<&str, &Field> {
 fn type_as<'a>(twin: &Twin, field: &'a Field, own_twin: Option<&'a Field>) -> Option<&'a DType> {
     let dtype = own_twin.unwrap_or(field).dtype();
     let is_such = match twin {
-        Twin::Numbers => dtype.as_exact_number().is_some(),
+        Twin::Numbers => dtype.is_exact_number(),
         _ => dtype.is_temporal(),
     };
     (is_such || *dtype == DType::Null).then_some(dtype)
@@ -67,12 +68,16 @@ fn type_as<'a>(twin: &Twin, field: &'a Field, own_twin: Option<&'a Field>) -> Op
 
 /// Where no type holds all that both could, the widest holds what a single file of them all could.
 fn common_type(a: &DType, b: &DType) -> Result<DType> {
+    let is_whole = |dtype: &DType| {
+        dtype.is_uint256() || dtype.as_exact_number().is_some_and(|decimal| decimal.scale() <= 0)
+    };
     Ok(match (least_supertype(a, b), a.as_exact_number().zip(b.as_exact_number())) {
         (Some(common), _) => common,
         (_, Some((a, b))) => DType::Decimal(
             DecimalDType::try_new(MAX_PRECISION, a.scale().max(b.scale()))?,
             Nullability::Nullable,
         ),
+        _ if is_whole(a) && is_whole(b) => DType::UInt256(Nullability::Nullable),
         _ if [a, b].iter().any(|dtype| matches!(dtype, DType::Utf8(_))) => {
             DType::Utf8(Nullability::Nullable)
         }

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use decilane_array::internal::{ConditionInternals, find_column};
 use decilane_array::{Condition, Field};
+use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, Error, Nullability, Result};
 use decilane_expr::Query;
 use decilane_expr::internal::{QueryInternals, Use};
@@ -56,7 +57,7 @@ impl Wanted {
         let needs_help =
             self.uses.cast_to_numbers() && conventions.decimal_mark == Some(DecimalMark::Comma);
         let is_used_so = !self.is_stored() || self.uses.need_numbers() || needs_help;
-        self.form.is_some() && self.declared.as_ref().map_or(is_used_so, is_numeric)
+        self.form.is_some() && self.declared.as_ref().map_or(is_used_so, DType::is_number)
     }
 
     pub(crate) fn may_be_dates(&self) -> bool {
@@ -164,10 +165,6 @@ pub(crate) fn examine_stored(
         false => Some(source.scan(&texts, RowFilter::default(), progress.take_half())?),
     };
     examine_batches(columns, scan.into_iter().flatten(), options)
-}
-
-pub(crate) fn is_numeric(dtype: &DType) -> bool {
-    dtype.is_float() || dtype.as_exact_number().is_some()
 }
 
 pub(crate) fn positions_of(columns: &[Wanted]) -> Vec<usize> {

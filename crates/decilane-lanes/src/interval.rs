@@ -38,9 +38,9 @@ impl Interval {
                 vec![(CompareOp::Gte, i256::MIN)]
             }
             (only, _) if self.is_inverted => vec![(CompareOp::NotEq, only)],
+            (least, greatest) if least == greatest => vec![(CompareOp::Eq, least)],
             (i256::MIN, greatest) => vec![(CompareOp::Lte, greatest)],
             (least, i256::MAX) => vec![(CompareOp::Gte, least)],
-            (least, greatest) if least == greatest => vec![(CompareOp::Eq, least)],
             (least, greatest) => vec![(CompareOp::Gte, least), (CompareOp::Lte, greatest)],
         }
     }

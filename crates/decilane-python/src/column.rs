@@ -8,7 +8,6 @@ use arrow_array::{Array, ArrayIterator, ArrayRef, new_empty_array};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef};
 use arrow_select::concat::concat;
 use arrow_select::take::take;
-use decilane::arrow::from_arrow;
 use decilane::{DType, Result, Scalar};
 use decilane_dtype::error;
 use pyo3::prelude::*;
@@ -18,7 +17,7 @@ use pyo3_arrow::ffi::{to_schema_pycapsule, to_stream_pycapsule};
 use crate::JOB_ROWS;
 use crate::errors::{Outcome, invalid};
 use crate::table::{Table, bytes_of};
-use crate::values::{arrow_reader, columns_of, dtype_of, to_object};
+use crate::values::{arrow_reader, columns_of, dtype_of, to_object, viewed_as};
 
 /// The rows that `repr` shows.
 const SHOWN_ROWS: usize = 6;
@@ -36,15 +35,19 @@ pub(crate) struct Column {
 impl Column {
     pub(crate) fn try_new(
         name: &str,
-        data_type: &DataType,
+        stored: &Field,
         chunks: impl IntoIterator<Item = ArrayRef>,
     ) -> Result<Self> {
         let with_ends = chunks.into_iter().scan(0, |end, chunk| {
             *end += chunk.len();
             Some((*end, chunk))
         });
-        let field = Field::new(name, data_type.clone(), true).into();
-        Ok(Self { field, dtype: dtype_of(data_type)?, chunks: with_ends.collect() })
+        let dtype = dtype_of(stored)?;
+        let mut field = Field::new(name, stored.data_type().clone(), true);
+        if matches!(dtype, DType::UInt256(_)) {
+            field.set_metadata(stored.metadata().clone());
+        }
+        Ok(Self { field: field.into(), dtype, chunks: with_ends.collect() })
     }
 
     /// Takes any Arrow column, or a table that has only one, which is all that DuckDB can give.
@@ -74,7 +77,7 @@ impl Column {
             object.py().check_signals()?;
         }
         let field = only_column.unwrap_or(&field);
-        Ok(Some(Self::try_new(field.name(), field.data_type(), chunks)?))
+        Ok(Some(Self::try_new(field.name(), field, chunks)?))
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -108,7 +111,8 @@ impl Column {
 
     fn scalars(&self, rows: Range<usize>) -> Result<Vec<Scalar>> {
         let start = rows.start as u64;
-        from_arrow(&self.rows(rows)?).map_err(|error| error.offset_row(start))?.to_scalars()
+        let scalars = viewed_as(&self.rows(rows)?, &self.dtype).and_then(|rows| rows.to_scalars());
+        scalars.map_err(|error| error.offset_row(start))
     }
 
     pub(crate) fn to_table(&self, name: &str) -> Result<Table> {

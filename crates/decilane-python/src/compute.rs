@@ -1,20 +1,17 @@
 //! Functions of columns and constants.
 
-use std::sync::Arc;
-
 use arrow_array::ArrayRef;
-use arrow_schema::DataType;
-use decilane::arrow::{kernels, view_arrow};
+use decilane::arrow::{kernels, to_arrow};
 use decilane::{
-    Accumulator, Aggregate, Array, CastOptions, CompareOp, ConstantArray, DType, DecimalDType,
-    DecimalType, Error, NumericOp, NumericOptions, Result, ResultStorage, Scalar,
+    Accumulator, Aggregate, Array, BoundCompare, CastOptions, CompareOp, ConstantArray, DType,
+    DecimalDType, DecimalType, Error, NumericOp, NumericOptions, Result, ResultStorage, Scalar,
 };
 use decilane_dtype::error;
 use pyo3::prelude::*;
 
 use crate::errors::Outcome;
-use crate::operands::{Object, Operand, each_stretch, elementwise};
-use crate::values::{TypeName, data_type_of, dtype_of, to_object};
+use crate::operands::{Object, Operand, computed, each_stretch, elementwise};
+use crate::values::{TypeName, dtype_of, field_of, plain_field, to_object};
 
 /// Polars and pandas know no narrower decimals.
 const ARROW_STORAGE: ResultStorage = ResultStorage::AtLeast(DecimalType::I128);
@@ -59,7 +56,8 @@ pub(crate) fn arithmetic<'py>(
     if let Some(rounding) = rounding {
         options = options.rounding(rounding.parse()?);
     }
-    let (lhs, rhs) = (Operand::import_exact(a)?, Operand::import_exact(b)?);
+    let (lhs, rhs) =
+        (Operand::import_for_arithmetic(a, threads)?, Operand::import_for_arithmetic(b, threads)?);
     let operands = match fixed_point {
         true => vec![in_type_of(lhs.clone(), &rhs)?, in_type_of(rhs, &lhs)?],
         false => vec![lhs.typing_nulls_as(&one_digit()?)?, rhs.typing_nulls_as(&one_digit()?)?],
@@ -105,7 +103,8 @@ pub(crate) fn compare<'py>(
         operands = ranked.collect::<Outcome<_>>()?;
     }
     elementwise(a.py(), operands, threads, move |rows| {
-        Ok(Arc::new(kernels::compare(&rows[0], &rows[1], op)?))
+        let (lhs, rhs) = (rows[0].beside(&rows[1])?, rows[1].beside(&rows[0])?);
+        to_arrow(&BoundCompare::try_new(op, lhs.dtype(), rhs.dtype())?.run(&lhs, &rhs)?)
     })
 }
 
@@ -117,7 +116,7 @@ pub(crate) fn round<'py>(
     threads: Option<i64>,
 ) -> Outcome<Object<'py>> {
     let (scale, rounding) = (to_scale(scale)?, rounding.parse()?);
-    let operand = Operand::import_exact(x)?.typing_nulls_as(&one_digit()?)?;
+    let operand = Operand::import_for_arithmetic(x, threads)?.typing_nulls_as(&one_digit()?)?;
     elementwise(x.py(), vec![operand], threads, move |rows| {
         in_usual_width(kernels::round(&rows[0].array, scale, rounding)?)
     })
@@ -125,7 +124,7 @@ pub(crate) fn round<'py>(
 
 /// Decimals of 128 bits up to 38 digits, and of 256 above, whatever width the operand had.
 fn in_usual_width(array: ArrayRef) -> Result<ArrayRef> {
-    let usual = data_type_of(&dtype_of(array.data_type())?)?;
+    let usual = field_of(&dtype_of(&plain_field(&array))?)?.data_type().clone();
     if *array.data_type() == usual {
         Ok(array)
     } else {
@@ -146,13 +145,20 @@ pub(crate) fn cast<'py>(
         None => CastOptions::new().exact(),
     };
     let dtype = to.dtype()?;
-    let data_type: DataType = match to {
-        TypeName::Arrow(field) => field.into_inner().data_type().clone(),
-        TypeName::Own(_) => data_type_of(&dtype)?,
+    let field = match to {
+        TypeName::Arrow(field) => field.as_ref().clone(),
+        TypeName::Own(_) => field_of(&dtype)?,
     };
-    elementwise(x.py(), vec![Operand::import(x)?], threads, move |rows| {
-        kernels::cast(&rows[0].array, &data_type, options)
-    })
+    let (operand, data_type) = (Operand::import(x)?, field.data_type().clone());
+    let has_uint256 = [operand.dtype(), &dtype].iter().any(|own| matches!(own, DType::UInt256(_)));
+    let converted = computed(x.py(), vec![operand], threads, Some(field), move |rows| {
+        let array = match has_uint256 {
+            true => to_arrow(&decilane::cast(&rows[0].viewed()?, &dtype, options)?)?,
+            false => rows[0].array.clone(),
+        };
+        kernels::cast(&array, &data_type, options)
+    });
+    converted?.into_object(x.py())
 }
 
 #[pyfunction]
@@ -169,7 +175,7 @@ pub(crate) fn aggregate<'py>(
         operand = operand.for_ranking(x.py(), threads)?;
     }
     let mut parts = each_stretch(x.py(), vec![operand], threads, move |rows| {
-        let array = view_arrow(&rows[0].array)?;
+        let array = rows[0].viewed()?;
         let mut accumulator = Accumulator::try_new(aggregate, array.dtype())?;
         accumulator.update(&array).map(|()| accumulator)
     })?;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use arrow_array::{ArrayRef, Datum};
-use decilane::arrow::{from_arrow, to_arrow};
+use arrow_schema::Field;
+use decilane::arrow::to_arrow;
 use decilane::{Array, ConstantArray, DType, Result, Scalar};
 use decilane_dtype::error;
 use pyo3::IntoPyObjectExt;
@@ -12,7 +13,7 @@ use pyo3::prelude::*;
 use crate::column::Column;
 use crate::errors::Outcome;
 use crate::ranking::for_ranking;
-use crate::values::{to_object, to_scalar};
+use crate::values::{dtype_of, field_of, plain_field, to_object, to_scalar, viewed_as};
 use crate::{JOB_ROWS, worker};
 
 /// A chunk of fewer rows is joined to the next, which costs less than a job of its own.
@@ -29,7 +30,23 @@ pub(crate) enum Operand {
 /// Some rows of an operand, as a kernel takes them.
 pub(crate) struct Stretch {
     pub(crate) array: ArrayRef,
+    dtype: DType,
     is_constant: bool,
+}
+
+impl Stretch {
+    /// As an array of Decilane's, which has one row if this is a constant.
+    pub(crate) fn viewed(&self) -> Result<decilane::ArrayRef> {
+        viewed_as(&self.array, &self.dtype)
+    }
+
+    /// As [`viewed`](Self::viewed), with a constant as long as `other`.
+    pub(crate) fn beside(&self, other: &Self) -> Result<decilane::ArrayRef> {
+        match self.is_constant {
+            true => Ok(ConstantArray::new(self.viewed()?.scalar_at(0)?, other.array.len()).into()),
+            false => self.viewed(),
+        }
+    }
 }
 
 impl Datum for Stretch {
@@ -55,6 +72,32 @@ impl Operand {
         Ok(operand)
     }
 
+    /// A `uint256` becomes `decimal(76,0)`, on which the arithmetic kernels run.
+    pub(crate) fn import_for_arithmetic(
+        object: &Object<'_>,
+        threads: Option<i64>,
+    ) -> Outcome<Self> {
+        let operand = Self::import_exact(object)?;
+        if !matches!(operand.dtype(), DType::UInt256(_)) {
+            return Ok(operand);
+        }
+        let dtype = "decimal(76,0)".parse()?;
+        computed(object.py(), vec![operand], threads, None, move |rows| {
+            let decimals = decilane::cast(&rows[0].viewed()?, &dtype, Default::default());
+            to_arrow(
+                &decimals
+                    .map_err(|error| error.with_hint("a formula in `eval` takes any uint256"))?,
+            )
+        })
+    }
+
+    pub(crate) fn into_object(self, py: Python<'_>) -> Outcome<Object<'_>> {
+        match self {
+            Self::Column(column) => Ok(column.into_bound_py_any(py)?),
+            Self::Constant(value) => to_object(py, &value),
+        }
+    }
+
     pub(crate) fn for_ranking(self, py: Python<'_>, threads: Option<i64>) -> Outcome<Self> {
         match self {
             Self::Column(column) => for_ranking(py, column, threads).map(Self::Column),
@@ -69,7 +112,7 @@ impl Operand {
             Self::Constant(_) => Self::Constant(Scalar::null(dtype)),
             Self::Column(column) => {
                 let nulls = to_arrow(&ConstantArray::null(dtype, column.__len__()).into_array())?;
-                Self::Column(Column::try_new(column.name(), &nulls.data_type().clone(), [nulls])?)
+                Self::Column(Column::try_new(column.name(), &field_of(dtype)?, [nulls])?)
             }
         })
     }
@@ -92,7 +135,7 @@ impl Operand {
                 to_arrow(&ConstantArray::new(scalar.clone(), 1).into_array())?
             }
         };
-        Ok(Stretch { array, is_constant: self.as_column().is_none() })
+        Ok(Stretch { array, dtype: self.dtype().clone(), is_constant: self.as_column().is_none() })
     }
 }
 
@@ -140,11 +183,22 @@ pub(crate) fn elementwise<'py>(
     threads: Option<i64>,
     kernel: impl Fn(&[Stretch]) -> Result<ArrayRef> + Send + Sync + 'static,
 ) -> Outcome<Object<'py>> {
+    computed(py, operands, threads, None, kernel)?.into_object(py)
+}
+
+/// As [`elementwise`]. Only a result of an extension type needs its `field`.
+pub(crate) fn computed(
+    py: Python<'_>,
+    operands: Vec<Operand>,
+    threads: Option<i64>,
+    field: Option<Field>,
+    kernel: impl Fn(&[Stretch]) -> Result<ArrayRef> + Send + Sync + 'static,
+) -> Outcome<Operand> {
     let name = operands.iter().find_map(Operand::as_column).map(|column| column.name().to_owned());
     let chunks = each_stretch(py, operands, threads, kernel)?;
-    let Some(name) = name else {
-        return to_object(py, &from_arrow(&chunks[0])?.scalar_at(0)?);
-    };
-    let data_type = chunks[0].data_type().clone();
-    Ok(Column::try_new(&name, &data_type, chunks)?.into_bound_py_any(py)?)
+    let field = field.unwrap_or_else(|| plain_field(&chunks[0]));
+    Ok(match name {
+        Some(name) => Operand::Column(Column::try_new(&name, &field, chunks)?),
+        None => Operand::Constant(viewed_as(&chunks[0], &dtype_of(&field)?)?.scalar_at(0)?),
+    })
 }

@@ -86,11 +86,7 @@ impl Table {
 
     pub(crate) fn column(&self, position: usize, name: &str) -> Result<Column> {
         let (field, batches) = (self.schema.field(position), self.batches.iter());
-        Column::try_new(
-            name,
-            field.data_type(),
-            batches.map(|batch| batch.column(position).clone()),
-        )
+        Column::try_new(name, field, batches.map(|batch| batch.column(position).clone()))
     }
 
     fn column_in(&self, schema: &Schema, name: &str) -> Outcome<Column> {

@@ -3,15 +3,14 @@
 use arrow_array::ArrayReader;
 use arrow_array::cast::AsArray;
 use arrow_schema::ArrowError;
-use decilane::arrow::{from_arrow_schema, to_arrow_schema};
-use decilane::{
-    DType, DecimalScalar, Field, Nullability, Result, Scalar, ScalarValue, Schema, TimeUnit,
-};
+use decilane::arrow::{from_arrow_schema, to_arrow_schema, view_arrow};
+use decilane::{DType, Field, Nullability, Result, Scalar, ScalarValue, Schema, TimeUnit};
 use decilane_dtype::error;
+use decilane_dtype::internal::ScalarInternals;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyString, PyType};
+use pyo3::types::{PyBool, PyBytes, PyInt, PyString, PyType};
 use pyo3_arrow::PyField;
 use pyo3_arrow::input::AnyArray;
 
@@ -33,7 +32,9 @@ pub(crate) fn to_scalar(value: &Bound<'_, PyAny>) -> Outcome<Scalar> {
     } else if value.is_instance_of::<PyString>() {
         value.extract::<&str>()?.into()
     } else if value.is_instance(decimal_class(py)?)? {
-        value.to_string().parse::<DecimalScalar>()?.into()
+        Scalar::of_digits(&value.to_string())?
+    } else if value.is_instance_of::<PyBytes>() {
+        Scalar::of_bytes(value.extract().map_err(PyErr::from)?)
     } else if is_a("numbers", "Integral")? {
         // `str` refuses a very long `int`, with a message about Python's own limit.
         to_scalar(&decimal_class(py)?.call1((value.call_method0("__index__")?,))?)?
@@ -82,6 +83,10 @@ pub(crate) fn to_object<'py>(py: Python<'py>, scalar: &Scalar) -> Outcome<Bound<
         (Some(ScalarValue::Integer(value)), DType::Primitive(..)) => {
             value.to_i128().into_bound_py_any(py)?
         }
+        (Some(ScalarValue::UInt256(value)), _) => {
+            py.get_type::<PyInt>().call1((value.to_string(),))?
+        }
+        (Some(ScalarValue::Binary(bytes)), _) => PyBytes::new(py, bytes).into_any(),
         (_, DType::Decimal(..)) => decimal_class(py)?.call1((scalar.to_string(),))?,
         (_, DType::Date(_)) => from_iso("date")?,
         (_, DType::Timestamp(_, zone, nullability)) => {
@@ -112,24 +117,40 @@ impl TypeName {
             {
                 Err(error!(InvalidType, "nothing converts to a 16-bit float; use `f32`"))
             }
-            Self::Arrow(field) => dtype_of(field.as_ref().data_type()),
+            Self::Arrow(field) => dtype_of(field.as_ref()),
         }
     }
 }
 
 /// The nullable type of an Arrow column.
-pub(crate) fn dtype_of(data_type: &arrow_schema::DataType) -> Result<DType> {
-    let schema =
-        arrow_schema::Schema::new([arrow_schema::Field::new("", data_type.clone(), true)].to_vec());
-    let schema = from_arrow_schema(&schema)
-        .map_err(|_| error!(InvalidType, "Arrow's {data_type} is not supported"))?;
-    Ok(schema.fields()[0].dtype().clone())
+pub(crate) fn dtype_of(field: &arrow_schema::Field) -> Result<DType> {
+    let schema = from_arrow_schema(&arrow_schema::Schema::new([field.clone()].to_vec()))
+        .map_err(|_| error!(InvalidType, "Arrow's {} is not supported", field.data_type()))?;
+    Ok(schema.fields()[0].dtype().as_nullable())
 }
 
-/// The Arrow type in which a type is exported.
-pub(crate) fn data_type_of(dtype: &DType) -> Result<arrow_schema::DataType> {
-    let schema = to_arrow_schema(&Schema::from_iter([Field::new("", dtype.clone())]))?;
-    Ok(schema.field(0).data_type().clone())
+/// The field in which a type is exported.
+pub(crate) fn field_of(dtype: &DType) -> Result<arrow_schema::Field> {
+    let schema = to_arrow_schema(&Schema::from_iter([Field::new("", dtype.as_nullable())]))?;
+    Ok(schema.field(0).clone())
+}
+
+/// The field of an array that needs no extension type.
+pub(crate) fn plain_field(array: &dyn arrow_array::Array) -> arrow_schema::Field {
+    arrow_schema::Field::new("", array.data_type().clone(), true)
+}
+
+/// An Arrow array as one of `dtype`, which alone tells a `uint256` from its bytes.
+pub(crate) fn viewed_as(
+    array: &dyn arrow_array::Array,
+    dtype: &DType,
+) -> Result<decilane::ArrayRef> {
+    match dtype {
+        DType::UInt256(_) => {
+            decilane::cast(&view_arrow(array)?, &dtype.as_nullable(), Default::default())
+        }
+        _ => view_arrow(array),
+    }
 }
 
 /// The chunks of an Arrow object. Those of a table are structs.

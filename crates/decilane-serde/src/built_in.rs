@@ -1,15 +1,18 @@
 //! The plugins of the encodings in `decilane-array`.
 
-use decilane_array::internal::PrimitiveArrayInternals;
+use decilane_array::internal::{BinaryArrayInternals, PrimitiveArrayInternals, UInt256Parts};
 use decilane_array::{
-    Array, ArrayRef, Bitmap, BoolArray, Buffer, CastOptions, ChunkedArray, ConstantArray,
-    DecimalArray, DictArray, MaskedArray, PrimitiveArray, TemporalArray, Utf8Array, Validity, cast,
+    Array, ArrayRef, BinaryArray, Bitmap, BoolArray, Buffer, CastOptions, ChunkedArray,
+    ConstantArray, DecimalArray, DictArray, MaskedArray, PrimitiveArray, TemporalArray,
+    UInt256Array, Utf8Array, Validity, cast,
 };
 use decilane_dtype::Nullability::NonNullable;
 use decilane_dtype::{DType, DecimalDType, DecimalType, PType, Result, bail};
 use prost::Message;
 
+use crate::fields::STRUCT;
 use crate::internal::NodeInternals;
+use crate::node::to_validity;
 use crate::{
     ArrayRegistry, FnPlugin, Node, Serialized, ptype_code, ptype_from_code, scalar_from_bytes,
     scalar_to_bytes,
@@ -38,7 +41,10 @@ pub(crate) fn register(arrays: &mut ArrayRegistry) {
         .register(FnPlugin::new(&[EXTENSION], write_temporal, read_temporal))
         .register(FnPlugin::new(&[MASKED], write_masked, read_masked))
         .register(FnPlugin::new(&[PRIMITIVE, WIDEN], write_primitive, read_primitive))
-        .register(FnPlugin::new(&[VARBIN], write_text, read_text));
+        .register(FnPlugin::new(&[STRUCT], write_uint256, read_parts))
+        .register(FnPlugin::new(&[STRUCT], write_parts, read_parts))
+        .register(FnPlugin::new(&[VARBIN], write_text, read_bytes))
+        .register(FnPlugin::new(&[VARBIN], write_bytes, read_bytes));
 }
 
 /// The metadata of the encodings that store one number.
@@ -231,24 +237,50 @@ fn read_chunked(node: &Node<'_>) -> Result<ArrayRef> {
     read_chunks(node, node.dtype().clone(), |index, len| node.child(index, node.dtype(), len))
 }
 
-/// Only the array's own rows are written, with offsets as narrow as they can be.
+fn write_uint256(array: &UInt256Array) -> Result<Serialized> {
+    write_parts(&UInt256Parts::split(&array.clone().into_array())?)
+}
+
+/// A struct has its validity before its fields.
+fn write_parts(array: &UInt256Parts) -> Result<Serialized> {
+    Ok(Serialized::new(STRUCT).validity_of(array)?.children(array.children()))
+}
+
+fn read_parts(node: &Node<'_>) -> Result<ArrayRef> {
+    let (len, nullability) = (node.row_count(), node.dtype().nullability());
+    let first = usize::from(node.child_count() > 4);
+    node.expect_children(first + 4)?;
+    let validity = match first {
+        0 => nullability.into(),
+        _ => to_validity(&node.child(0, &DType::Bool(NonNullable), len)?)?,
+    };
+    let parts = (first..first + 4).map(|index| node.child(index, &UInt256Parts::PART, len));
+    let validity = validity.with_nullability(nullability, len)?;
+    UInt256Parts::try_new(parts.collect::<Result<_>>()?, validity).map(Into::into)
+}
+
 fn write_text(array: &Utf8Array) -> Result<Serialized> {
+    write_bytes(&BinaryArray::of(&array.clone().into_array())?)
+}
+
+/// Only the array's own rows are written, with offsets as narrow as they can be.
+fn write_bytes(array: &BinaryArray) -> Result<Serialized> {
     let (first, last) = (array.offsets()[0], array.offsets()[array.len()]);
     let ptype = PType::unsigned_for((last - first) as u64);
     let offsets = array.offsets().iter().map(|offset| (offset - first) as u64).collect();
     Serialized::new(VARBIN)
         .metadata(one_number(ptype_code(ptype) as usize))
-        .buffer(array.text().slice(first as usize..last as usize), 1)
+        .buffer(array.bytes().slice(first as usize..last as usize), 1)
         .children([PrimitiveArray::from_words(offsets, ptype, Validity::NonNullable)?.into()])
         .validity_of(array)
 }
 
-fn read_text(node: &Node<'_>) -> Result<ArrayRef> {
+fn read_bytes(node: &Node<'_>) -> Result<ArrayRef> {
     let ([text], OneNumber { number }) = (node.buffers()?, metadata(node)?);
     let dtype = DType::Primitive(ptype_from_code(number)?, NonNullable);
     let offsets = node.table_child(0, &dtype, node.row_count().saturating_add(1))?;
     let offsets = offsets.execute::<PrimitiveArray>()?.to_words()?;
     let validity = node.validity(1)?;
     let shared = Buffer::from_bytes(offsets.bytes().clone())?;
-    Utf8Array::try_new(shared, text, validity).map(Into::into)
+    Ok(BinaryArray::try_new(shared, text, validity)?.typed_as(node.dtype())?.into_array())
 }

@@ -9,7 +9,7 @@ use crate::built_in::{CHUNKED, read_chunks};
 use crate::node::to_validity;
 use crate::{ArrayNode, Node, Session, WireType};
 
-const STRUCT: &str = "vortex.struct";
+pub(crate) const STRUCT: &str = "vortex.struct";
 
 #[easy_ext::ext(StructNodeInternals)]
 #[doc(hidden)]

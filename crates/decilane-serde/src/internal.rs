@@ -6,4 +6,5 @@ pub use crate::fields::StructNodeInternals;
 pub use crate::node::NodeInternals;
 pub use crate::session::ArrayRegistryInternals;
 pub use crate::session::SessionReaderInternals;
+pub use crate::wire_type::uint256_struct;
 pub use crate::wire_type::{WireType, ptype_code, ptype_from_code};

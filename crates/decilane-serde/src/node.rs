@@ -123,7 +123,8 @@ impl Node<'_> {
 pub impl Node<'_> {
     /// Builds a child that will be decoded whole, and whose rows are not the array's own.
     fn table_child(&self, index: usize, dtype: &DType, len: usize) -> Result<ArrayRef> {
-        self.reserve(len.saturating_mul(if dtype.as_decimal().is_some() { 32 } else { 8 }))?;
+        let may_be_wide = matches!(dtype, DType::Decimal(..) | DType::UInt256(_));
+        self.reserve(len.saturating_mul(if may_be_wide { 32 } else { 8 }))?;
         self.child(index, dtype, len).map_err(|error| error.without_row())
     }
 }

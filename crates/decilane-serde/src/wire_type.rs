@@ -3,6 +3,7 @@
 use std::fmt;
 
 use decilane_array::Schema;
+use decilane_array::internal::UInt256Parts;
 use decilane_dtype::{DType, DecimalDType, Nullability, PType, Result, TimeUnit, bail, error};
 use flatbuffers::{FlatBufferBuilder, WIPOffset};
 
@@ -34,6 +35,16 @@ const DAYS: u8 = 4;
 
 /// The name of the only column of something whose type is not a struct.
 const SOLE_COLUMN: &str = "value";
+
+/// Vortex refuses a file with an extension type that it does not know, so `uint256` is a struct of
+/// its four parts, under these names.
+const UINT256_PARTS: [&str; 4] = ["uint256_3", "uint256_2", "uint256_1", "uint256_0"];
+
+/// The struct as which `uint256` is stored.
+pub fn uint256_struct(nullability: Nullability) -> WireType {
+    let part = |name: &str| (name.to_owned(), WireType::Array(UInt256Parts::PART));
+    WireType::Struct(UINT256_PARTS.map(part).into(), nullability)
+}
 
 /// The number by which metadata names a machine type.
 pub fn ptype_code(ptype: PType) -> u32 {
@@ -119,6 +130,8 @@ impl WireType {
             DType::Bool(bool.nullable().into())
         } else if let Some(text) = stored.kind_as_utf_8() {
             DType::Utf8(text.nullable().into())
+        } else if let Some(bytes) = stored.kind_as_binary() {
+            DType::Binary(bytes.nullable().into())
         } else if let Some(number) = stored.kind_as_primitive() {
             match PTYPES.get(usize::from(number.ptype())) {
                 Some(None) => return Ok(Self::Unsupported("f16".into())),
@@ -151,7 +164,10 @@ impl WireType {
         }
         let fields =
             names.iter().zip(types).map(|(name, field)| Ok((name.into(), Self::read(field)?)));
-        Ok(Self::Struct(fields.collect::<Result<_>>()?, record.nullable().into()))
+        let nullability = record.nullable().into();
+        let read = Self::Struct(fields.collect::<Result<_>>()?, nullability);
+        let is_uint256 = read == uint256_struct(nullability);
+        Ok(if is_uint256 { Self::Array(DType::UInt256(nullability)) } else { read })
     }
 
     fn read_extension(extension: wire::Extension<'_>) -> Result<Self> {
@@ -224,6 +240,11 @@ fn write_dtype<'a>(
             let metadata = [&[unit as u8], &zone_len.to_le_bytes()[..], zone].concat();
             extension("vortex.timestamp", PType::I64, &metadata)?
         }
+        DType::UInt256(nullability) => return uint256_struct(*nullability).write(to),
+        DType::Binary(_) => (
+            Kind::Binary,
+            wire::Binary::create(to, &wire::BinaryArgs { nullable }).as_union_value(),
+        ),
         DType::Null => (Kind::Null, wire::Null::create(to, &wire::NullArgs {}).as_union_value()),
         DType::Bool(_) => {
             (Kind::Bool, wire::Bool::create(to, &wire::BoolArgs { nullable }).as_union_value())

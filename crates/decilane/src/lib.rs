@@ -27,11 +27,12 @@
 #![forbid(unsafe_code)]
 
 pub use decilane_array::{
-    Accumulator, Aggregate, AggregateOptions, Array, ArrayRef, Batch, Bitmap, BoolArray, BoundCast,
-    BoundCompare, BoundNumeric, Buffer, Canonical, CastOptions, ChunkedArray, Condition,
-    ConstantArray, DecimalArray, DictArray, Emit, Field, ForeignDecimalArray, GroupsAccumulator,
-    PrimitiveArray, Schema, TemporalArray, Utf8Array, Validity, abs, add, avg, between,
-    binary_numeric, cast, coerce, compare, count, div, max, min, mul, negate, rem, round, sub, sum,
+    Accumulator, Aggregate, AggregateOptions, Array, ArrayRef, Batch, BinaryArray, Bitmap,
+    BoolArray, BoundCast, BoundCompare, BoundNumeric, Buffer, Canonical, CastOptions, ChunkedArray,
+    Condition, ConstantArray, DecimalArray, DictArray, Emit, Field, ForeignDecimalArray,
+    GroupsAccumulator, PrimitiveArray, Schema, TemporalArray, UInt256Array, Utf8Array, Validity,
+    abs, add, avg, between, binary_numeric, cast, coerce, compare, count, div, max, min, mul,
+    negate, rem, round, sub, sum,
 };
 #[cfg(feature = "arrow")]
 pub use decilane_arrow as arrow;
@@ -41,7 +42,7 @@ pub use decilane_cuda as cuda;
 pub use decilane_dtype::{
     CompareOp, DType, DecimalDType, DecimalScalar, DecimalType, Error, ErrorKind, Note, NoteKind,
     Nullability, NumericOp, NumericOptions, PType, Result, ResultStorage, Rounding, Scalar,
-    ScalarValue, TimeUnit, TypeRules, i256,
+    ScalarValue, TimeUnit, TypeRules, i256, u256,
 };
 pub use decilane_expr::{Plan, Query};
 #[cfg(feature = "files")]

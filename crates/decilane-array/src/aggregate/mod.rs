@@ -31,6 +31,7 @@ use crate::{Array, ArrayRef, BoolArray, ConstantArray, PrimitiveArray, compare};
 pub enum Aggregate {
     /// The exact total of decimals or integers, in their
     /// [`sum_type`](decilane_dtype::DecimalDType::sum_type). It fails only if that does not fit.
+    /// The total of `uint256` is a `uint256`.
     Sum,
     /// The mean of decimals or integers, truncated, in their
     /// [`avg_type`](decilane_dtype::DecimalDType::avg_type).

@@ -1,7 +1,7 @@
 //! The type and the rounding of an aggregate's result.
 
-use decilane_dtype::internal::OnFailure;
-use decilane_dtype::{DType, Nullability, Result, ResultStorage, TypeRules};
+use decilane_dtype::internal::{DTypeInternals, DecimalDTypeInternals, OnFailure};
+use decilane_dtype::{DType, DecimalDType, Nullability, Result, ResultStorage, TypeRules};
 
 use super::Aggregate;
 use super::measure::COUNT;
@@ -51,11 +51,17 @@ impl AggregatePlan {
     pub fn try_new(aggregate: Aggregate, input: &DType, options: AggregateOptions) -> Result<Self> {
         let decimal = |dtype| DType::Decimal(dtype, Nullability::Nullable);
         let result = match aggregate {
+            Aggregate::Sum if input.is_uint256() => input.as_nullable(),
             Aggregate::Sum => decimal(options.rules.sum_type(exact_type(input)?)?),
-            Aggregate::Avg => decimal(options.rules.avg_type(exact_type(input)?)?),
+            Aggregate::Avg => decimal(options.rules.avg_type(averaged_as(input)?)?),
             Aggregate::Min | Aggregate::Max => input.as_nullable(),
             Aggregate::Count => COUNT,
         };
         Ok(Self { aggregate, result, options })
     }
+}
+
+/// The decimal type from which that of a mean follows.
+pub(super) fn averaged_as(input: &DType) -> Result<DecimalDType> {
+    if input.is_uint256() { Ok(DecimalDType::widest_whole()) } else { exact_type(input) }
 }

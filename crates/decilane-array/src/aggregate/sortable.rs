@@ -2,19 +2,19 @@
 
 use std::ops::Range;
 
-use decilane_dtype::{DType, PType, Result, bail, i256};
+use decilane_dtype::{DType, PType, Result, bail, i256, u256};
 
 use super::stores::check_room_for_groups;
-use crate::internal::Utf8ArrayInternals;
+use crate::internal::BinaryArrayInternals;
 use crate::{
-    Array, ArrayRef, BoolArray, Canonical, ConstantArray, DecimalArray, PrimitiveArray, Utf8Array,
-    Validity,
+    Array, ArrayRef, BinaryArray, BoolArray, Canonical, ConstantArray, DecimalArray,
+    PrimitiveArray, UInt256Array, Validity,
 };
 
 /// A decoded array.
 pub enum Sortable {
-    /// Text, which sorts by its bytes.
-    Text(Utf8Array),
+    /// Text or bytes.
+    Text(BinaryArray),
     /// Strings of one length.
     Fixed(Vec<u8>, usize),
 }
@@ -40,6 +40,10 @@ fn decimal_of(key: &[u8]) -> i256 {
     i256::from_le_bytes(std::array::from_fn(|byte| key[31 - byte])).wrapping_add(i256::MIN)
 }
 
+pub(super) fn u256_of(key: &[u8]) -> u256 {
+    u256::from_be_bytes(std::array::from_fn(|byte| key[byte]))
+}
+
 impl Sortable {
     /// Decodes an array of any type but integers.
     pub fn of(array: &ArrayRef) -> Result<Self> {
@@ -48,7 +52,9 @@ impl Sortable {
         }
         let rows: Range<usize> = 0..array.len();
         Ok(match array.execute()? {
-            Canonical::Utf8(texts) => Self::Text(texts),
+            Canonical::Utf8(texts) => Self::Text(texts.into_rows()),
+            Canonical::Binary(rows) => Self::Text(rows),
+            Canonical::UInt256(numbers) => Self::Fixed(numbers.to_be_bytes(), size_of::<u256>()),
             Canonical::Null(_) => Self::Fixed(Vec::new(), 0),
             Canonical::Bool(bools) => fixed(bools.bits().iter().map(|bit| [bit.into()])),
             Canonical::Decimal(decimals) => {
@@ -81,9 +87,14 @@ pub fn array_of_sortables(dtype: &DType, strings: &[Option<&[u8]>]) -> Result<Ar
     check_room_for_groups(1, text_bytes + size_of::<i64>() * strings.len())?;
     let validity: Validity = strings.iter().map(Option::is_some).collect();
     Ok(match dtype {
-        DType::Utf8(_) => {
-            let text = |row: usize| Ok(strings[row].unwrap_or_default());
-            Utf8Array::from_row_bytes(strings.len(), validity, text)?.into_array()
+        DType::Utf8(_) | DType::Binary(_) => {
+            let bytes = |row: usize| Ok(strings[row].unwrap_or_default());
+            BinaryArray::from_row_bytes(strings.len(), validity, bytes)?
+                .typed_as(dtype)?
+                .into_array()
+        }
+        DType::UInt256(_) => {
+            UInt256Array::try_new(&decoded(strings, u256_of), validity)?.into_array()
         }
         DType::Bool(_) => {
             let bits = strings.iter().map(|&string| string == Some(&[1]));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use decilane_dtype::internal::OnFailure;
+use decilane_dtype::internal::{DTypeInternals, OnFailure};
 use decilane_dtype::{DType, Result, Scalar, ScalarValue, bail, error};
 
 use super::measure::{COUNT, Input, Measure, MeasureKind, Values, count_down, counts_of};
@@ -162,7 +162,10 @@ impl GroupStates {
 
     /// The aggregate of the only measure in group 0.
     pub(super) fn finish_only_group(&self, plan: &AggregatePlan) -> Result<Scalar> {
-        if !matches!(plan.aggregate, Aggregate::Sum | Aggregate::Avg) {
+        if plan.aggregate == Aggregate::Sum && plan.result.is_uint256() {
+            let total = self.measures[0].unsigned_sum(plan, 0, &self.rows)?;
+            return Scalar::try_new(plan.result.clone(), total.map(ScalarValue::UInt256));
+        } else if !matches!(plan.aggregate, Aggregate::Sum | Aggregate::Avg) {
             return self.finish(0, plan, &[0])?.scalar_at(0);
         }
         // Building an array of one row would take as long as adding up a few thousand.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use decilane_dtype::internal::ScalarInternals;
 use decilane_dtype::{DType, DecimalType, Nullability, Result, Scalar, i256};
 use decilane_lanes::{Block, LaneVec};
 
@@ -112,24 +113,24 @@ impl Array for ConstantArray {
     }
 
     fn buffer_bytes(&self) -> usize {
-        match self.scalar.as_integer() {
+        match self.scalar.in_block() {
             Some(integer) => DecimalType::for_bits(integer.significant_bits()).byte_width(),
-            None => self.scalar.as_str().map_or(usize::from(!self.scalar.is_null()), str::len),
+            None => self.scalar.as_bytes().map_or(usize::from(!self.scalar.is_null()), <[u8]>::len),
         }
     }
 
     fn repeated_text_lengths(&self) -> Option<ArrayRef> {
-        let length = i256::from(self.scalar.as_str()?.len() as u64);
+        let length = i256::from(self.scalar.as_bytes()?.len() as u64);
         let length = Scalar::try_new(TEXT_LENGTH.clone(), Some(length.into())).ok()?;
         Some(Self::new(length, self.len).into_array())
     }
 
     fn block_reader(&self) -> Result<Option<Box<dyn BlockReader + '_>>> {
-        Ok(Some(Box::new(ConstantReader(self.scalar.as_integer().unwrap_or_default()))))
+        Ok(Some(Box::new(ConstantReader(self.scalar.in_block().unwrap_or_default()))))
     }
 
     fn magnitude_bits(&self) -> u32 {
-        self.scalar.as_integer().map_or(0, i256::significant_bits)
+        self.scalar.in_block().map_or(0, i256::significant_bits)
     }
 
     fn slice_rows(&self, rows: Range<usize>) -> Result<ArrayRef> {

@@ -109,7 +109,12 @@ impl DecimalArray {
         Self::trusted(values.into(), bits, dtype, validity)
     }
 
-    fn trusted(values: LaneBuffer, bits: u32, decimal: DecimalDType, validity: Validity) -> Self {
+    pub(crate) fn trusted(
+        values: LaneBuffer,
+        bits: u32,
+        decimal: DecimalDType,
+        validity: Validity,
+    ) -> Self {
         let bits = bits.min(decimal.max_unscaled().significant_bits());
         Self {
             dtype: DType::Decimal(decimal, validity.nullability()),

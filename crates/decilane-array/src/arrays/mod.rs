@@ -1,5 +1,6 @@
 //! The built-in encodings.
 
+mod binary;
 mod bool;
 mod chunked;
 mod constant;
@@ -9,8 +10,11 @@ mod foreign;
 mod masked;
 mod primitive;
 mod temporal;
+mod uint256;
+mod uint256_parts;
 mod utf8;
 
+pub use binary::{BinaryArray, BinaryArrayInternals};
 pub use bool::BoolArray;
 pub use chunked::ChunkedArray;
 pub use constant::ConstantArray;
@@ -21,4 +25,7 @@ pub use masked::MaskedArray;
 pub(crate) use primitive::lane_type_of;
 pub use primitive::{PrimitiveArray, PrimitiveArrayInternals};
 pub use temporal::TemporalArray;
-pub use utf8::{Utf8Array, Utf8ArrayInternals};
+pub use uint256::{UInt256Array, UInt256ArrayInternals, with_top_bit};
+pub(crate) use uint256::{beyond_decimals, view_as_decimals};
+pub use uint256_parts::UInt256Parts;
+pub use utf8::Utf8Array;

@@ -1,10 +1,10 @@
 //! A cast or a rounding that is bound to its types once.
 
-use decilane_dtype::internal::{OnFailure, RescalePlan};
-use decilane_dtype::{DType, NativeDecimal, Result, ResultStorage, Rounding, Scalar, bail};
+use decilane_dtype::internal::{DTypeInternals, OnFailure, RescalePlan};
+use decilane_dtype::{DType, NativeDecimal, Result, ResultStorage, Rounding, Scalar, error};
 
 use super::exact::{self, Rescaler};
-use super::{CastOptions, float, text};
+use super::{CastOptions, binary, float, text, unsigned};
 use crate::array_ref::check_same_len;
 use crate::elementwise::{ResultForm, Staging, check_bound_type, deliver};
 use crate::numeric::exact_type;
@@ -48,9 +48,14 @@ enum Route {
 impl Route {
     fn between(from: &DType, to: &DType, options: CastOptions) -> Result<Self> {
         let is_stored_anew = to.as_decimal().is_some() && options.storage != ResultStorage::ByType;
+        let impossible = || error!(InvalidType, "{from} cannot be cast to {to}");
         Ok(match (from, to) {
             _ if from.eq_ignore_nullability(to) && !is_stored_anew => Self::Unchanged,
             (DType::Null, _) => Self::AllNull,
+            (DType::UInt256(_) | DType::Binary(_), _)
+            | (_, DType::UInt256(_) | DType::Binary(_)) => {
+                Self::Convert(of_words_and_bytes(from, to).ok_or_else(impossible)?)
+            }
             (DType::Utf8(_), _) => Self::Convert(text::parse),
             (_, DType::Utf8(_)) => Self::Convert(text::format),
             (_, DType::Timestamp(..)) if from.is_temporal() => Self::Convert(exact::to_timestamp),
@@ -64,9 +69,27 @@ impl Route {
             _ if from.as_exact_number().is_some() && to.as_exact_number().is_some() => {
                 Self::Rescale(Rescaler::try_new(from, to, options)?)
             }
-            _ => bail!(InvalidType, "{from} cannot be cast to {to}"),
+            _ => return Err(impossible()),
         })
     }
+}
+
+/// A conversion from or to `uint256` or `binary`.
+fn of_words_and_bytes(from: &DType, to: &DType) -> Option<Conversion> {
+    let has_places = |dtype: &DType| dtype.as_exact_number().is_some_and(|own| own.scale() >= 0);
+    Some(match (from, to) {
+        (DType::Utf8(_), DType::Binary(_)) => binary::parse,
+        (DType::Binary(_), DType::Utf8(_)) => binary::format,
+        (DType::Utf8(_), DType::UInt256(_)) => unsigned::parse,
+        (DType::UInt256(_), DType::Utf8(_)) => unsigned::format,
+        (DType::Binary(_), DType::UInt256(_)) => unsigned::from_bytes,
+        (DType::UInt256(_), DType::Binary(_)) => unsigned::to_bytes,
+        (DType::Binary(_), _) if to.is_exact_number() => unsigned::bytes_to_number,
+        (DType::UInt256(_), _) if has_places(to) => unsigned::to_decimals,
+        (_, DType::UInt256(_)) if has_places(from) => unsigned::from_decimals,
+        _ if from.is_number() && to.is_number() => unsigned::through_text,
+        _ => return None,
+    })
 }
 
 impl BoundCast {

@@ -1,10 +1,12 @@
 //! Conversions between types.
 
+mod binary;
 mod bound;
 mod dates;
 mod exact;
 mod float;
 mod text;
+mod unsigned;
 
 use decilane_dtype::internal::OnFailure;
 use decilane_dtype::{DType, Result, ResultStorage, Rounding, coerce_args};
@@ -67,6 +69,9 @@ impl CastOptions {
 /// nothing is lost, and a timestamp without a zone to its day. A value that does not fit, or a null
 /// in a non-nullable type, is an error that names its row.
 ///
+/// Text such as `0x0de0` is a number in hex. Up to 32 bytes are a number too, most significant first,
+/// and a `uint256` is 32 of them. As text, bytes are in hex.
+///
 /// ```
 /// use decilane_array::{Array, CastOptions, Utf8Array, cast};
 ///
@@ -78,6 +83,31 @@ impl CastOptions {
 /// ```
 pub fn cast(array: &ArrayRef, dtype: &DType, options: CastOptions) -> Result<ArrayRef> {
     BoundCast::try_new(array.dtype(), dtype, options)?.run(array)
+}
+
+/// Two conversions in turn. The error is that of the first row that fails in either.
+fn in_two_steps(
+    array: &ArrayRef,
+    first: impl Fn(&ArrayRef) -> Result<ArrayRef>,
+    second: impl Fn(&ArrayRef) -> Result<ArrayRef>,
+) -> Result<ArrayRef> {
+    match first(array) {
+        Ok(halfway) => second(&halfway),
+        Err(error) => {
+            let above = array.slice(0..error.row().unwrap_or(0) as usize)?;
+            second(&first(&above)?).and(Err(error))
+        }
+    }
+}
+
+/// A cast by way of another type.
+fn through(array: &ArrayRef, [via, to]: [&DType; 2], options: CastOptions) -> Result<ArrayRef> {
+    let by_value = options.storage(ResultStorage::ByValue);
+    in_two_steps(
+        array,
+        |array| cast(array, &via.as_nullable(), by_value),
+        |halfway| cast(halfway, &to.as_nullable(), options),
+    )
 }
 
 /// Casts two arrays to [the type that holds both](decilane_dtype::coerce_args), so that they can be

@@ -5,7 +5,7 @@ use decilane_lanes::LaneVec;
 use decilane_lanes::internal::{format_decimals, parse_decimals};
 
 use super::exact::{Target, decimal_form};
-use super::{CastOptions, dates};
+use super::{CastOptions, dates, unsigned};
 use crate::driver::{for_each_block, for_each_range};
 use crate::{Array, ArrayRef, Canonical, Utf8Array, Validity};
 
@@ -32,6 +32,20 @@ pub(super) fn parse(
         return ArrayRef::from_scalars(&dtype, &scalars);
     }
 
+    let rows = texts.clone().into_rows();
+    match memchr::memchr2(b'x', b'X', rows.own_bytes()) {
+        Some(_) => unsigned::parse_as_decimals(&texts, dtype, options),
+        None => parse_digits(&texts, dtype, options, validity),
+    }
+}
+
+/// Text without hex, as decimals or integers.
+pub(super) fn parse_digits(
+    texts: &Utf8Array,
+    dtype: &DType,
+    options: CastOptions,
+    validity: Validity,
+) -> Result<ArrayRef> {
     let decimal = decimal_form(dtype)?;
     let (mut target, mut scratch) = (Target::new(dtype), LaneVec::default());
     let mut output = target.output(options.storage, texts.len())?;
@@ -39,7 +53,7 @@ pub(super) fn parse(
         let block = (&texts.text()[..], &texts.offsets()[rows.start..=rows.end]);
         target.push(live, &mut output, |live, output| {
             parse_decimals(block, decimal, options.rounding, live, &mut scratch, output)
-                .map_err(|error| name_integer_type(error, dtype, &texts, rows.start))
+                .map_err(|error| name_integer_type(error, dtype, texts, rows.start))
         })
     })?;
     target.finish(output, validity)

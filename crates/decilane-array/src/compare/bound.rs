@@ -1,6 +1,6 @@
 //! A comparison that is bound to its types once.
 
-use decilane_dtype::internal::OnFailure;
+use decilane_dtype::internal::{DTypeInternals, OnFailure};
 use decilane_dtype::{
     CompareOp, DType, DecimalDType, DecimalScalar, Nullability, Result, TimeUnit, error,
     least_supertype,
@@ -8,7 +8,7 @@ use decilane_dtype::{
 use decilane_lanes::LaneVec;
 use decilane_lanes::internal::{CompareKernel, Interval};
 
-use super::{BOOL, compare, keys};
+use super::{BOOL, compare, keys, unsigned};
 use crate::array_ref::check_same_len;
 use crate::blocks::PrecisionChecks;
 use crate::driver::Driver;
@@ -20,7 +20,7 @@ use crate::{
 /// A comparison by exact value, bound to two types that may differ.
 ///
 /// Any two decimal or integer types go together, even if no third holds both, and so do any two
-/// dates or timestamps. A row is null if either operand's is. The order of other types is that of
+/// dates or timestamps, and bytes with text in hex. A row is null if either operand's is. The order of other types is that of
 /// [`compare`].
 ///
 /// ```
@@ -62,7 +62,9 @@ fn casts_for(lhs: &DType, rhs: &DType) -> Result<[Option<DType>; 2]> {
     let seconds = || Some(DType::Timestamp(TimeUnit::Second, None, Nullability::Nullable));
     Ok(match (lhs, rhs) {
         _ if lhs.eq_ignore_nullability(rhs) => [None, None],
-        _ if lhs.as_exact_number().and(rhs.as_exact_number()).is_some() => [None, None],
+        _ if lhs.is_exact_number() && rhs.is_exact_number() => [None, None],
+        (DType::Binary(_), DType::Utf8(_)) => [None, Some(lhs.as_nullable())],
+        (DType::Utf8(_), DType::Binary(_)) => [Some(rhs.as_nullable()), None],
         (DType::Null, _) | (_, DType::Null) | (DType::Timestamp(..), DType::Timestamp(..)) => {
             [None, None]
         }
@@ -139,6 +141,9 @@ impl BoundCompare {
         rhs: &ArrayRef,
         validity: &Validity,
     ) -> Result<Bitmap> {
+        if lhs.dtype().is_uint256() || rhs.dtype().is_uint256() {
+            return unsigned::compare([lhs, rhs], self.op, validity);
+        }
         if lhs.dtype().eq_ignore_nullability(rhs.dtype())
             && let Some(bits) = by_own_kernel(lhs, rhs, self.op)?
         {

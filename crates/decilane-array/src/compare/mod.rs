@@ -2,6 +2,7 @@
 
 mod bound;
 mod keys;
+mod unsigned;
 
 use decilane_dtype::{CompareOp, DType, Nullability, Result, bail};
 
@@ -13,7 +14,7 @@ const BOOL: DType = DType::Bool(Nullability::Nullable);
 
 /// Compares two arrays of one type, nullability aside; a [`BoundCompare`] takes others too.
 ///
-/// A row is null if either operand's is. Text is ordered by its bytes, false comes before true,
+/// A row is null if either operand's is. Text and binary are ordered by their bytes, false comes before true,
 /// and a NaN is unequal to everything.
 ///
 /// ```

@@ -120,7 +120,10 @@ fn number_type(dtype: &DType) -> Result<&DType> {
 
 /// The decimal type as which `dtype` takes part in exact arithmetic.
 pub(crate) fn exact_type(dtype: &DType) -> Result<DecimalDType> {
-    dtype
-        .as_exact_number()
-        .ok_or_else(|| error!(InvalidType, "{dtype} is not an exact number; cast it to a decimal"))
+    dtype.as_exact_number().ok_or_else(|| match dtype {
+        DType::UInt256(_) => {
+            error!(InvalidType, "this takes no uint256; cast it to a decimal, or use a query")
+        }
+        _ => error!(InvalidType, "{dtype} is not an exact number; cast it to a decimal"),
+    })
 }

@@ -27,8 +27,8 @@ pub(super) fn register(arrays: &mut ArrayRegistry) {
 
 fn text_type(node: &Node<'_>) -> Result<DType> {
     match node.dtype() {
-        text @ DType::Utf8(_) => Ok(text.clone()),
-        other => bail!(InvalidType, "it is read only for text, not for {other}"),
+        text @ (DType::Utf8(_) | DType::Binary(_)) => Ok(text.clone()),
+        other => bail!(InvalidType, "it is read only for text and bytes, not for {other}"),
     }
 }
 
@@ -56,8 +56,14 @@ fn read_fsst(node: &Node<'_>) -> Result<ArrayRef> {
         node.child(0, &non_nullable(lengths_ptype)?, len)?,
         node.table_child(1, &non_nullable(offsets_ptype)?, len.saturating_add(1))?,
     ];
-    FsstArray::from_parts([symbols, symbol_lengths], codes, children, node.validity(2)?)
-        .map(Into::into)
+    FsstArray::from_parts(
+        &text_type(node)?,
+        [symbols, symbol_lengths],
+        codes,
+        children,
+        node.validity(2)?,
+    )
+    .map(Into::into)
 }
 
 #[derive(Message)]
@@ -140,7 +146,7 @@ struct FrameMetadata {
 
 fn write_zstd(array: &ZstdArray) -> Result<Serialized> {
     if array.is_sliced() {
-        return write_zstd(&ZstdArray::encode(&array.clone().into_array().execute()?)?);
+        return write_zstd(&ZstdArray::encode_rows(&array.clone().into_array())?);
     }
     let frames = array.frames.iter().map(|frame| FrameMetadata {
         decoded_len: frame.decoded_len as u64,
@@ -172,6 +178,12 @@ fn read_zstd(node: &Node<'_>) -> Result<ArrayRef> {
     });
     let frames = frames.collect::<Result<_>>()?;
     node.reserve(node.row_count())?;
-    text_type(node)?;
-    Ok(ZstdArray::from_frames(dictionary, frames, node.row_count(), node.validity(0)?).into())
+    Ok(ZstdArray::from_frames(
+        &text_type(node)?,
+        dictionary,
+        frames,
+        node.row_count(),
+        node.validity(0)?,
+    )
+    .into())
 }

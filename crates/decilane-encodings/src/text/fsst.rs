@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use decilane_array::{Array, ArrayRef, Buffer, Canonical, Utf8Array, Validity};
+use decilane_array::internal::BinaryArrayInternals;
+use decilane_array::{Array, ArrayRef, BinaryArray, Buffer, Canonical, Utf8Array, Validity};
 use decilane_dtype::{DType, Result, bail, error};
 
 use super::offsets_within;
@@ -27,6 +28,12 @@ pub struct FsstArray {
 impl FsstArray {
     /// Trains a table on the text, and compresses it.
     pub fn encode(array: &Utf8Array) -> Result<Self> {
+        Self::encode_rows(&array.clone().into_array())
+    }
+
+    /// As [`encode`](Self::encode), for text or bytes in any encoding.
+    pub fn encode_rows(source: &ArrayRef) -> Result<Self> {
+        let array = BinaryArray::of(source)?;
         let validity = array.validity()?;
         let row = |row| if validity.is_valid(row) { array.row_bytes(row) } else { &[] };
         let rows = Vec::from_iter((0..array.len()).map(row));
@@ -42,10 +49,17 @@ impl FsstArray {
             compressor.symbol_lengths().to_vec().into(),
         ];
         let lengths = narrowest(rows.iter().map(|row| row.len() as u64).collect())?;
-        Self::from_parts(table, codes.into(), [lengths, narrowest(offsets)?], validity)
+        Self::from_parts(
+            source.dtype(),
+            table,
+            codes.into(),
+            [lengths, narrowest(offsets)?],
+            validity,
+        )
     }
 
     pub(crate) fn from_parts(
+        dtype: &DType,
         [symbols, symbol_lengths]: [Bytes; 2],
         codes: Bytes,
         [lengths, offsets]: [ArrayRef; 2],
@@ -60,13 +74,13 @@ impl FsstArray {
             bail!(InvalidArgument, "{} offsets do not bound {} rows", offsets.len(), lengths.len());
         }
         validity.check_len(lengths.len())?;
-        let dtype = DType::Utf8(validity.nullability());
+        let dtype = dtype.with_nullability(validity.nullability());
         Ok(Self { dtype, symbols, symbol_lengths, codes, lengths, offsets, validity })
     }
 
     fn with(&self, children: [ArrayRef; 2], validity: Validity) -> Result<Self> {
         let table = [self.symbols.bytes().clone(), self.symbol_lengths.clone()];
-        Self::from_parts(table, self.codes.clone(), children, validity)
+        Self::from_parts(&self.dtype, table, self.codes.clone(), children, validity)
     }
 
     fn expand(&self, codes: &[u8], text: &mut Vec<u8>) -> Option<()> {
@@ -127,7 +141,8 @@ impl Array for FsstArray {
             }
             offsets.push(text.len() as i64);
         }
-        Utf8Array::try_new(offsets.into(), text.into(), self.validity.clone()).map(Canonical::Utf8)
+        BinaryArray::try_new(offsets.into(), text.into(), self.validity.clone())?
+            .typed_as(&self.dtype)
     }
 
     fn validity(&self) -> Result<Validity> {

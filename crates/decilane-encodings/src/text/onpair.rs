@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use decilane_array::{Array, ArrayRef, Canonical, Utf8Array, Validity};
+use decilane_array::internal::BinaryArrayInternals;
+use decilane_array::{Array, ArrayRef, BinaryArray, Canonical, Validity};
 use decilane_dtype::{DType, Result, bail, error};
 
 use super::offsets_within;
@@ -59,7 +60,8 @@ impl Array for OnPairArray {
             }
             offsets.push(text.len() as i64);
         }
-        Utf8Array::try_new(offsets.into(), text.into(), self.validity.clone()).map(Canonical::Utf8)
+        BinaryArray::try_new(offsets.into(), text.into(), self.validity.clone())?
+            .typed_as(&self.dtype)
     }
 
     fn validity(&self) -> Result<Validity> {

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use decilane_array::internal::{TEXT_LENGTH, Utf8ArrayInternals};
+use decilane_array::internal::{BinaryArrayInternals, TEXT_LENGTH};
 use decilane_array::{
-    Array, ArrayRef, Buffer, Canonical, CastOptions, PrimitiveArray, Utf8Array, Validity, cast,
+    Array, ArrayRef, BinaryArray, Buffer, Canonical, CastOptions, PrimitiveArray, Validity, cast,
 };
 use decilane_dtype::{DType, Result, error};
 
@@ -46,7 +46,7 @@ impl Array for ViewArray {
     fn to_canonical(&self) -> Result<Canonical> {
         let outside = |row| error!(InvalidData, "a view points outside its text").at_row(row);
         let row = |row| self.row_bytes(row).ok_or_else(|| outside(row));
-        Utf8Array::from_row_bytes(self.len(), self.validity.clone(), row).map(Canonical::Utf8)
+        BinaryArray::from_row_bytes(self.len(), self.validity.clone(), row)?.typed_as(&self.dtype)
     }
 
     fn validity(&self) -> Result<Validity> {

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use decilane_array::internal::Utf8ArrayInternals;
-use decilane_array::{Array, ArrayRef, Canonical, Utf8Array, Validity};
+use decilane_array::internal::BinaryArrayInternals;
+use decilane_array::{Array, ArrayRef, BinaryArray, Canonical, Utf8Array, Validity};
 use decilane_dtype::{DType, Error, Result, bail, error};
 
 const LEVEL: i32 = 6;
@@ -20,7 +20,7 @@ pub struct ZstdArray {
     whole: (Validity, usize),
     rows: Range<usize>,
     /// Every row before any slice. Slices share it, since a frame is only decompressed whole.
-    decoded: Arc<OnceLock<Utf8Array>>,
+    decoded: Arc<OnceLock<ArrayRef>>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +33,12 @@ pub(crate) struct Frame {
 impl ZstdArray {
     /// Compresses text into one frame.
     pub fn encode(array: &Utf8Array) -> Result<Self> {
+        Self::encode_rows(&array.clone().into_array())
+    }
+
+    /// As [`encode`](Self::encode), for text or bytes in any encoding.
+    pub fn encode_rows(rows: &ArrayRef) -> Result<Self> {
+        let array = BinaryArray::of(rows)?;
         let (validity, mut plain) = (array.validity()?, Vec::new());
         for row in (0..array.len()).filter(|&row| validity.is_valid(row)) {
             let too_long = |_| error!(InvalidArgument, "a row has more than 4 GiB").at_row(row);
@@ -43,16 +49,17 @@ impl ZstdArray {
         let bytes = ::zstd::bulk::compress(&plain, LEVEL).map_err(failure)?.into();
         let value_count = validity.valid_count(array.len());
         let frames = vec![Frame { bytes, decoded_len: plain.len(), value_count }];
-        Ok(Self::from_frames(Bytes::new(), frames, array.len(), validity))
+        Ok(Self::from_frames(rows.dtype(), Bytes::new(), frames, array.len(), validity))
     }
 
     pub(crate) fn from_frames(
+        dtype: &DType,
         dictionary: Bytes,
         frames: Vec<Frame>,
         len: usize,
         validity: Validity,
     ) -> Self {
-        let dtype = DType::Utf8(validity.nullability());
+        let dtype = dtype.with_nullability(validity.nullability());
         Self {
             dtype,
             dictionary,
@@ -77,7 +84,7 @@ impl ZstdArray {
         Ok(plain)
     }
 
-    fn decode_whole(&self) -> Result<Utf8Array> {
+    fn decode_whole(&self) -> Result<ArrayRef> {
         let (validity, len) = &self.whole;
         let plain = self.decompress()?;
         let mut rest = &plain[..];
@@ -86,7 +93,8 @@ impl ZstdArray {
         let Some(rows) = rows.collect::<Option<Vec<_>>>() else {
             bail!(InvalidData, "the Zstandard frames end before the rows do");
         };
-        Utf8Array::from_row_bytes(*len, validity.clone(), |row| Ok(rows[row]))
+        let rows = BinaryArray::from_row_bytes(*len, validity.clone(), |row| Ok(rows[row]))?;
+        rows.typed_as(&self.dtype).map(Canonical::into_array)
     }
 
     /// Counts the row of an error from the start of this slice, if it lies in it.
@@ -128,7 +136,7 @@ impl Array for ZstdArray {
                 self.decoded.get_or_init(|| whole)
             }
         };
-        whole.slice_rows(self.rows.clone())?.execute()
+        whole.slice(self.rows.clone())?.execute()
     }
 
     fn validity(&self) -> Result<Validity> {

@@ -143,7 +143,7 @@ impl Binder<'_> {
         };
         // Two literals that met first would no longer take the type of the others.
         let dtype = self.common_type(&nodes)?;
-        let adapted = nodes.into_iter().map(|id| self.adapt(id, &dtype).map(Term::Node));
+        let adapted = nodes.into_iter().map(|id| self.adapt(id, &dtype).map(|id| self.term_of(id)));
         let adapted = adapted.collect::<Result<Vec<_>>>()?;
         self.winner(op, &adapted, guard)
     }
@@ -170,8 +170,11 @@ impl Binder<'_> {
     /// Joins values that each stand for the rows of a guard. The last stands for all that remain.
     #[inline(never)]
     fn choose(&mut self, guards: Vec<NodeId>, values: Vec<Term>, guard: Guard) -> Result<Term> {
-        if let Some(nodes) = self.unless_exact(&values)? {
-            return self.select(&guards, nodes).map(Term::Node);
+        let unsigned = self.all_as_unsigned(&values);
+        if let Some(nodes) =
+            unsigned.map_or_else(|| self.unless_exact(&values), |nodes| Ok(Some(nodes)))?
+        {
+            return self.select(&guards, nodes).map(|id| self.term_of(id));
         }
         let is_typed =
             |value: &&Term| !matches!(value, Term::Node(id) if *self.dtype(*id) == DType::Null);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use decilane_dtype::internal::{NoteInternals, OnFailure, RescalePlan};
+use decilane_dtype::internal::{DTypeInternals, NoteInternals, OnFailure, RescalePlan};
 use decilane_dtype::{
     CompareOp, DType, DecimalDType, DecimalPlan, DecimalScalar, Error, MAX_PRECISION, Note,
     NoteKind, Nullability, NumericOp, NumericOptions, Result, Rounding, error,
@@ -36,7 +36,7 @@ impl Binder<'_> {
 
     pub(super) fn close_as(&mut self, term: &Term, extent: Extent) -> Result<NodeId> {
         match term {
-            Term::Node(id) => Ok(*id),
+            Term::Node(id) | Term::Unsigned(id) => Ok(*id),
             Term::Open(open) => self.at(&open.place, |binder| binder.cut_off(term, open, extent)),
         }
     }
@@ -50,7 +50,7 @@ impl Binder<'_> {
         }
         let innermost = if let Shape::Mean(rows) = &open.shape { rows } else { term };
         let is_plain = matches!(innermost, Term::Open(open) if open.typing.class == Class::Plain);
-        if is_plain || innermost.is_stepwise() {
+        if is_plain || innermost.is_stepwise() || matches!(innermost, Term::Unsigned(_)) {
             return self.stepwise(term);
         }
         let dtype = typing.bare.ok_or_else(|| self.missing_round(extent))?;
@@ -173,12 +173,13 @@ impl Binder<'_> {
         let target =
             |dtype| Target { on_overflow: on_failure, ..Target::new(dtype, Rounding::HalfUp) };
         let id = match (term, to.as_decimal(), to.storage_ptype()) {
+            (&Term::Unsigned(id), ..) => id,
             (Term::Open(_), Some(dtype), _) => self.round_into(term, target(dtype), guard)?,
             _ if term.is_stepwise() => self.stepwise(term)?,
             (.., Some(ptype)) if to.is_float() => {
                 self.end(term, Ending::Float(ptype, on_failure), guard)?
             }
-            _ if to.as_exact_number().is_some() => {
+            _ if to.is_exact_number() => {
                 self.round_into(term, target(DecimalDType::try_new(MAX_PRECISION, 0)?), guard)?
             }
             _ => self.close(term)?,
@@ -192,6 +193,9 @@ impl Binder<'_> {
         [a, b]: [&Term; 2],
         guard: Guard,
     ) -> Result<NodeId> {
+        if let Some(test) = self.compare_unsigned(op, [a, b], guard)? {
+            return Ok(test);
+        }
         let terms = [a.clone(), b.clone()];
         let operands = if let Some(nodes) = self.unless_exact(&terms)? {
             [nodes[0], nodes[1]]
@@ -209,7 +213,10 @@ impl Binder<'_> {
 
     /// A node that is null where the term is.
     pub(super) fn with_same_nulls(&mut self, term: &Term, guard: Guard) -> Result<NodeId> {
-        if term.is_stepwise() { self.stepwise(term) } else { self.end(term, Ending::Sign, guard) }
+        match term {
+            Term::Open(_) if !term.is_stepwise() => self.end(term, Ending::Sign, guard),
+            _ => self.stepwise(term),
+        }
     }
 
     /// Makes a node of the exact value of a term, and an ending.
@@ -256,9 +263,10 @@ impl Binder<'_> {
     }
 
     pub(super) fn leaf(&mut self, term: &Term, inputs: &mut Vec<NodeId>) -> Result<Tree> {
-        let kind = match self.constant(term) {
-            Some(constant) => Kind::Constant(constant),
-            None => {
+        let kind = match (self.constant(term), term) {
+            (Some(constant), _) => Kind::Constant(constant),
+            (None, &Term::Unsigned(id)) => Kind::Unsigned(position_in(inputs, id)),
+            (None, _) => {
                 let id = self.stepwise(term)?;
                 let dtype = self.exact_type(id)?;
                 let position = position_in(inputs, self.adapt(id, &decimal(dtype))?);

@@ -67,7 +67,7 @@ impl Binder<'_> {
         self.on_trial(|binder| {
             let constant = item.is_constant().then(|| binder.term(item, None))?.ok()?;
             let test = binder
-                .compare_terms(CompareOp::Eq, [&Term::Node(subject), &constant], None)
+                .compare_terms(CompareOp::Eq, [&binder.term_of(subject), &constant], None)
                 .ok()?;
             let (test, literal) = (&binder.program[test], |id: NodeId| binder.as_literal(id));
             match (&test.op, &test.inputs[..]) {
@@ -82,7 +82,7 @@ impl Binder<'_> {
                 }),
                 (Op::Compare(_), &[_, other]) if literal(other)?.is_null() => Some(Equality::Null),
                 (Op::Compare(_), &[_, other]) => {
-                    Some(Equality::When(Key::Text(literal(other)?.as_str()?.as_bytes().into())))
+                    Some(Equality::When(Key::Text(literal(other)?.as_bytes()?.into())))
                 }
                 _ => None,
             }
@@ -110,7 +110,7 @@ impl Binder<'_> {
         guard: Guard,
     ) -> Result<NodeId> {
         let subject = match self.subject(subject, guard)? {
-            Term::Node(id) => id,
+            Term::Node(id) | Term::Unsigned(id) => id,
             formula => {
                 let matches = self.one_by_one(&formula, &Vec::from_iter(items), guard)?;
                 return Ok(self.join(Op::Or, matches));
@@ -127,7 +127,7 @@ impl Binder<'_> {
                 None => others.push(item),
             }
         }
-        let mut matches = self.one_by_one(&Term::Node(subject), &others, guard)?;
+        let mut matches = self.one_by_one(&self.term_of(subject), &others, guard)?;
         if others.len() < items.len() {
             let dtype = DType::Bool((has_null || self.dtype(subject).is_nullable()).into());
             let otherwise = if has_null { Scalar::null(&BOOL) } else { false.into() };
@@ -164,7 +164,9 @@ impl Binder<'_> {
             return None;
         }
         let column = pairs[0][0].operands.first().filter(|first| first.as_column().is_some());
-        let Term::Node(tested) = subject.cloned().or_else(|| self.term(column?, None).ok())? else {
+        let (Term::Node(tested) | Term::Unsigned(tested)) =
+            subject.cloned().or_else(|| self.term(column?, None).ok())?
+        else {
             return None;
         };
         let mut keys = Vec::new();

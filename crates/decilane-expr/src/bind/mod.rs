@@ -11,6 +11,7 @@ mod terms;
 mod totals;
 mod types;
 mod typing;
+mod unsigned;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -33,6 +34,7 @@ use crate::execute::fold_constants;
 use crate::functions::suggest_scale;
 use crate::place::Place;
 use crate::program::{Node, NodeId, Op, Program, Test};
+use crate::signed::Signed;
 use crate::twins::original_of;
 
 type Guard = Option<NodeId>;
@@ -133,7 +135,10 @@ impl<'a> Binder<'a> {
     }
 
     fn term(&mut self, expr: &Expr, guard: Guard) -> Result<Term> {
-        self.at(&expr.place, |binder| binder.bind_form(expr, guard))
+        match self.at(&expr.place, |binder| binder.bind_form(expr, guard)) {
+            Ok(Term::Node(id)) => Ok(self.term_of(id)),
+            other => other,
+        }
     }
 
     fn bind_form(&mut self, expr: &Expr, guard: Guard) -> Result<Term> {
@@ -184,7 +189,7 @@ impl<'a> Binder<'a> {
                     if matches!(form, Form::Abs) { Operation::Abs } else { Operation::Negate };
                 match *first {
                     Term::Node(id) => self.change_sign(operation, id, guard),
-                    Term::Open(_) => return self.formula(operation, operands, guard),
+                    _ => return self.formula(operation, operands, guard),
                 }
             }
             Form::ToScale { op, scale, rounding } => {
@@ -197,6 +202,7 @@ impl<'a> Binder<'a> {
             Form::Date(function) => {
                 self.close(first).and_then(|id| self.date_function(function, id, guard))
             }
+            Form::Signed { bits } => self.signed(first, bits, guard),
             Form::Sign => self.end(first, Ending::Sign, guard),
             Form::Cast(ref dtype, on_failure) => self.cast_term(first, dtype, on_failure, guard),
             Form::Compare(op) => self.compare_terms(op, [first, &operands[1]], guard),
@@ -217,10 +223,18 @@ impl<'a> Binder<'a> {
     fn arithmetic(&mut self, op: NumericOp, operands: &[Term], guard: Guard) -> Result<Term> {
         let nodes = match (self.unless_exact(operands)?, Operation::of(op)) {
             (None, Some(operation)) => return self.formula(operation, operands, guard),
+            (None, None) if operands.iter().any(|term| matches!(term, Term::Unsigned(_))) => {
+                return self.formula(Operation::Remainder, operands, guard);
+            }
             (None, None) => [self.close(&operands[0])?, self.close(&operands[1])?],
             (Some(nodes), _) => [nodes[0], nodes[1]],
         };
         self.operator(op, nodes, guard).map(Term::Node)
+    }
+
+    fn signed(&mut self, word: &Term, bits: u32, guard: Guard) -> Result<NodeId> {
+        let (word, signed) = (self.close(word)?, Signed::try_new(bits)?);
+        Ok(self.push(Op::Signed(signed), [word], guard, decimal(signed.dtype)))
     }
 
     fn is_null(&mut self, term: &Term, guard: Guard) -> Result<NodeId> {

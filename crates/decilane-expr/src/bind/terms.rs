@@ -18,6 +18,8 @@ use crate::program::{NodeId, Op};
 #[derive(Clone)]
 pub(super) enum Term {
     Node(NodeId),
+    /// A node that is a `uint256`, on which no operator runs by itself.
+    Unsigned(NodeId),
     Open(Rc<Open>),
 }
 
@@ -45,6 +47,7 @@ impl Term {
     pub(super) fn is_stepwise(&self) -> bool {
         match self {
             Self::Node(_) => true,
+            Self::Unsigned(_) => false,
             Self::Open(open) => open.typing.is_stepwise,
         }
     }
@@ -71,6 +74,7 @@ impl Binder<'_> {
     pub(super) fn typing(&self, term: &Term) -> Result<Typing> {
         match term {
             Term::Node(id) => self.exact_type(*id).map(Typing::of),
+            Term::Unsigned(_) => Ok(Typing::unsigned()),
             Term::Open(open) => Ok(open.typing),
         }
     }
@@ -78,6 +82,7 @@ impl Binder<'_> {
     pub(super) fn constant(&self, term: &Term) -> Option<Ratio> {
         match term {
             Term::Open(open) => open.constant.clone(),
+            Term::Unsigned(id) => self.as_literal(*id)?.as_u256().map(Ratio::unsigned),
             Term::Node(id) => {
                 let decimal = self.as_literal(*id)?.as_decimal()?;
                 Some(Ratio::decimal(decimal.unscaled()?, decimal.dtype().scale().into()))
@@ -93,7 +98,7 @@ impl Binder<'_> {
         guard: Guard,
     ) -> Result<Term> {
         let depths = operands.iter().map(|operand| match operand {
-            Term::Node(_) => 0,
+            Term::Node(_) | Term::Unsigned(_) => 0,
             Term::Open(open) => open.depth,
         });
         // `least` and `round_to` are deeper than they are written.
@@ -124,6 +129,7 @@ impl Binder<'_> {
         let constant = || self.constant(&operands[1]);
         let typing = match (operation, operation.as_numeric().zip(second)) {
             (Operation::Sqrt, _) => first.root(),
+            (Operation::Remainder, _) => first.remainder(self.typing(&operands[1])?),
             (Operation::Power, _) => first.power(constant().map(|n| n.as_exponent()).transpose()?),
             (_, Some((NumericOp::Div, divisor))) => {
                 match constant().and_then(|divisor| divisor.as_power_of_ten()) {
@@ -142,7 +148,7 @@ impl Binder<'_> {
     pub(super) fn unless_exact(&mut self, terms: &[Term]) -> Result<Option<Vec<NodeId>>> {
         let dtypes = terms.iter().filter_map(|term| match term {
             Term::Node(id) => Some(self.dtype(*id)),
-            Term::Open(_) => None,
+            Term::Unsigned(_) | Term::Open(_) => None,
         });
         let mut others =
             dtypes.filter(|&dtype| *dtype != DType::Null && dtype.as_exact_number().is_none());
@@ -162,7 +168,7 @@ impl Binder<'_> {
     /// A node for each operator of a formula that is stepwise or plain, or of a mean of one.
     pub(super) fn stepwise(&mut self, term: &Term) -> Result<NodeId> {
         match term {
-            Term::Node(id) => Ok(*id),
+            Term::Node(id) | Term::Unsigned(id) => Ok(*id),
             Term::Open(open) => self.at(&open.place, |binder| binder.steps_of(open)),
         }
     }

@@ -43,7 +43,9 @@ impl<'a> Binder<'a> {
 
     pub(super) fn aggregate(&mut self, aggregate: Aggregate, operand: &Expr) -> Result<Term> {
         let term = self.on_rows(aggregate, |rows, filter| rows.term(operand, filter))?;
-        if matches!(aggregate, Aggregate::Sum | Aggregate::Avg) {
+        if let (Aggregate::Sum, Term::Unsigned(input)) = (aggregate, &term) {
+            return self.measure(aggregate, *input).map(Term::Node);
+        } else if matches!(aggregate, Aggregate::Sum | Aggregate::Avg) {
             let typing = self.on_rows(aggregate, |rows, _| rows.typing(&term))?;
             return match aggregate {
                 Aggregate::Sum => self.open(Shape::Sum(term), Vec::new(), typing.sum(), None),
@@ -80,6 +82,9 @@ impl<'a> Binder<'a> {
     }
 
     fn stepwise_rows(&mut self, term: &Term) -> Result<NodeId> {
+        if let Term::Unsigned(id) = term {
+            return Ok(*id);
+        }
         self.on_rows(Aggregate::Sum, |rows, _| {
             let id = rows.stepwise(term)?;
             rows.adapt(id, &decimal(rows.exact_type(id)?))

@@ -11,6 +11,9 @@ use crate::calendar::DIGITS_HINT;
 use crate::parse::SQL_HINT;
 use crate::program::{Node, NodeId, Op};
 
+const BYTES_HINT: &str = "if the bytes are a number, use cast(... as uint256), or declare the column \
+    with `--type` (`types` in a program)";
+
 impl Binder<'_> {
     /// The decimal type in which a node takes part in exact arithmetic.
     pub(super) fn exact_type(&self, id: NodeId) -> Result<DecimalDType> {
@@ -20,6 +23,8 @@ impl Binder<'_> {
                 let mut error = error!(InvalidType, "{dtype} is not an exact number");
                 if dtype.is_float() || matches!(dtype, DType::Utf8(_)) {
                     error = error.with_hint("use cast(... as decimal(p,s))");
+                } else if matches!(dtype, DType::Binary(_)) {
+                    error = error.with_hint(BYTES_HINT);
                 } else if dtype.is_temporal() {
                     error = error.with_hint(SQL_HINT);
                 }
@@ -45,12 +50,12 @@ impl Binder<'_> {
     }
 
     /// Whether a node is a literal that is written the same in `dtype`: a null in any type, a
-    /// number among floats, or a string among dates and timestamps.
+    /// number among floats, or a string among dates, timestamps, bytes or `uint256`.
     fn can_adapt(&self, id: NodeId, dtype: &DType) -> bool {
         let own = self.dtype(id);
         let fits = *own == DType::Null
             || (own.as_exact_number().is_some() && dtype.is_float())
-            || (matches!(own, DType::Utf8(_)) && dtype.is_temporal());
+            || (matches!(own, DType::Utf8(_)) && takes_strings(dtype));
         fits && matches!(self.program[id].op, Op::Literal(_))
     }
 
@@ -113,7 +118,7 @@ impl Binder<'_> {
         let leader = nodes
             .iter()
             .map(|&id| self.dtype(id))
-            .find(|dtype| dtype.is_float() || dtype.is_temporal());
+            .find(|dtype| dtype.is_float() || takes_strings(dtype));
         let mut common = DType::Null;
         for &id in
             nodes.iter().filter(|&&id| !leader.is_some_and(|leader| self.can_adapt(id, leader)))
@@ -128,6 +133,8 @@ impl Binder<'_> {
                     matches!(&self.program[id].op, Op::Literal(value) if parse_iso_moment(&value.to_string()).is_some())
                 };
                 let error = if nodes.iter().any(is_date) { error.with_hint(DIGITS_HINT) } else { error };
+                let has_bytes = nodes.iter().any(|&id| matches!(self.dtype(id), DType::Binary(_)));
+                let error = if has_bytes { error.with_hint(BYTES_HINT) } else { error };
                 // Text beside numbers is most often a column of numbers with one bad cell.
                 let text = nodes.iter().find(|&&id| matches!(self.dtype(id), DType::Utf8(_)));
                 self.blame(*text.unwrap_or(&id), error)
@@ -150,6 +157,10 @@ impl Binder<'_> {
             .find(|finer| Scalar::parse(&scalar.to_string(), finer).is_ok())
             .unwrap_or(dtype)
     }
+}
+
+fn takes_strings(dtype: &DType) -> bool {
+    dtype.is_temporal() || matches!(dtype, DType::Binary(_) | DType::UInt256(_))
 }
 
 pub(super) fn decimal(decimal: DecimalDType) -> DType {

@@ -6,6 +6,8 @@ use decilane_dtype::{DecimalDType, MAX_PRECISION, NumericOp, Result, Rounding, T
 /// More digits than matter to any type.
 const UNBOUNDED: i32 = 100_000;
 
+const UINT256_DIGITS: i32 = 78;
+
 /// The digits that a sum gains.
 const SUM_DIGITS: i32 = 10;
 
@@ -63,6 +65,7 @@ impl Size {
 pub(super) enum Class {
     /// Sums and products. Where nothing rounds them, each operator is checked by its own type.
     Plain,
+    /// A power, or a formula over a `uint256`. It ends in a decimal, which only its result must fit.
     Power,
     /// A quotient or a root.
     Quotient,
@@ -81,6 +84,21 @@ pub(super) struct Typing {
 impl Typing {
     pub(super) fn of(dtype: DecimalDType) -> Self {
         Self { size: Size::of(dtype), class: Class::Plain, bare: Some(dtype), is_stepwise: true }
+    }
+
+    pub(super) fn unsigned() -> Self {
+        let size = Size { upper: UINT256_DIGITS, scale: 0, denominator: 0 };
+        let bare = Some(DecimalDType::widest_whole());
+        Self { size, class: Class::Power, bare, is_stepwise: false }
+    }
+
+    /// It is no larger than either operand.
+    pub(super) fn remainder(self, divisor: Self) -> Self {
+        let sum = self.apply(NumericOp::Add, divisor);
+        let size = Size { upper: self.size.upper.min(divisor.size.upper), ..sum.size };
+        let bare =
+            sum.bare.and_then(|sum| DecimalDType::for_digits(size.upper, sum.scale().into()).ok());
+        Self { size, bare, ..sum }
     }
 
     /// A stepwise formula is as good as a column of its type.

@@ -1,5 +1,6 @@
 //! Running a [`Compiled`] formula on a block.
 
+use decilane_array::internal::with_top_bit;
 use decilane_dtype::{CompareOp, Rounding, i256};
 use decilane_lanes::internal::{
     CompareKernel, Fraction, FractionKernel, Output, SignKernel, select,
@@ -102,6 +103,12 @@ fn run_step<'a>(
         Step::Input(position) => {
             let input = inputs.get(position);
             Filled { block: input.block(), valid: input.valid.copied() }
+        }
+        Step::Unsigned(position) => {
+            let input = inputs.get(position);
+            let high = with_top_bit(input.block(), &mut Default::default());
+            let fits_lanes = input.valid_rows(high & inputs.rows()).is_empty();
+            fits_lanes.then(|| Filled { block: input.block(), valid: input.valid.copied() })?
         }
         Step::Add(operands) | Step::Subtract(operands) => {
             let valid = valid_in(filled, &operands, inputs.guard);

@@ -22,6 +22,7 @@ pub(super) type Register = usize;
 #[derive(Debug, PartialEq)]
 pub(super) enum Step {
     Input(usize),
+    Unsigned(usize),
     Constant(i256),
     Add([Register; 2]),
     Subtract([Register; 2]),
@@ -190,6 +191,7 @@ impl Compiler {
     fn leaf(&mut self, kind: &Kind) -> Option<Factors> {
         let (step, scale) = match *kind {
             Kind::Input { position, scale } => (Step::Input(position), scale),
+            Kind::Unsigned(position) => (Step::Unsigned(position), 0),
             Kind::Constant(ref ratio) if ratio.is_zero() => (Step::Constant(i256::ZERO), 0),
             Kind::Constant(ref ratio) => {
                 return Factors::new(ratio.clone(), Vec::new(), Vec::new());
@@ -222,6 +224,7 @@ impl Compiler {
             Operation::Add => self.sum(a, b),
             Operation::Sub => self.sum(a, b.negated()),
             Operation::Mul => a.times(b),
+            Operation::Remainder => None,
             _ => {
                 self.note_division(&b, a.registers(), guard);
                 a.times(b.inverse())

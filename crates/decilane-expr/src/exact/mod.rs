@@ -23,7 +23,7 @@ use decilane_lanes::RowMask;
 
 use self::blocks::BlockSpace;
 use self::compile::Compiled;
-pub(crate) use self::ratio::Ratio;
+pub(crate) use self::ratio::{AmongUnsigned, Ratio};
 pub(crate) use self::rows::fold;
 pub(crate) use self::total::{EXTRA_PLACES, PART_DIGITS, Total, part_count, part_type};
 use crate::place::Place;
@@ -52,6 +52,8 @@ pub(crate) enum Kind {
         position: usize,
         scale: i8,
     },
+    /// An input that is a `uint256`.
+    Unsigned(usize),
     Constant(Ratio),
     Apply(Operation),
     /// An input for each operand: the guard of its rows. The last operand takes all that remain.
@@ -69,6 +71,8 @@ pub(crate) enum Operation {
     Abs,
     Power,
     Sqrt,
+    /// Only beside a `uint256`. Decimals have a kernel for it.
+    Remainder,
 }
 
 #[derive(Debug, PartialEq)]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::LazyLock;
 
-use decilane_dtype::{Error, Result, bail, error, i256};
+use decilane_dtype::{Error, Result, bail, error, i256, u256};
 use num_bigint::{BigInt, BigUint, Sign};
 use num_integer::Integer;
 use num_traits::{One, Signed, ToPrimitive, Zero};
@@ -30,6 +30,14 @@ pub(crate) struct Ratio {
     pub(super) numerator: BigInt,
     pub(super) denominator: BigInt,
     pub(super) scale: i32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum AmongUnsigned {
+    Below,
+    At(u256),
+    /// It is below the next, if there is one.
+    JustAbove(u256),
 }
 
 /// A value without its fraction.
@@ -103,6 +111,22 @@ fn shifted_up(value: BigInt, digits: i32) -> BigInt {
 impl Ratio {
     pub(crate) fn decimal(unscaled: i256, scale: i32) -> Self {
         Self::scaled(to_big(unscaled), scale)
+    }
+
+    pub(crate) fn unsigned(value: u256) -> Self {
+        Self::scaled(BigUint::from_bytes_be(&value.to_be_bytes()), 0)
+    }
+
+    /// Where it lies among the values of `uint256`.
+    pub(crate) fn among_unsigned(&self) -> AmongUnsigned {
+        let whole = self.clone().truncated();
+        if self.numerator.sign() == Sign::Minus {
+            return AmongUnsigned::Below;
+        } else if whole.magnitude.bits() > 256 {
+            return AmongUnsigned::JustAbove(u256::MAX);
+        }
+        let floor = u256::from_bits(from_words(whole.magnitude.iter_u64_digits(), false));
+        if whole.is_exact { AmongUnsigned::At(floor) } else { AmongUnsigned::JustAbove(floor) }
     }
 
     pub(super) fn scaled(numerator: impl Into<BigInt>, scale: i32) -> Self {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use decilane_array::{Array, ArrayRef, PrimitiveArray, Validity};
 use decilane_dtype::internal::{DecimalOverflowInternals, OnFailure, RoundingInternals};
-use decilane_dtype::{Error, ErrorKind, MAX_PRECISION, PType, Result, Rounding, error, i256};
+use decilane_dtype::{Error, ErrorKind, MAX_PRECISION, PType, Result, Rounding, error, i256, u256};
 use decilane_lanes::internal::Output;
 use decilane_lanes::{Block, Lanes, RowMask};
 use num_bigint::{BigInt, Sign};
@@ -38,6 +38,10 @@ impl Tree {
                 let decimal = |unscaled| Number::Rational(Ratio::decimal(unscaled, scale.into()));
                 return Ok(inputs.integer(position, row).map(decimal));
             }
+            &Kind::Unsigned(position) => {
+                let whole = |bits| Number::Rational(Ratio::unsigned(u256::from_bits(bits)));
+                return Ok(inputs.integer(position, row).map(whole));
+            }
             Kind::Choice(guards) => {
                 let chosen =
                     guards.iter().position(|&guard| inputs.get(guard).bits().contains(row));
@@ -70,6 +74,11 @@ impl Operation {
             Self::Sub => a.plus(b.negated()),
             Self::Mul => a.times(b),
             Self::Div => a.over(b)?,
+            Self::Remainder => {
+                let times = a.clone().over(b.clone())?.truncated()?;
+                let sign = if times.is_negative { Sign::Plus } else { Sign::Minus };
+                a.plus(b.times(Number::whole(BigInt::from_biguint(sign, times.magnitude))))
+            }
             _ => a.power(&b)?,
         }
         .unless_too_large()

@@ -64,7 +64,8 @@ impl<'a> KeyReader<'a> {
 
 impl Column {
     fn new(dtype: &DType) -> Self {
-        let is_wide = dtype.as_decimal().is_some_and(|decimal| decimal.precision() > 18);
+        let is_wide = matches!(dtype, DType::UInt256(_))
+            || dtype.as_decimal().is_some_and(|decimal| decimal.precision() > 18);
         if dtype.is_integer_backed() && !is_wide {
             Self::Words(Words::default())
         } else {
@@ -119,7 +120,7 @@ impl Column {
             (Prepared::Strings(values), _, Self::Strings(strings)) => match values {
                 Sortable::Text(texts) => {
                     let (text, offsets) =
-                        (&texts.text()[..], &texts.offsets()[rows.start..=rows.end]);
+                        (&texts.bytes()[..], &texts.offsets()[rows.start..=rows.end]);
                     strings.number(
                         |row| &text[offsets[row] as usize..offsets[row + 1] as usize],
                         &valid,

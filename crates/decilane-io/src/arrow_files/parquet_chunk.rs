@@ -75,10 +75,14 @@ impl Chunk<'_> {
             (&DataType::Decimal128(precision @ ..=18, scale), Type::INT64) => {
                 DataType::Decimal64(precision, scale)
             }
-            _ if self.is_text_in_dictionary() => {
-                DataType::Dictionary(DataType::Int32.into(), DataType::LargeUtf8.into())
+            (own, _) if self.has_byte_rows() => {
+                let rows =
+                    if own.is_string() { DataType::LargeUtf8 } else { DataType::LargeBinary };
+                match self.is_text_in_dictionary() {
+                    true => DataType::Dictionary(DataType::Int32.into(), rows.into()),
+                    false => rows,
+                }
             }
-            (text, _) if text.is_string() => DataType::LargeUtf8,
             (other, _) => other.clone(),
         };
         let hint = Fields::from(vec![self.field.clone().with_data_type(data_type)]);
@@ -89,6 +93,11 @@ impl Chunk<'_> {
         ParquetRecordBatchReader::try_new_with_row_groups(&levels, self, batch_rows, None)
     }
 
+    /// Whether it is text, or bytes of any length.
+    fn has_byte_rows(&self) -> bool {
+        self.stored.column_type() == Type::BYTE_ARRAY && !self.field.data_type().is_decimal()
+    }
+
     fn has_dictionary(&self) -> bool {
         self.stored.encodings().any(|encoding| DICTIONARY_ENCODINGS.contains(&encoding))
     }
@@ -97,7 +106,7 @@ impl Chunk<'_> {
     /// gives the right text.
     fn is_text_in_dictionary(&self) -> bool {
         let pages = self.stored.page_encoding_stats_mask();
-        self.field.data_type().is_string()
+        self.has_byte_rows()
             && self.has_dictionary()
             && pages.is_none_or(|pages| DICTIONARY_ENCODINGS.iter().any(|&one| pages.is_only(one)))
     }
@@ -134,7 +143,7 @@ impl Chunk<'_> {
 
     /// About how much text a row has, as it is read.
     pub(super) fn text_per_row(&self) -> usize {
-        match self.field.data_type().is_string() && self.has_usual_pages() {
+        match self.has_byte_rows() && self.has_usual_pages() {
             true => self.stored.uncompressed_size().max(0) as usize / self.row_count().max(1),
             false => self.expanded_text_per_row(),
         }
@@ -142,7 +151,9 @@ impl Chunk<'_> {
 
     /// About how much text a row has, as the Arrow [`reader`](Self::reader) gives it.
     pub(super) fn expanded_text_per_row(&self) -> usize {
-        if !self.field.data_type().is_string() {
+        if let DataType::FixedSizeBinary(width) = self.field.data_type() {
+            return width.unsigned_abs() as usize;
+        } else if !self.has_byte_rows() {
             return 0;
         }
         let per_row = |bytes: i64| bytes.max(0) as usize / self.num_rows().max(1);

@@ -103,9 +103,7 @@ impl ColumnReader {
         });
         let place = format_args!("the damage is in row group {}", group + 1);
         match batch.map_err(|error| error.in_column(field.name()).with_hint(place))? {
-            Some(batch) => {
-                with_nullability(&from_record_batch(&batch)?.columns()[0], field.dtype())
-            }
+            Some(batch) => in_own_type(&from_record_batch(&batch)?.columns()[0], field.dtype()),
             None => {
                 bail!(InvalidData, "cannot read {title}: a column is not as long as its row group")
             }
@@ -113,8 +111,11 @@ impl ColumnReader {
     }
 }
 
-/// Arrow's dictionary comes as nullable, whatever its column is.
-fn with_nullability(column: &ArrayRef, dtype: &DType) -> Result<ArrayRef> {
+/// Arrow's dictionary comes as nullable, whatever its column is, and a `uint256` may come as bytes.
+fn in_own_type(column: &ArrayRef, dtype: &DType) -> Result<ArrayRef> {
+    if matches!(dtype, DType::UInt256(_)) {
+        return cast(column, dtype, Default::default());
+    }
     let required = |part: &ArrayRef| {
         cast(part, &part.dtype().with_nullability(dtype.nullability()), Default::default())
     };

@@ -37,7 +37,10 @@ pub(super) fn is_worth_a_dictionary(pieces: &[ArrayRef]) -> Result<bool> {
     let distinct = 1.0 / (equal_pairs / pairs_of(values.len()) + 1.0 / len as f64);
 
     let value_bytes = match column.dtype() {
-        DType::Utf8(_) => 4 + values.iter().map(Vec::len).sum::<usize>() / values.len(),
+        DType::UInt256(_) => 32,
+        DType::Utf8(_) | DType::Binary(_) => {
+            4 + values.iter().map(Vec::len).sum::<usize>() / values.len()
+        }
         _ => 4,
     };
     let capacity = (DEFAULT_DICTIONARY_PAGE_SIZE_LIMIT / value_bytes) as f64;

@@ -4,6 +4,7 @@
 //! another file, so it only fills in what Parquet leaves unsaid.
 
 use arrow_schema::{DataType, Schema, TimeUnit};
+use decilane_arrow::UINT256_EXTENSION;
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::{ConvertedType, Type};
 use parquet::errors::Result;
@@ -35,7 +36,11 @@ impl Columns {
                 true => refined(field.data_type(), hint.data_type(), &stored.column(leaf)),
                 false => field.data_type().clone(),
             };
-            fields.push(field.as_ref().clone().with_data_type(data_type));
+            let field = field.as_ref().clone().with_data_type(data_type);
+            fields.push(match hint.extension_type_name() {
+                Some(UINT256_EXTENSION) => field.with_metadata(hint.metadata().clone()),
+                _ => field,
+            });
             leaves.push(is_flat.then_some(leaf));
         }
         Ok(Self { schema: Schema::new(fields), leaves })

@@ -2,9 +2,12 @@
 
 use arrow_schema::DataType;
 use bytes::Bytes;
+use decilane_array::internal::{BinaryArrayInternals, UInt256ArrayInternals};
 use decilane_array::{
-    Array, ArrayRef, Buffer, DecimalArray, PrimitiveArray, TemporalArray, Utf8Array, Validity,
+    Array, ArrayRef, BinaryArray, Buffer, Canonical, DecimalArray, PrimitiveArray, TemporalArray,
+    UInt256Array, Validity,
 };
+use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, DecimalType};
 use decilane_lanes::internal::{TEXT_PADDING, extend_big_endian, gather, lanes_for_bytes};
 use decilane_lanes::{LaneType, LaneVec};
@@ -15,10 +18,12 @@ use parquet::schema::types::ColumnDescriptor;
 #[derive(Clone, Copy)]
 pub(super) enum Plain {
     LittleEndian(LaneType),
-    /// Decimals of so many bytes.
+    /// Decimals, or `uint256`, of so many bytes.
     BigEndian(usize),
     /// Each has its length in front.
     Text,
+    /// So many bytes each.
+    Bytes(usize),
 }
 
 impl Plain {
@@ -31,12 +36,15 @@ impl Plain {
         let lanes = match column.physical_type() {
             Type::INT32 | Type::FLOAT => LaneType::I32,
             Type::INT64 | Type::DOUBLE => LaneType::I64,
-            Type::BYTE_ARRAY => return data_type.is_string().then_some(Self::Text),
+            Type::BYTE_ARRAY => return dtype.has_byte_rows().then_some(Self::Text),
             Type::FIXED_LEN_BYTE_ARRAY => {
-                let width = usize::try_from(column.type_length())
-                    .ok()
-                    .filter(|width| (1..=32).contains(width));
-                return width.filter(|_| data_type.is_decimal()).map(Self::BigEndian);
+                return match (dtype, usize::try_from(column.type_length()).ok()?) {
+                    (DType::Decimal(..), width @ 1..=32) | (DType::UInt256(_), width @ 32) => {
+                        Some(Self::BigEndian(width))
+                    }
+                    (DType::Binary(_), width) => Some(Self::Bytes(width)),
+                    _ => None,
+                };
             }
             Type::BOOLEAN | Type::INT96 => return None,
         };
@@ -53,7 +61,7 @@ impl Plain {
         let lanes = match self {
             Self::LittleEndian(lanes) => lanes,
             Self::BigEndian(width) => lanes_for_bytes(width),
-            Self::Text => {
+            Self::Text | Self::Bytes(_) => {
                 let mut offsets = Vec::with_capacity(len + 1);
                 offsets.push(0);
                 return Some(Values::Text { offsets, text: Vec::new() });
@@ -74,6 +82,12 @@ impl Plain {
                 count * width
             }
             (Self::Text, Values::Text { offsets, text }) => copy_text(page, count, offsets, text)?,
+            (Self::Bytes(width), Values::Text { offsets, text }) => {
+                let start = text.len();
+                text.extend_from_slice(page.get(..count.checked_mul(width)?)?);
+                offsets.extend((1..=count).map(|rows| (start + rows * width) as i64));
+                count * width
+            }
             _ => return None,
         };
         *page = page.split_off(used);
@@ -127,11 +141,13 @@ impl Values {
                     let ends = values_up_to(len, &validity).map(|count| offsets[count as usize]);
                     offsets = std::iter::once(0).chain(ends).collect();
                 }
-                return Utf8Array::try_new(Buffer::from(offsets), text.into(), validity)
-                    .ok()
-                    .map(Array::into_array);
+                let rows = BinaryArray::try_new(Buffer::from(offsets), text.into(), validity);
+                return rows.ok()?.typed_as(dtype).ok().map(Canonical::into_array);
             }
         };
+        if dtype.is_uint256() {
+            return UInt256Array::from_bits(lanes, validity).ok().map(Array::into_array);
+        }
         let storage = DecimalType::for_bits(lanes.lane_type().max_bits());
         let bytes = Bytes::from_owner(lanes);
         if let Some(decimal) = dtype.as_decimal() {

@@ -3,6 +3,9 @@
 use decilane_dtype::internal::DecimalText;
 use decilane_dtype::{DType, DecimalDType, MAX_PRECISION, Nullability, PType, Result, error};
 
+/// The lengths of whole numbers that only `uint256` holds.
+const UINT256_DIGITS: [u64; 2] = [77, 78];
+
 /// What some numbers need of their type.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Digits {
@@ -42,14 +45,21 @@ impl Digits {
         }
     }
 
+    fn need_uint256(self) -> bool {
+        self.fraction == 0 && UINT256_DIGITS.contains(&self.integer)
+    }
+
     pub(super) fn are_too_many(self) -> bool {
-        self.integer + self.fraction > MAX_PRECISION.into()
+        self.integer + self.fraction > MAX_PRECISION.into() && !self.need_uint256()
     }
 
     /// The smallest type that holds every number.
     pub(crate) fn dtype(self) -> Result<DType> {
         if !self.has_fractions && !self.exceeds_i64 {
             return Ok(DType::Primitive(PType::I64, Nullability::Nullable));
+        } else if self.need_uint256() {
+            // The cast finds a value that is negative, or past 2^256 - 1.
+            return Ok(DType::UInt256(Nullability::Nullable));
         } else if self.are_too_many() {
             return Err(error!(Overflow, "the column {}", self.excess()));
         }
@@ -64,7 +74,8 @@ impl Digits {
             if count > 1_000_000 { "over a million".to_owned() } else { count.to_string() }
         });
         format!(
-            "needs {before} digits before the point and {after} after it, and the limit is 76 in all; \
+            "needs {before} digits before the point and {after} after it, and the limit is 76 in all, \
+             or 78 for a uint256; \
              declare it as utf8 to keep it as text"
         )
     }

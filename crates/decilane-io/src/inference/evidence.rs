@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use decilane_dtype::internal::parse_iso_date;
+use decilane_dtype::internal::{hex_digits, parse_iso_date};
 use decilane_dtype::{DType, Nullability, Result};
 use decilane_expr::internal::{Twin, Use};
 use decilane_lanes::internal::{SpanColumn, count_plain_numbers};
@@ -73,7 +73,10 @@ impl Evidence {
         }
         self.rules_out_bools = self.rules_out_bools || !is_bool(cell);
         self.rules_out_iso_dates = self.rules_out_iso_dates || parse_iso_date(cell).is_none();
-        if let Some(numbers) = &mut self.numbers {
+        // The cast reads hex, and says what is wrong with it.
+        if let Some(numbers) = &mut self.numbers
+            && !(self.is_declared && hex_digits(cell).is_some())
+        {
             numbers.observe(cell, &self.conventions, place);
         }
     }

@@ -1,13 +1,13 @@
 //! Where the reading of a column rests on a guess. Every file of a table gives the same notes.
 
-use decilane_dtype::internal::NoteInternals;
+use decilane_dtype::internal::{DTypeInternals, NoteInternals};
 use decilane_dtype::{Note, NoteKind};
 use decilane_expr::internal::Use;
 
 use super::date_habits::DateHabits;
 use super::habits::{ColumnHabits, Habits};
 use super::{Conventions, Verdict};
-use crate::source::{Wanted, is_numeric};
+use crate::source::Wanted;
 
 pub(super) fn notes_on(
     column: &Wanted,
@@ -17,7 +17,7 @@ pub(super) fn notes_on(
     conventions: &Conventions,
 ) -> Vec<Note> {
     let name = &column.name;
-    let is_numbers = is_numeric(&verdict.dtype) && !habits.is_text;
+    let is_numbers = verdict.dtype.is_number() && !habits.is_text;
     let guess = |message: String| Note::on(NoteKind::GuessedNotation, &message);
     let mut notes = Vec::new();
     let has_guessed_mark =
@@ -29,7 +29,7 @@ pub(super) fn notes_on(
              `--decimal-mark comma` or `--decimal-mark point` (`decimal_mark` in a program)"
         )));
     }
-    if is_numeric(&verdict.dtype) && habits.has_sides && conventions.negative.is_none() {
+    if verdict.dtype.is_number() && habits.has_sides && conventions.negative.is_none() {
         notes.push(guess(format!(
             "in `{name}`, DR was read as negative and CR as positive, as on a bank statement; say \
              which is negative with `--negative dr` or `--negative cr` (`negative` in a program)"

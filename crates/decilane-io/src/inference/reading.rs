@@ -1,6 +1,6 @@
 //! What a column's cells are if they are numbers with one decimal mark.
 
-use decilane_dtype::internal::{DecimalText, parse_iso_date};
+use decilane_dtype::internal::{DecimalText, hex_digits, parse_iso_date};
 use decilane_dtype::{DType, Error, Result, error};
 use decilane_lanes::internal::DigitLimits;
 
@@ -289,6 +289,11 @@ impl Reading {
     #[cold]
     fn why_no_number(&self, cell: &str) -> Error {
         match DecimalText::parse(cell) {
+            _ if hex_digits(cell.as_bytes()).is_some() => error!(
+                Parse,
+                "{cell:.100} is hex, which is not taken for a number, since addresses look the same; \
+                 if it is one, declare the column as uint256 with `--type` (`types` in a program)"
+            ),
             Err(error) if cell.contains(char::REPLACEMENT_CHARACTER) => {
                 error.with_hint(ENCODING_HINT)
             }

@@ -1211,6 +1211,7 @@ impl<'a> ::flatbuffers::Follow<'a> for Binary<'a> {
 }
 
 impl<'a> Binary<'a> {
+  pub const VT_NULLABLE: ::flatbuffers::VOffsetT = 4;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -1219,12 +1220,21 @@ impl<'a> Binary<'a> {
   #[allow(unused_mut)]
   pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
     _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
-    _args: &'args BinaryArgs
+    args: &'args BinaryArgs
   ) -> ::flatbuffers::WIPOffset<Binary<'bldr>> {
     let mut builder = BinaryBuilder::new(_fbb);
+    builder.add_nullable(args.nullable);
     builder.finish()
   }
 
+
+  #[inline]
+  pub fn nullable(&self) -> bool {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<bool>(Binary::VT_NULLABLE, Some(false)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for Binary<'_> {
@@ -1233,16 +1243,19 @@ impl ::flatbuffers::Verifiable for Binary<'_> {
     v: &mut ::flatbuffers::Verifier, pos: usize
   ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
     v.visit_table(pos)?
+     .visit_field::<bool>("nullable", Self::VT_NULLABLE, false)?
      .finish();
     Ok(())
   }
 }
 pub struct BinaryArgs {
+    pub nullable: bool,
 }
 impl<'a> Default for BinaryArgs {
   #[inline]
   fn default() -> Self {
     BinaryArgs {
+      nullable: false,
     }
   }
 }
@@ -1252,6 +1265,10 @@ pub struct BinaryBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
   start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
 }
 impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> BinaryBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_nullable(&mut self, nullable: bool) {
+    self.fbb_.push_slot::<bool>(Binary::VT_NULLABLE, nullable, false);
+  }
   #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> BinaryBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
@@ -1270,6 +1287,7 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> BinaryBuilder<'a, 'b, A> {
 impl ::core::fmt::Debug for Binary<'_> {
   fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
     let mut ds = f.debug_struct("Binary");
+      ds.field("nullable", &self.nullable());
       ds.finish()
   }
 }

@@ -1,11 +1,12 @@
 //! From a measure's state to the values of an aggregate.
 
-use decilane_dtype::internal::{DecimalOverflowInternals, OnFailure};
-use decilane_dtype::{DType, DecimalDType, Result, ResultStorage, Rounding, i256};
+use decilane_dtype::internal::{DTypeInternals, DecimalOverflowInternals, OnFailure};
+use decilane_dtype::{DType, DecimalDType, Result, ResultStorage, Rounding, i256, u256};
 use decilane_lanes::internal::{ExactSumInternals, Output};
 use decilane_lanes::{Block, ExactSum, Lanes, block_ranges};
 
 use super::{Measure, MeasureKind};
+use crate::aggregate::plan::averaged_as;
 use crate::aggregate::sortable::array_of_sortables;
 use crate::aggregate::{Aggregate, AggregatePlan};
 use crate::canonical::default_lane_type;
@@ -28,6 +29,10 @@ impl Measure {
             return Ok(sums);
         }
         match plan.aggregate {
+            Aggregate::Sum if plan.result.is_uint256() => {
+                let sum = |group| Ok(self.unsigned_sum(plan, group, rows)?.map(u256::to_bits));
+                integer_array(&plan.result, plan.options.storage, each.map(sum))
+            }
             Aggregate::Sum | Aggregate::Avg => {
                 let dtype = exact_type(&plan.result)?;
                 let values = each.map(|group| self.total_or_mean(plan, dtype, group, count(group)));
@@ -92,7 +97,7 @@ impl Measure {
             }
             (Aggregate::Sum, _) => (self.total(group).scaled_quotient(0, 1, rounding), "the sum"),
             _ => {
-                let places = dtype.scale().abs_diff(exact_type(&self.dtype)?.scale());
+                let places = dtype.scale().abs_diff(averaged_as(&self.dtype)?.scale());
                 (self.total(group).scaled_quotient(places.into(), count, rounding), "the mean")
             }
         };
@@ -112,7 +117,8 @@ impl Measure {
             let narrow = self.narrow_extremes.get(group).filter(|&&best| best != i64::MIN);
             let narrow = narrow.map(|best| i256::from(best ^ self.flip()));
             let both = narrow.into_iter().chain(self.wide_extremes.get(group).copied().flatten());
-            Ok(if self.kind == MeasureKind::Least { both.min() } else { both.max() })
+            let best = if self.kind == MeasureKind::Least { both.min() } else { both.max() };
+            Ok(if self.dtype.is_uint256() { self.with_high_extreme(group, best) } else { best })
         };
         integer_array(&self.dtype, storage, groups.map(extreme))
     }

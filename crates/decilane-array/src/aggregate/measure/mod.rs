@@ -6,9 +6,11 @@
 
 mod finish;
 mod partial;
+mod unsigned;
 
 use std::cmp::Ordering;
 
+use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, Nullability, PType, Result, bail, i256};
 use decilane_lanes::internal::Growth;
 use decilane_lanes::{Block, ExactSum, Lane, LaneVec, Lanes, RowMask, extremes};
@@ -19,6 +21,7 @@ use super::Aggregate;
 use super::members::{Mask, Members};
 use super::sortable::Sortable;
 use super::stores::{GROUPS, bytes_of, grown, remove_first};
+use crate::arrays::view_as_decimals;
 use crate::driver::for_each_block;
 use crate::{ArrayRef, ChunkedArray};
 
@@ -93,6 +96,7 @@ pub(super) struct Measure {
     sortable_bytes: usize,
     growth: Growth,
     scratch: LaneVec,
+    range_scratch: [LaneVec; 2],
 }
 
 impl Measure {
@@ -109,6 +113,7 @@ impl Measure {
             sortable_bytes: 0,
             growth: Growth::default(),
             scratch: LaneVec::default(),
+            range_scratch: Default::default(),
         }
     }
 
@@ -136,6 +141,9 @@ impl Measure {
         }
         match (self.kind, &input.values) {
             (MeasureKind::Count, _) | (_, Values::Unread) => Ok(()),
+            (_, Values::Integers(block)) if self.dtype.is_uint256() => {
+                self.take_in_unsigned(*block, input.valid, members, groups)
+            }
             (MeasureKind::Total, Values::Integers(block)) => {
                 self.add(*block, input.valid, members, groups)
             }
@@ -172,6 +180,12 @@ impl Measure {
             return chunked
                 .each_chunk(|chunk, _| self.take_in_whole(chunk, crate::count(chunk)?))
                 .map(drop);
+        }
+        if array.dtype().is_uint256() {
+            return match view_as_decimals(array) {
+                Some(decimals) => self.take_in_whole(&decimals, valid_count),
+                None => self.take_in_whole_unsigned(array),
+            };
         }
         let constant = array.as_constant();
         if self.kind == MeasureKind::Total {
@@ -224,8 +238,9 @@ impl Measure {
         }
         if let (MeasureKind::Total, Values::Integers(block)) = (self.kind, &input.values) {
             let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
-            members.for_each(input.valid, |row, group| {
-                totals[group].add(block.get(row).wrapping_neg())
+            members.for_each(input.valid, |row, group| match self.dtype.is_uint256() {
+                true => unsigned::subtract(&mut totals[group], block.get(row)),
+                false => totals[group].add(block.get(row).wrapping_neg()),
             });
         }
         Ok(())

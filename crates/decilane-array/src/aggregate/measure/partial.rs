@@ -1,8 +1,7 @@
 //! A measure's state as plain columns, which can be stored and merged.
 
-use decilane_dtype::{
-    DType, DecimalDType, MAX_PRECISION, Nullability, PType, Result, ResultStorage, bail, i256,
-};
+use decilane_dtype::internal::{DTypeInternals, DecimalDTypeInternals};
+use decilane_dtype::{DType, DecimalDType, Nullability, PType, Result, ResultStorage, bail, i256};
 use decilane_lanes::internal::ExactSumInternals;
 use decilane_lanes::{BLOCK_LEN, ExactSum, RowMask};
 
@@ -13,8 +12,7 @@ use crate::aggregate::stores::grown;
 use crate::{Array, ArrayRef, Buffer, DecimalArray, PrimitiveArray};
 
 fn upper_words() -> DType {
-    let widest = DecimalDType::try_new(MAX_PRECISION, 0).expect("a possible type");
-    DType::Decimal(widest, Nullability::Nullable)
+    DType::Decimal(DecimalDType::widest_whole(), Nullability::Nullable)
 }
 
 impl Measure {
@@ -126,13 +124,14 @@ impl Measure {
 
     fn merge_total(&mut self, high: i256, low: u64, rows: u64, group: usize) -> Result<()> {
         let row_bits = rows.checked_ilog2().unwrap_or(0);
+        let value_bits = if self.dtype.is_uint256() { 257 } else { 254 };
         let total = high
             .to_i128()
             .and_then(|high| high.checked_mul(1 << 64))
             .map(|high| high + i128::from(low));
         if let Some(total) = total.filter(|total| total.unsigned_abs() <= u128::from(rows) << 63) {
             self.add_to_total(group, total)?;
-        } else if rows > 0 && high.significant_bits() + 64 <= row_bits + 254 {
+        } else if rows > 0 && high.significant_bits() + 64 <= row_bits + value_bits {
             let mut total = ExactSum::default();
             total.add(high);
             total.shift_word();

@@ -107,9 +107,19 @@ fn other_layouts_of_text_are_read() {
         assert_eq!(*to_arrow(&from_arrow(&layout).unwrap()).unwrap(), StringArray::from_iter(rows));
     }
     assert_eq!(
-        from_arrow(&BinaryArray::from_iter_values([b"x"])).unwrap_err().kind(),
+        from_arrow(&arrow_array::Time32SecondArray::from(vec![1])).unwrap_err().kind(),
         ErrorKind::InvalidType
     );
+}
+
+#[test]
+fn every_layout_of_bytes() {
+    let rows: [Option<&[u8]>; 3] = [Some(b"\xff\0"), None, Some(b"ab")];
+    let plain = BinaryArray::from_iter(rows);
+    for layout in [DataType::LargeBinary, DataType::BinaryView, DataType::FixedSizeBinary(2)] {
+        let stored = arrow_cast::cast(&plain, &layout).unwrap();
+        assert_eq!(*to_arrow(&from_arrow(&stored).unwrap()).unwrap(), plain);
+    }
 }
 
 #[test]

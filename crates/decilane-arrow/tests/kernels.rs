@@ -345,3 +345,27 @@ fn a_value_beyond_its_precision_is_named() {
         assert_eq!((error.kind(), error.row()), (ErrorKind::Overflow, Some(2500)), "{error}");
     }
 }
+
+/// A sum or a product is computed on the guess that the rows of a block are like its first ones.
+#[rstest]
+fn a_late_value_that_is_unlike_the_first(
+    #[values(NumericOp::Add, NumericOp::Sub, NumericOp::Mul)] op: NumericOp,
+    #[values(61, 62, 63, 64, 100, 125)] bits: u32,
+    #[values(700, 1023, 1500)] late_row: usize,
+) {
+    let options = NumericOptions::new().storage(ResultStorage::AtLeast(DecimalType::I128));
+    for late in [(BigInt::from(1) << bits) - 1, -(BigInt::from(1) << bits)] {
+        let mut a = Vec::from_iter((0..1501).map(|row| Some(BigInt::from(row - 90))));
+        a[late_row] = Some(late);
+        let b = Vec::from_iter(a.iter().map(|value| value.as_ref().map(|value| value / -3)));
+        let [lhs, rhs] = [&a, &b].map(|rows| array_of(rows, 38, 38, 0));
+        let expected =
+            a.iter().zip(&b).map(|(a, b)| exact(op, (a.as_ref()?, 0), (b.as_ref()?, 0), 0));
+        let found = kernels::binary(&lhs, &rhs, op, options).unwrap();
+        assert_eq!(unscaled(&found), Vec::from_iter(expected));
+
+        let too_narrow = array_of(&a, 38, 18, 0);
+        let error = kernels::binary(&too_narrow, &too_narrow, op, options).unwrap_err();
+        assert_eq!((error.kind(), error.row()), (ErrorKind::Overflow, Some(late_row as u64)));
+    }
+}

@@ -47,6 +47,7 @@ fn call(case: &Value, more_arguments: &[&str]) -> Output {
 #[case::exports(include_str!("exports.jsonl"))]
 #[case::readings(include_str!("readings.jsonl"))]
 #[case::on_chain(include_str!("on-chain.jsonl"))]
+#[case::tokens(include_str!("tokens.jsonl"))]
 fn each_call_prints_what_it_must(#[case] lines: &str) {
     let cases = lines.lines().map(|line| line.parse::<Value>().unwrap());
     let failed = cases.filter(|case| std::panic::catch_unwind(|| check(case)).is_err());

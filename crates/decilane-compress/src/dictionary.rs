@@ -55,10 +55,20 @@ pub(crate) fn try_repeats<K: Hash + Ord + Copy>(
     sample.dedup();
     let has_repeats = 50 * (sample_len - sample.len()) > sample_len;
     let has_many_nulls = 2 * validity.valid_count(array.len()) < array.len();
-    if !cascade.permits(Scheme::Dictionary) || !(has_repeats || has_many_nulls) {
+    // A sample misses the repeats among many values, such as addresses. A compact file can wait for a count.
+    let is_worth_trying = has_repeats
+        || has_many_nulls
+        || cascade.is_compact() && a_tenth_repeats((0..array.len()).map(&key));
+    if !cascade.permits(Scheme::Dictionary) || !is_worth_trying {
         return Ok(None);
     }
     encode(array, key, cascade).map(Some)
+}
+
+fn a_tenth_repeats<K: Hash>(keys: impl Iterator<Item = K>) -> bool {
+    let hasher = foldhash::fast::FixedState::default();
+    let hashes = Vec::from_iter(keys.map(|key| hasher.hash_one(key)));
+    !hashes.is_empty() && 10 * estimate_distinct(&hashes) < 9 * hashes.len()
 }
 
 /// Sorted values compress well, often to a mere progression. But if a few of them fill most rows,

@@ -4,8 +4,8 @@ use decilane_array::internal::PrimitiveArrayInternals;
 use decilane_array::*;
 use decilane_byte_parts::DecimalByteParts;
 use decilane_compress::{Compressor, Scheme};
-use decilane_conformance::check_encoding;
-use decilane_dtype::{DType, Nullability, PType, i256};
+use decilane_conformance::{check_encoding, check_uint256_encoding};
+use decilane_dtype::{DType, Nullability, PType, i256, u256};
 use decilane_encodings::{DeltaArray, ForArray};
 use decilane_serde::{Edition, Session};
 use proptest::prelude::{ProptestConfig, any, proptest};
@@ -69,6 +69,27 @@ fn assert_portable(array: &ArrayRef) {
         assert!(parts.lower_parts().iter().all(|part| *part.dtype() == word));
     }
     array.encoding().children().iter().for_each(assert_portable);
+}
+
+#[rstest]
+fn stored_uint256_conforms(#[values(false, true)] is_compact: bool) {
+    let compressor = Compressor::new(Edition::default()).compact(is_compact);
+    check_uint256_encoding(|array| {
+        let compressed = compressor.compress(&array.clone().into())?;
+        session().from_bytes(&session().to_bytes(&compressed, &Edition::default())?)
+    });
+}
+
+#[test]
+fn an_unlimited_approval_costs_its_own_row_alone() {
+    let rng = &mut SmallRng::seed_from_u64(1);
+    let amounts = (0..ROWS).map(|row| match row % 1000 {
+        7 => Some(u256::MAX),
+        _ => Some(u128::from(rng.random::<u32>()).into()),
+    });
+    let (tree, bits) =
+        compress(&UInt256Array::from_iter(amounts).into_array(), Edition::default(), false);
+    assert!(bits < 34.0, "{bits} bits in {tree}");
 }
 
 #[rstest]
@@ -230,4 +251,14 @@ proptest! {
         let edition = if rng.random() { preview() } else { Edition::all().choose(rng).unwrap() };
         compress(&any_array(rng), edition, rng.random_bool(0.25));
     }
+}
+
+#[test]
+fn a_compact_column_holds_each_of_many_addresses_once() {
+    let rng = &mut SmallRng::seed_from_u64(1);
+    let known = Vec::from_iter((0..50_000).map(|_| rng.random::<[u8; 20]>()));
+    let rows = BinaryArray::from_iter((0..100_000).map(|_| known.choose(rng).map(|row| &row[..])));
+    let (tree, bits) = compress(&rows.into_array(), Edition::default(), true);
+    // 43,000 of them occur, and a code has 16 bits.
+    assert!(bits < 0.43 * 170.0 + 16.0, "{bits} bits in {tree}");
 }

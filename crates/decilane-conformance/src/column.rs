@@ -1,7 +1,7 @@
 //! An array beside its values as big integers, and the comparison of a result with the oracle's.
 
 use decilane_array::{Array, ArrayRef, Bitmap, Canonical, ConstantArray, DecimalArray, Validity};
-use decilane_dtype::{DecimalDType, DecimalScalar, DecimalType, Result, i256};
+use decilane_dtype::{DType, DecimalDType, DecimalScalar, DecimalType, Result, Scalar, i256};
 use decilane_lanes::SimdLevel;
 use num_bigint::{BigInt, Sign};
 
@@ -10,13 +10,22 @@ use crate::oracle::{Exact, Outcome, Type};
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
     pub(crate) array: ArrayRef,
-    /// For integers, the decimal type as which they take part in arithmetic.
+    /// For integers, the decimal type as which they take part in arithmetic. A `uint256` may pass it.
     pub(crate) dtype: DecimalDType,
     pub(crate) rows: Vec<Option<BigInt>>,
 }
 
 pub(crate) fn big(value: i256) -> BigInt {
     BigInt::from_signed_bytes_le(&value.to_le_bytes())
+}
+
+pub(crate) fn value_of(scalar: &Scalar) -> Option<BigInt> {
+    let unsigned = scalar.as_u256().map(|value| value.to_be_bytes());
+    unsigned.map(|bytes| BigInt::from_bytes_be(Sign::Plus, &bytes)).or(scalar.as_integer().map(big))
+}
+
+pub(crate) fn is_uint256(array: &ArrayRef) -> bool {
+    matches!(array.dtype(), DType::UInt256(_))
 }
 
 /// The low `width` bytes of a value in two's complement.
@@ -44,6 +53,9 @@ fn rows_of(array: &ArrayRef) -> Vec<Option<BigInt>> {
     assert_eq!(canonical.as_array().dtype(), array.dtype(), "decoding changed the type");
     assert_eq!(canonical.as_array().len(), array.len(), "decoding changed the length");
     let (bytes, width, is_signed) = match &canonical {
+        Canonical::UInt256(_) => {
+            return array.to_scalars().expect("the rows decode").iter().map(value_of).collect();
+        }
         Canonical::Decimal(decimals) => (decimals.bytes(), decimals.storage().byte_width(), true),
         Canonical::Primitive(integers) => {
             (integers.bytes(), integers.ptype().byte_width(), integers.ptype().is_signed_int())
@@ -93,6 +105,7 @@ impl Column {
         let dtype = array
             .dtype()
             .as_exact_number()
+            .or(is_uint256(array).then(|| dtype_of((76, 0))))
             .unwrap_or_else(|| panic!("{} is neither decimals nor integers", array.dtype()));
         Self { array: array.clone(), dtype, rows: rows_of(array) }
     }

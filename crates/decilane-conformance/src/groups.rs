@@ -6,7 +6,7 @@ use decilane_array::{Aggregate, AggregateOptions, Bitmap, Emit, GroupsAccumulato
 use decilane_dtype::Result;
 use rand::prelude::*;
 
-use crate::column::{Column, assert_rows, type_of};
+use crate::column::{Column, assert_rows};
 use crate::reductions::expected;
 
 const AGGREGATES: [Aggregate; 5] =
@@ -104,7 +104,6 @@ impl Grouped<'_> {
         for row in rows.filter(|&row| self.filter.as_ref().is_none_or(|filter| filter.get(row))) {
             members[self.ids[row]].extend(&self.column.rows[row]);
         }
-        let dtype = type_of(self.column.dtype);
-        members.iter().map(|values| expected(aggregate, values, dtype).1?.ok()).collect()
+        members.iter().map(|values| expected(aggregate, values, self.column).1?.ok()).collect()
     }
 }

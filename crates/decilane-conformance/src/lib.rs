@@ -25,15 +25,16 @@ mod reductions;
 mod samples;
 mod structure;
 mod unary;
+mod unsigned;
 
-use decilane_array::{ArrayRef, DecimalArray};
+use decilane_array::{ArrayRef, DecimalArray, UInt256Array};
 use decilane_dtype::{NumericOp, Result, Rounding};
 use rand::prelude::*;
 
-use crate::column::Column;
+use crate::column::{Column, is_uint256};
 use crate::oracle::Rule;
 
-/// Checks every kernel on an array of decimals or integers, taking its canonical form as the truth.
+/// Checks every kernel on an array of decimals, integers or `uint256`, taking its canonical form as the truth.
 ///
 /// That covers selection, comparison, casts, aggregates, and every operator under every rule, with
 /// arrays and with the constants 0, 1, -1, `10^scale`, the type's maximum and null on either side.
@@ -44,6 +45,9 @@ pub fn check_array(array: &ArrayRef) {
     structure::check(&column, &mut rng);
     reductions::check(&column);
     groups::check(&column, &mut rng);
+    if is_uint256(array) {
+        return unsigned::check(&column, &mut rng);
+    }
     unary::check(&column, &mut rng);
     arithmetic::check(&column, &mut rng);
 }
@@ -85,7 +89,18 @@ pub fn check_encoding(encode: impl Fn(&DecimalArray) -> Result<ArrayRef>) {
     }
 }
 
-/// Checks a random formula on some equally long arrays of decimals, with every kind of ending.
+/// As [`check_encoding`], for `uint256`. The values lie around 10^76, 2^255 and 2^256 - 1, alone and
+/// among ordinary ones.
+#[track_caller]
+pub fn check_uint256_encoding(encode: impl Fn(&UInt256Array) -> Result<ArrayRef>) {
+    for sample in unsigned::samples() {
+        let encoded = encode(&sample).unwrap_or_else(|error| panic!("cannot encode: {error}"));
+        Column::of(&sample.into()).assert_matches(&encoded, "decoding");
+        check_array(&encoded);
+    }
+}
+
+/// Checks a random formula on some equally long arrays of numbers, with every kind of ending.
 #[doc(hidden)]
 #[track_caller]
 pub fn check_formula(arrays: &[ArrayRef], seed: u64) {

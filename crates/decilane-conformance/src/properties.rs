@@ -96,7 +96,7 @@ proptest! {
             if is_spoilt {
                 // The first two are the neighbours of the digits in ASCII.
                 let place = rng.random_range(0..text.len());
-                text.replace_range(place..=place, ["/", ":", "x"].choose(rng).unwrap());
+                text.replace_range(place..=place, ["/", ":", "y"].choose(rng).unwrap());
             }
             outcomes.push(Some(if is_spoilt { Err(ErrorKind::Parse) } else { Ok(digits * pow10(scale - counts[1])) }));
             texts.push(text);

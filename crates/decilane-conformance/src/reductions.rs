@@ -1,14 +1,33 @@
 //! The aggregates.
 
 use decilane_array::{Accumulator, Aggregate, avg, count, max, min, sum};
-use decilane_dtype::{NumericOp, Result, Rounding, Scalar};
+use decilane_dtype::{ErrorKind, NumericOp, Result, Rounding, Scalar};
 use num_bigint::BigInt;
 
-use crate::column::{Column, at_every_level, big, type_of};
+use crate::column::{Column, at_every_level, is_uint256, type_of, value_of};
 use crate::oracle::{Exact, Outcome, Type};
+use crate::unsigned::MODULUS;
 
-/// The type of an aggregate of some values, and its outcome unless that is null.
+/// The type of an aggregate of some of a column's values, and its outcome unless that is null. A
+/// `uint256` has no such type.
 pub(crate) fn expected(
+    aggregate: Aggregate,
+    values: &[&BigInt],
+    column: &Column,
+) -> (Option<Type>, Option<Outcome>) {
+    let (dtype, outcome) = of_decimals(aggregate, values, type_of(column.dtype));
+    match aggregate {
+        Aggregate::Sum if is_uint256(&column.array) => {
+            let total = values.iter().copied().sum::<BigInt>();
+            let checked = if total < *MODULUS { Ok(total) } else { Err(ErrorKind::Overflow) };
+            (None, outcome.and(Some(checked)))
+        }
+        Aggregate::Min | Aggregate::Max if is_uint256(&column.array) => (None, outcome),
+        _ => (Some(dtype), outcome),
+    }
+}
+
+fn of_decimals(
     aggregate: Aggregate,
     values: &[&BigInt],
     (precision, scale): Type,
@@ -47,16 +66,14 @@ pub(crate) fn check(column: &Column) {
         (Aggregate::Max, max),
     ];
     for (aggregate, whole) in functions {
-        let (dtype, outcome) = expected(aggregate, &values, type_of(column.dtype));
+        let (dtype, outcome) = expected(aggregate, &values, column);
         at_every_level(|| {
             for found in [whole(array), in_two_halves(column, aggregate)] {
                 let found = found.inspect(|scalar| {
-                    assert_eq!(scalar.dtype().as_exact_number().map(type_of), Some(dtype))
+                    assert_eq!(scalar.dtype().as_exact_number().map(type_of), dtype)
                 });
-                let found = found
-                    .map(|scalar| scalar.as_integer().map(big))
-                    .map_err(|error| error.kind())
-                    .transpose();
+                let found =
+                    found.map(|scalar| value_of(&scalar)).map_err(|error| error.kind()).transpose();
                 assert_eq!(found, outcome, "the {aggregate} of {}", column.title());
             }
         });

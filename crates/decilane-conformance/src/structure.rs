@@ -6,7 +6,7 @@ use decilane_lanes::{BLOCK_LEN, block_ranges};
 use num_bigint::BigInt;
 use rand::prelude::*;
 
-use crate::column::{Column, assert_rows, at_every_level, big};
+use crate::column::{Column, assert_rows, at_every_level, narrow, value_of};
 
 pub(crate) fn check(column: &Column, rng: &mut SmallRng) {
     let (array, len) = (&column.array, column.len());
@@ -21,7 +21,7 @@ pub(crate) fn check(column: &Column, rng: &mut SmallRng) {
     });
     for row in [0, len / 2, len.saturating_sub(1)].into_iter().filter(|&row| row < len) {
         assert_eq!(
-            array.scalar_at(row).expect("a row").as_integer().map(big),
+            value_of(&array.scalar_at(row).expect("a row")),
             column.rows[row],
             "row {row} of {}",
             column.title()
@@ -67,7 +67,7 @@ pub(crate) fn check_blocks(
         assert_eq!(block.len(), range.len(), "the length of a block of {what}");
         for (row, expected) in (first..).zip(&expected[first..][..range.len()]) {
             let value = validity.is_valid(row).then(|| block.get(row - first));
-            assert_eq!(value.map(big), *expected, "row {row} in a block of {what}");
+            assert_eq!(value, expected.as_ref().map(narrow), "row {row} in a block of {what}");
             let bits = value.map_or(0, |value| value.significant_bits());
             assert!(
                 bits <= array.encoding().magnitude_bits(),

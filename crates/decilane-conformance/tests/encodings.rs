@@ -1,7 +1,7 @@
 //! The suite on the built-in encodings.
 
 use decilane_array::*;
-use decilane_conformance::{check_array, check_encoding};
+use decilane_conformance::{check_array, check_encoding, check_uint256_encoding};
 use decilane_dtype::{DType, DecimalScalar, Result, i256};
 use rstest::rstest;
 
@@ -38,6 +38,21 @@ fn chunked() {
 #[test]
 fn dict() {
     check_encoding(|array| dictionary(&array.clone().into_array()));
+}
+
+#[test]
+fn uint256() {
+    check_uint256_encoding(|array| Ok(array.clone().into_array()));
+}
+
+#[test]
+fn uint256_in_chunks_of_parts_and_of_a_dictionary() {
+    check_uint256_encoding(|array| {
+        let (array, len) = (array.clone().into_array(), array.len());
+        let parts = internal::UInt256Parts::split(&array.slice(0..len / 2)?)?.into_array();
+        let chunks = [parts, dictionary(&array.slice(len / 2..len)?)?];
+        Ok(ChunkedArray::try_new(array.dtype().clone(), chunks)?.into_array())
+    });
 }
 
 /// Every other null is a null code that is out of bounds; the rest are null values.

@@ -83,11 +83,14 @@ pub fn format_iso_date(days: i32) -> Option<[u8; 10]> {
     Some([y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1])
 }
 
+/// chrono would take `01-02-03` for a day of the year 1.
+fn has_short_year(text: &str) -> bool {
+    (1..=2).contains(&text.trim_start().bytes().take_while(u8::is_ascii_digit).count())
+}
+
 pub(crate) fn parse_date(text: &str) -> Result<i128> {
-    let date: NaiveDate = text
-        .trim()
-        .parse()
-        .map_err(|_| error!(Parse, "{text:?} is not a date such as 2026-01-31"))?;
+    let date = text.trim().parse::<NaiveDate>().ok().filter(|_| !has_short_year(text));
+    let date = date.ok_or_else(|| error!(Parse, "{text:?} is not a date such as 2026-01-31"))?;
     Ok((date.and_time(NaiveTime::MIN).and_utc().timestamp() / SECONDS_PER_DAY).into())
 }
 
@@ -116,7 +119,9 @@ pub(crate) fn parse_timestamp(text: &str, unit: TimeUnit) -> Result<i128> {
         .parse::<NaiveDateTime>()
         .or_else(|_| DateTime::parse_from_rfc3339(&iso).map(|moment| moment.naive_utc()))
         .or_else(|_| iso.parse::<NaiveDate>().map(|date| date.and_time(NaiveTime::MIN)))
-        .map_err(|_| error!(Parse, "{text:?} is not a timestamp such as 2026-01-31 23:59:00"))?
+        .ok()
+        .filter(|_| !has_short_year(text))
+        .ok_or_else(|| error!(Parse, "{text:?} is not a timestamp such as 2026-01-31 23:59:00"))?
         .and_utc();
     let nanos = i128::from(moment.timestamp()) * NANOS_PER_SECOND
         + i128::from(moment.timestamp_subsec_nanos());

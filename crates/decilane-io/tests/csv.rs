@@ -212,7 +212,7 @@ fn a_first_fraction_may_come_late() {
 #[case(b"a,b\n1,2\n3,\"open\n4,5\n", "a quote in the record at line 3")]
 #[case(b"a,b\ncaf\xe9,2\n", "column `a`, row 0: the text is not UTF-8")]
 #[case(
-    b"a\n1\n115792089237316195423570985008687907853269984665640564039457584007913129639935\n",
+    b"a\n1\n115792089237316195423570985008687907853269984665640564039457584007913129639935.5\n",
     "the limit is 76"
 )]
 fn faults_are_named(#[case] bytes: &[u8], #[case] mention: &str) {

@@ -19,7 +19,7 @@ SWITCHES = {"--no-header", "--short-rows", "--ignore-units"}
 
 
 def cases():
-    for name in ["exports.jsonl", "readings.jsonl"]:
+    for name in ["exports.jsonl", "readings.jsonl", "on-chain.jsonl", "tokens.jsonl"]:
         for case in map(json.loads, (COMMAND_TESTS / name).read_text().splitlines()):
             is_of_the_command = "shell" in case["id"] or any("--output" in word for word in case["args"])
             if not is_of_the_command and not any(file.endswith(".zst") for file in case["files"]):

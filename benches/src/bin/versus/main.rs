@@ -9,6 +9,7 @@ mod parts;
 mod queries;
 mod race;
 mod task;
+mod uint256;
 mod vortex_peer;
 
 use clap::Parser;
@@ -40,6 +41,9 @@ struct Arguments {
     /// Time formulas that are rounded once, in place of the others
     #[arg(long, exclusive = true)]
     formulas: bool,
+    /// Time uint256 and its casts, in place of the others
+    #[arg(long, exclusive = true)]
+    uint256: bool,
     /// Run only these operations
     #[arg(long, value_delimiter = ',')]
     ops: Vec<Op>,
@@ -65,6 +69,8 @@ fn main() {
         return from_arrow::run();
     } else if arguments.formulas {
         return formulas::run();
+    } else if arguments.uint256 {
+        return uint256::run();
     }
     let sets = Vec::from_iter(SETS.iter().filter(|set| {
         arguments.sets.is_empty() || arguments.sets.iter().any(|name| name == set.name)

@@ -69,8 +69,8 @@ impl CastOptions {
 /// nothing is lost, and a timestamp without a zone to its day. A value that does not fit, or a null
 /// in a non-nullable type, is an error that names its row.
 ///
-/// Text such as `0x0de0` is a number in hex. Up to 32 bytes are a number too, most significant first,
-/// and a `uint256` is 32 of them. As text, bytes are in hex.
+/// For a type without places, text such as `0x0de0` is a number in hex. Up to 32 bytes are a whole
+/// number too, most significant first, and a `uint256` is 32 of them. As text, bytes are in hex.
 ///
 /// ```
 /// use decilane_array::{Array, CastOptions, Utf8Array, cast};

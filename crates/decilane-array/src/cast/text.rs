@@ -1,5 +1,6 @@
 //! Casts to and from text.
 
+use decilane_dtype::internal::hex_digits;
 use decilane_dtype::{DType, Error, ErrorKind, Result, Scalar, error};
 use decilane_lanes::LaneVec;
 use decilane_lanes::internal::{format_decimals, parse_decimals};
@@ -34,8 +35,19 @@ pub(super) fn parse(
 
     let rows = texts.clone().into_rows();
     match memchr::memchr2(b'x', b'X', rows.own_bytes()) {
-        Some(_) => unsigned::parse_as_decimals(&texts, dtype, options),
-        None => parse_digits(&texts, dtype, options, validity),
+        Some(_) if decimal_form(dtype)?.scale() <= 0 => {
+            unsigned::parse_as_decimals(&texts, dtype, options)
+        }
+        _ => parse_digits(&texts, dtype, options, validity)
+            .map_err(|error| explain_hex(error, &texts)),
+    }
+}
+
+/// In a type with places, hex might be the number or a count of its last place.
+fn explain_hex(error: Error, texts: &Utf8Array) -> Error {
+    match error.row().and_then(|row| hex_digits(texts.row_bytes(row as usize))) {
+        Some(_) => error.with_hint("hex is read only as a whole number, such as a uint256"),
+        None => error,
     }
 }
 

@@ -11,10 +11,11 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-import chdb
 import duckdb
 import pyarrow as pa
+from chdb import session
 from everyday_data import addresses, skewed, transfers
 from pyarrow import parquet
 
@@ -57,6 +58,7 @@ def time_totals(decilane: str, folder: Path, rounds: int) -> None:
     path = folder / "approvals.parquet"
     expected = sorted(approvals(path).items())
     duck = duckdb.connect(config={"threads": THREADS})
+    house: Any = session.Session()
 
     def ours(column: str) -> bytes:
         command = [decilane, "eval", str(path), f"sum({column}) as t", "--type", f"{column}=uint256"]
@@ -66,7 +68,7 @@ def time_totals(decilane: str, folder: Path, rounds: int) -> None:
     def clickhouse(amount: str) -> bytes:
         source = f"file('{path.resolve()}')"
         query = f"select '0x' || lower(hex(holder)), toString(sum({amount})) from {source} group by holder"
-        return bytes(chdb.query(f"{query} order by holder settings max_threads = {THREADS}", "TSV").bytes())
+        return bytes(house.query(f"{query} order by holder settings max_threads = {THREADS}", "TSV").bytes())
 
     def in_duckdb() -> pa.Table:
         query = f"select holder, sum(digits::bignum)::text as t from '{path}' group by holder order by holder"
@@ -101,7 +103,7 @@ def compare_sizes(decilane: str, folder: Path) -> None:
         for has_dictionary in (False, True):
             parquet.write_table(table, source, compression="zstd", use_dictionary=has_dictionary)
             sizes.append(source.stat().st_size)
-        subprocess.run([decilane, "convert", source, compact, "--compact"], check=True)
+        subprocess.run([decilane, "convert", source, compact, "--compact", "--quiet"], check=True)
         own = compact.stat().st_size
         print(f"| {title} | {own / 1e6:.1f} | {min(sizes) / 1e6:.1f} | {own / min(sizes):.2f} |")
 

@@ -74,11 +74,10 @@ pub(crate) fn parse(text: &str) -> Result<Parsed> {
         bail!(InvalidArgument, "an expression may be at most 8 MiB long");
     }
     let text = &Arc::from(text);
-    let tokens = tokenize(text)?;
     // The parser spends a few levels of its own.
     let mut parser = Parser::new(&Language)
         .with_recursion_limit(MAX_DEPTH + 4)
-        .with_tokens_with_locations(tokens.clone());
+        .with_tokens_with_locations(tokenize(text)?);
     let mut read = || {
         let tree = parser.parse_expr()?;
         let end = parser.peek_token().span.start;
@@ -93,6 +92,7 @@ pub(crate) fn parse(text: &str) -> Result<Parsed> {
         ParserError::RecursionLimitExceeded => too_deep(),
         // Only the message tells the place. At the end of the text it has none.
         ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
+            let tokens = tokenize(text).unwrap_or_default();
             let located = tokens.iter().find_map(|token| {
                 Some((cause.strip_suffix(&token.span.start.to_string())?, token.span))
             });
@@ -105,7 +105,10 @@ pub(crate) fn parse(text: &str) -> Result<Parsed> {
             if tokens.iter().any(is_sql_word) { error.with_hint(SQL_HINT) } else { error }
         }
     })?;
-    let formula = String::from_iter(text.chars().take(offset(text, end))).trim().to_owned();
+    let formula = match alias {
+        Some(_) => String::from_iter(text.chars().take(offset(text, end))).trim().to_owned(),
+        None => text.trim().to_owned(),
+    };
     Ok(Parsed { expr: lower(text, &tree, 0)?, formula, alias })
 }
 

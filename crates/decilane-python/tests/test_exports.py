@@ -47,7 +47,7 @@ def as_call(words):
 
 
 @pytest.mark.parametrize("evaluate", [decilane.eval, decilane.dask.eval], ids=["here", "dask"])
-@pytest.mark.parametrize("case", cases())
+@pytest.mark.parametrize("case", list(cases()))
 def test_the_cases_of_the_command(case, evaluate, tmp_path):
     for name, text in case["files"].items():
         path = tmp_path / name

@@ -2,7 +2,8 @@
 
 use decilane_array::{Array, Batch, Utf8Array};
 use decilane_dtype::Result;
-use decilane_lanes::BLOCK_LEN;
+use decilane_lanes::internal::{Span, SpanColumn, TEXT_PADDING};
+use decilane_lanes::{BLOCK_LEN, block_ranges};
 use decilane_threads::without_running_ahead;
 
 use super::{Evidence, Finding, Findings, Place};
@@ -35,7 +36,7 @@ pub(crate) fn examine_batches(
                         evidence,
                         &column.slice(rows.clone())?.execute()?,
                         first_row + rows.start,
-                    );
+                    )?;
                 }
             }
         }
@@ -46,9 +47,23 @@ pub(crate) fn examine_batches(
     Ok(Findings { columns: columns.collect(), has_decimal_commas, ..Findings::default() })
 }
 
-fn observe(evidence: &mut Evidence, cells: &Utf8Array, first_row: usize) {
-    for row in 0..cells.len() {
-        let cell = cells.value(row).unwrap_or_default().trim_ascii();
-        evidence.observe(cell.as_bytes(), Place { row: first_row + row, line: None });
+/// A copy of the evidence finds the few cells that are news, as for CSV.
+fn observe(evidence: &mut Evidence, cells: &Utf8Array, first_row: usize) -> Result<()> {
+    let (mut text, mut spans) = (Vec::new(), Vec::new());
+    let validity = cells.validity()?;
+    for rows in block_ranges(cells.len()) {
+        text.clear();
+        spans.clear();
+        for row in rows.clone() {
+            let cell = if validity.is_valid(row) { cells.row_bytes(row).trim_ascii() } else { &[] };
+            spans.push(Span { start: text.len() as u32, len: cell.len() as u32 });
+            text.extend_from_slice(cell);
+        }
+        text.extend([0; TEXT_PADDING]);
+        for row in evidence.clone().sift(SpanColumn { text: &text, spans: &spans }) {
+            let place = Place { row: first_row + rows.start + row, line: None };
+            evidence.observe(spans[row].of(&text), place);
+        }
     }
+    Ok(())
 }

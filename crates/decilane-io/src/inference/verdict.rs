@@ -1,7 +1,7 @@
 //! How a column of text is read, and what there is to say against it.
 
 use decilane_array::{Array, ArrayRef, CastOptions, ConstantArray, cast, count};
-use decilane_dtype::internal::DateStyle;
+use decilane_dtype::internal::{DTypeInternals, DateStyle};
 use decilane_dtype::{DType, Nullability, Result, ResultStorage};
 use decilane_expr::internal::{Twin, Use};
 
@@ -51,6 +51,15 @@ impl Notation {
         dtype: &DType,
         conventions: &Conventions,
     ) -> Result<ArrayRef> {
+        let options = CastOptions::new().exact().storage(ResultStorage::ByValue);
+        // No usual marker is a number, so a column that casts as it is has none.
+        if *self == Self::Untidy
+            && conventions.nulls.is_empty()
+            && dtype.is_exact_number()
+            && let Ok(numbers) = cast(column, dtype, options)
+        {
+            return Ok(numbers);
+        }
         let plain = match self {
             Self::AsCast => column.clone(),
             Self::Untidy => to_plain_column(&column.execute()?, None, conventions)?,
@@ -60,7 +69,7 @@ impl Notation {
         if *dtype == DType::Null && count(&plain)? == 0 {
             return Ok(ConstantArray::null(&DType::Null, column.len()).into_array());
         }
-        cast(&plain, dtype, CastOptions::new().exact().storage(ResultStorage::ByValue))
+        cast(&plain, dtype, options)
     }
 }
 

@@ -31,7 +31,9 @@ WORDS = {name: [None if value is None else value.to_bytes(32) for value in rows]
 def written(decilane, tmp_path):
     def write(name, *flags):
         source = tmp_path / "source.parquet"
-        parquet.write_table(pa.table({name: pa.array(rows, pa.binary()) for name, rows in (WORDS | BYTES).items()}), source)
+        parquet.write_table(
+            pa.table({name: pa.array(rows, pa.binary()) for name, rows in (WORDS | BYTES).items()}), source
+        )
         types = [word for name in AMOUNTS for word in ["--type", f"{name}=uint256"]]
         decilane("convert", source, tmp_path / name, *types, *flags)
         return tmp_path / name

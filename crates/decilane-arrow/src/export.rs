@@ -48,7 +48,8 @@ pub fn to_record_batch(batch: &Batch) -> Result<RecordBatch> {
     .map_err(invalid)
 }
 
-pub(crate) fn export(canonical: Canonical, data_type: &DataType) -> Result<arrow_array::ArrayRef> {
+/// Hands an array to Arrow as `data_type`, which must be its own but for the width of a decimal.
+pub fn export(canonical: Canonical, data_type: &DataType) -> Result<arrow_array::ArrayRef> {
     let len = canonical.as_array().len();
     let nulls = match canonical.as_array().validity()? {
         Validity::NonNullable | Validity::AllValid => None,

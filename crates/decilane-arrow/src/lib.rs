@@ -24,6 +24,9 @@ mod import;
 pub mod kernels;
 mod types;
 
+#[doc(hidden)]
+pub mod internal;
+
 pub use export::{to_arrow, to_record_batch};
 pub use import::{from_arrow, from_record_batch, view_arrow};
 pub use types::{UINT256_EXTENSION, from_arrow_schema, to_arrow_schema};

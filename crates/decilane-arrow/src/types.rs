@@ -60,7 +60,8 @@ pub fn to_arrow_schema(schema: &Schema) -> Result<arrow_schema::Schema> {
     Ok(arrow_schema::Schema::new(schema.fields().iter().map(convert).collect::<Result<Vec<_>>>()?))
 }
 
-pub(crate) fn dtype_of(data_type: &DataType, nullability: Nullability) -> Result<DType> {
+/// The type that holds the values of an Arrow type.
+pub fn dtype_of(data_type: &DataType, nullability: Nullability) -> Result<DType> {
     Ok(match data_type {
         DataType::Null => DType::Null,
         DataType::Boolean => DType::Bool(nullability),
@@ -96,7 +97,8 @@ pub(crate) fn dtype_of(data_type: &DataType, nullability: Nullability) -> Result
     })
 }
 
-pub(crate) fn data_type_of(dtype: &DType) -> Result<DataType> {
+/// The Arrow type that [`to_arrow_schema`] gives.
+pub fn data_type_of(dtype: &DType) -> Result<DataType> {
     Ok(match dtype {
         DType::Null => DataType::Null,
         DType::Bool(_) => DataType::Boolean,
@@ -135,7 +137,7 @@ pub(crate) fn decimal_type(decimal: DecimalDType, storage: DecimalType) -> DataT
 }
 
 /// The width of an Arrow decimal.
-pub(crate) fn storage_of(data_type: &DataType) -> DecimalType {
+pub fn storage_of(data_type: &DataType) -> DecimalType {
     match data_type {
         DataType::Decimal32(..) => DecimalType::I32,
         DataType::Decimal64(..) => DecimalType::I64,

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Args, CommandFactory, Parser};
+use decilane::DType;
 use decilane::vortex::Edition;
 
 use crate::settings::{Flags, Reading, Writing};
@@ -36,6 +37,10 @@ const EVAL_EXAMPLE: &str = "\
 Example (`decilane --help` lists the functions):
   decilane eval ledger.csv \"sum(round(amount * rate, 2, 'half_even')) as tax\"";
 
+const SQL_EXAMPLE: &str = "\
+Example:
+  decilane sql \"select account, sum(amount) as total from 'ledger.csv' group by 1 order by 2 desc\"";
+
 /// Exact decimal arithmetic, up to 76 digits, on CSV, JSON, Parquet, Arrow and Vortex files.
 #[derive(Parser)]
 #[command(name = "decilane", version, after_help = OVERVIEW)]
@@ -63,6 +68,29 @@ pub(crate) enum Command {
         #[command(flatten)]
         style: Style,
     },
+    /// Run an SQL query, with joins, windows and ordering
+    #[command(after_help = SQL_EXAMPLE)]
+    Sql {
+        /// A query, whose tables are paths in single quotes
+        #[arg(required_unless_present = "file")]
+        query: Option<String>,
+        /// Read the query from this file
+        #[arg(short, long, conflicts_with = "query")]
+        file: Option<PathBuf>,
+        /// Write to this file, not to standard output
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+        /// Let sorts and groups spill to disk past this size, such as 1G
+        #[arg(long, value_name = "SIZE")]
+        memory_limit: Option<String>,
+        /// Give a bare quotient at least N places [default: 18]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(i8).range(0..=76))]
+        quotient_scale: Option<i8>,
+        #[command(flatten)]
+        reading: ReadingOptions,
+        #[command(flatten)]
+        style: Style,
+    },
     /// Copy a table to another format
     #[command(
         after_help = "Example:\n  decilane convert ledger.csv ledger.parquet --type 'amount=decimal(18,2)'"
@@ -85,17 +113,20 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn input(&self) -> &Input {
-        let (Self::Eval { input, .. } | Self::Convert { input, .. } | Self::Inspect { input }) =
-            self;
-        input
+    pub(crate) fn reading(&self) -> &ReadingOptions {
+        match self {
+            Self::Eval { input, .. } | Self::Convert { input, .. } | Self::Inspect { input } => {
+                &input.reading
+            }
+            Self::Sql { reading, .. } => reading,
+        }
     }
 
     /// Reads the command line, and exits if it is wrong.
     pub(crate) fn from_arguments() -> Self {
         let command = Self::try_parse().unwrap_or_else(|error| with_quote_hint(error).exit());
         let (output, style) = match &command {
-            Self::Eval { output, style, .. } => (output.as_deref(), style),
+            Self::Eval { output, style, .. } | Self::Sql { output, style, .. } => (output.as_deref(), style),
             Self::Convert { output, style, .. } => (Some(output.as_path()), style),
             Self::Inspect { .. } => return command,
         };
@@ -124,6 +155,12 @@ fn with_quote_hint(mut error: clap::Error) -> clap::Error {
 pub(crate) struct Input {
     /// A .csv, .jsonl, .parquet, .arrow or .vortex file, a folder, a quoted pattern or `-`
     pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) reading: ReadingOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct ReadingOptions {
     /// Read a column as this type, such as 'price=decimal(18,2)'
     #[arg(long = "type", value_name = "COL=TYPE", value_parser = split_declaration)]
     pub(crate) types: Vec<(String, String)>,
@@ -135,6 +172,16 @@ pub(crate) struct Input {
     /// Print no notes
     #[arg(short, long)]
     pub(crate) quiet: bool,
+}
+
+impl ReadingOptions {
+    pub(crate) fn declared_types(&self) -> decilane::Result<Vec<(String, DType)>> {
+        let parsed = self.types.iter().map(|(column, name)| {
+            let dtype = name.parse().map_err(|error: decilane::Error| error.in_column(column))?;
+            Ok((column.clone(), dtype))
+        });
+        parsed.collect()
+    }
 }
 
 #[derive(Args)]

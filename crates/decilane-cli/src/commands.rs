@@ -7,12 +7,12 @@ use std::path::Path;
 use decilane::files::{Scan, ScanOptions, TableReader};
 use decilane::{Error, ErrorKind, Note, Query, Result};
 use decilane_io::internal::TableReaderInternals;
-use encoding_rs_io::DecodeReaderBytes;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::arguments::{Command, Input, QUOTE_HINT};
+use crate::arguments::{Command, Input, QUOTE_HINT, ReadingOptions};
 use crate::destination::{Destination, STANDARD};
-use crate::inspect;
 use crate::progress::Bar;
+use crate::{inspect, sql};
 
 /// More than any expression may have, so that a longer file is refused without being read.
 const MAX_ARGUMENT_BYTES: u64 = 32 << 20;
@@ -20,13 +20,13 @@ const MAX_ARGUMENT_BYTES: u64 = 32 << 20;
 pub(crate) fn run(command: Command) -> Result<()> {
     // This thread is one of the pool's, so that `--threads` counts it.
     let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(command.input().threads.map_or(0, usize::from));
+        rayon::ThreadPoolBuilder::new().num_threads(command.reading().threads.map_or(0, usize::from));
     (pool.use_current_thread().build_global()).map_err(|cause| {
         Error::io("cannot start threads; try fewer with --threads", io::Error::other(cause))
     })?;
     let bar = Bar::new();
-    let options = scan_options(command.input())?.progress(bar.observer());
-    let is_quiet = command.input().quiet;
+    let options = scan_options(command.reading())?.progress(bar.observer());
+    let is_quiet = command.reading().quiet;
     let notes = match command {
         Command::Eval { input, expressions, filters, group_by, output, quotient_scale, style } => {
             let hinted = quote_hint(&input.file, &expressions[0]);
@@ -40,6 +40,14 @@ pub(crate) fn run(command: Command) -> Result<()> {
             let query = quotient_scale.into_iter().fold(query, Query::quotient_scale);
             let destination = Destination { output: output.as_deref(), style: &style, bar: &bar };
             evaluate(open(&input)?, &query, &options, destination).map_err(&hinted)?
+        }
+        Command::Sql { query, file, output, memory_limit, quotient_scale, reading, style } => {
+            let query = match file {
+                Some(path) => text_of(&path, "a query")?,
+                None => query.unwrap_or_default(),
+            };
+            let destination = Destination { output: output.as_deref(), style: &style, bar: &bar };
+            sql::run(sql::Call { query, memory_limit, quotient_scale, reading }, destination)?
         }
         Command::Convert { input, output, style } => {
             let destination = Destination { output: Some(&output), style: &style, bar: &bar };
@@ -110,29 +118,32 @@ fn quote_hint(file: &Path, expression: &str) -> impl Fn(Error) -> Error + use<> 
 
 /// An expression, or the text of the file that `@FILE` names.
 fn spelt_out(argument: String) -> Result<String> {
-    let Some(path) = argument.strip_prefix('@') else {
-        return Ok(argument);
-    };
+    match argument.strip_prefix('@') {
+        Some(path) => text_of(Path::new(path), "an expression"),
+        None => Ok(argument),
+    }
+}
+
+fn text_of(path: &Path, what: &str) -> Result<String> {
     let mut text = String::new();
     // The decoder follows a byte-order mark, which editors on Windows write.
     let read = File::open(path).and_then(|file| {
-        DecodeReaderBytes::new(file.take(MAX_ARGUMENT_BYTES)).read_to_string(&mut text)
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.strip_bom(true).build(file.take(MAX_ARGUMENT_BYTES)).read_to_string(&mut text)
     });
-    read.map_err(|cause| Error::io(format_args!("cannot read an expression from {path}"), cause))?;
+    let path = path.display();
+    read.map_err(|cause| Error::io(format_args!("cannot read {what} from {path}"), cause))?;
     Ok(text)
 }
 
-fn scan_options(input: &Input) -> Result<ScanOptions> {
-    let mut options = input.flags.settings.scan.clone();
-    for (column, dtype) in &input.types {
-        options =
-            options.dtype(column, dtype.parse().map_err(|error: Error| error.in_column(column))?);
-    }
-    Ok(options)
+fn scan_options(reading: &ReadingOptions) -> Result<ScanOptions> {
+    let declared = reading.declared_types()?.into_iter();
+    let options = reading.flags.settings.scan.clone();
+    Ok(declared.fold(options, |options, (column, dtype)| options.dtype(column, dtype)))
 }
 
 fn open(input: &Input) -> Result<TableReader> {
-    let options = &input.flags.settings.open;
+    let options = &input.reading.flags.settings.open;
     match input.file == Path::new(STANDARD) {
         true => TableReader::from_stream(io::stdin().lock(), options),
         false => TableReader::open_with(&input.file, options),

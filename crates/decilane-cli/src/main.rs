@@ -10,6 +10,7 @@ mod destination;
 mod inspect;
 mod progress;
 mod settings;
+mod sql;
 mod table;
 
 use std::error::Error as _;

@@ -48,6 +48,8 @@ fn call(case: &Value, more_arguments: &[&str]) -> Output {
 #[case::readings(include_str!("readings.jsonl"))]
 #[case::on_chain(include_str!("on-chain.jsonl"))]
 #[case::tokens(include_str!("tokens.jsonl"))]
+#[cfg_attr(feature = "sql", case::sql(include_str!("sql.jsonl")))]
+#[cfg_attr(feature = "sql", case::queries(include_str!("queries.jsonl")))]
 fn each_call_prints_what_it_must(#[case] lines: &str) {
     let cases = lines.lines().map(|line| line.parse::<Value>().unwrap());
     let failed = cases.filter(|case| std::panic::catch_unwind(|| check(case)).is_err());

@@ -6,6 +6,7 @@ use decilane_dtype::{CompareOp, DType, NumericOp, Rounding, Scalar};
 
 use crate::calendar::DateFunction;
 use crate::place::Place;
+use crate::sum_parts::SumParts;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expr {
@@ -64,6 +65,10 @@ pub(crate) enum Form {
         has_subject: bool,
     },
     Aggregate(Aggregate),
+    /// The part at this index of a row of a sum.
+    SumPart(SumParts, usize),
+    /// The sum of each part and, if the rows were rounded, their count.
+    SumOfParts(SumParts),
 }
 
 impl Expr {
@@ -127,6 +132,8 @@ impl Expr {
                     | Form::NullIf
                     | Form::Extreme(_)
                     | Form::Case { .. }
+                    | Form::SumPart(..)
+                    | Form::SumOfParts(_)
             )
         };
         self.walk().any(may_fail)

@@ -10,6 +10,7 @@ use sqlparser::ast as sql;
 use crate::ast::{Expr, Form};
 use crate::calendar::DateFunction;
 use crate::parse::{SQL_HINT, unsupported};
+use crate::sum_parts;
 
 /// How each function is called.
 const USAGES: [&str; 26] = [
@@ -60,6 +61,9 @@ pub(crate) fn arguments_of(call: &sql::Function) -> Result<Vec<Option<&sql::Expr
 }
 
 pub(crate) fn resolve(name: &str, arguments: Vec<Option<Expr>>) -> Result<Expr> {
+    if sum_parts::is_function(name) {
+        return sum_parts::resolve(name, arguments.into_iter().flatten().collect());
+    }
     let name = match name {
         "mean" => "avg",
         "ceiling" => "ceil",
@@ -179,7 +183,7 @@ fn rounding(argument: Option<&Expr>) -> Result<Rounding> {
     rounding.map_err(|error| mode.place.mark(error))
 }
 
-fn whole_number(expr: &Expr) -> Option<i128> {
+pub(crate) fn whole_number(expr: &Expr) -> Option<i128> {
     match &expr.form {
         Form::Literal(number) => {
             number.as_decimal().filter(|number| number.dtype().scale() == 0)?.unscaled()?.to_i128()

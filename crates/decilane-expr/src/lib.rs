@@ -39,6 +39,7 @@ mod rewrite;
 mod run;
 mod selective;
 mod signed;
+mod sum_parts;
 mod twins;
 mod uses;
 mod value;

@@ -9,7 +9,7 @@ use decilane_dtype::{Note, Result, bail};
 
 use crate::Query;
 use crate::ast::Expr;
-use crate::bind::{Binder, Output, Scope};
+use crate::bind::{Binder, CutSum, Output, Scope};
 use crate::exact::Watch;
 use crate::group::Grouping;
 use crate::keys::{BoundKeys, ComputedKeys};
@@ -39,6 +39,7 @@ pub(crate) struct Stages {
     pub(crate) halves: Option<Halves>,
     /// The groups, and what computes the output from their keys and aggregates.
     pub(crate) totals: Option<(Grouping, Stage)>,
+    pub(crate) cut_sums: Vec<CutSum>,
     watches: Vec<Arc<Watch>>,
 }
 
@@ -111,6 +112,7 @@ impl Plan {
             rows,
             halves,
             totals,
+            cut_sums: binder.cut_sums,
             watches,
         })))
     }

@@ -13,6 +13,7 @@ use crate::ast::{Expr, Form};
 use crate::keys::Key;
 use crate::parse::{Parsed, parse};
 use crate::prune::implied_by;
+use crate::sum_parts::SumParts;
 use crate::twins::Twins;
 use crate::uses::Use;
 
@@ -198,6 +199,17 @@ pub impl Query {
     fn filtered_on(&self, is_among: &dyn Fn(&str) -> bool) -> Query {
         let parts = self.filter_on(is_among).and_then(|mut parts| parts.outputs.remove(0).expr);
         Query { filter: parts, ..self.clone() }
+    }
+
+    /// For each aggregate, in the order in which they are written, how its rows are cut up, if
+    /// they are not summed whole.
+    fn parts_of_sums(&self, schema: &Schema) -> Result<Vec<Option<SumParts>>> {
+        let plan = self.plan(schema)?;
+        let parts_of = |aggregate: &Expr| {
+            let own = plan.0.cut_sums.iter().filter(|sum| sum.place.span() == aggregate.place.span());
+            own.map(|sum| sum.parts).max_by_key(|parts| parts.scale)
+        };
+        Ok(self.nodes().filter(|node| matches!(node.form, Form::Aggregate(_))).map(parts_of).collect())
     }
 
     /// Each use of one of these columns that tells text from numbers or dates, once.

@@ -38,6 +38,7 @@ impl Origin {
 }
 
 /// How one of a format's columns is to be read.
+#[derive(Clone)]
 pub(crate) struct Reading {
     pub(crate) declared: Option<DType>,
     pub(crate) verdict: Option<Verdict>,

@@ -6,3 +6,4 @@ pub use crate::inference::Habits;
 pub use crate::options::{OpenOptionsInternals, ScanOptionsInternals};
 pub use crate::reader::TableReaderInternals;
 pub use crate::settings::{READING, Setting, Settings, Takes, WRITING};
+pub use crate::typed_table::TypedTable;

@@ -40,6 +40,7 @@ mod source;
 mod staged_file;
 mod summary;
 mod text;
+mod typed_table;
 mod vortex;
 mod writeback;
 mod writer;

@@ -24,6 +24,8 @@ pub struct OpenOptions {
     pub(crate) json_keys: Arc<[String]>,
     /// It hears of the pass with which a JSON file is opened.
     pub(crate) progress: Progress,
+    /// Whether a format ignores the options that it has no use for.
+    pub(crate) is_for_several_formats: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -124,6 +126,11 @@ pub impl OpenOptions {
         Self { progress: Progress::new(observer), ..self }
     }
 
+    /// For the tables of a query, of which only some may be text.
+    fn for_several_formats(self) -> OpenOptions {
+        Self { is_for_several_formats: true, ..self }
+    }
+
     /// Opens the file as one of several, whose JSON objects have these keys.
     fn with_json_keys(self, keys: Vec<String>) -> OpenOptions {
         Self { json_keys: keys.into(), ..self }
@@ -143,6 +150,8 @@ pub struct ScanOptions {
     pub(crate) is_survey: bool,
     /// Whether types may be settled from a sample. The scan then fails at any row that shows more.
     pub(crate) is_trial: bool,
+    /// Whether text that may be numbers or dates becomes them, whatever is done with it.
+    pub(crate) types_at_once: bool,
 }
 
 impl ScanOptions {

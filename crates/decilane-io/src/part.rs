@@ -17,7 +17,7 @@ use crate::format::Format;
 use crate::inference::{Findings, Habits, Objection, Uses};
 use crate::json::JsonSource;
 use crate::progress::Progress;
-use crate::source::{RowFilter, Source, Wanted, spooled};
+use crate::source::{RowFilter, Source, TextForm, Wanted, spooled};
 use crate::text::Text;
 use crate::{OpenOptions, Scan, ScanOptions, arrow_files, vortex};
 
@@ -45,6 +45,8 @@ impl Request {
 }
 
 pub(crate) struct Part {
+    /// The size of its file, if it has one.
+    pub(crate) stored_bytes: u64,
     pub(crate) source: Box<dyn Source>,
     /// The table's columns that come from elsewhere. They hide its own of the same name.
     foreign: Vec<String>,
@@ -65,6 +67,11 @@ pub(crate) struct Settled {
     pub(crate) notes: Vec<Note>,
 }
 
+/// The names of the columns, in lower case, as [`Settled::only`] takes them.
+pub(crate) fn folded_names(schema: &Schema) -> HashSet<String> {
+    schema.fields().iter().map(|field| field.name().to_lowercase()).collect()
+}
+
 pub(crate) fn open_file(path: &Path) -> Result<File> {
     let cannot_open = |cause| Error::io(format_args!("cannot open {}", path.display()), cause);
     let file = File::open(path).map_err(cannot_open)?;
@@ -76,7 +83,7 @@ pub(crate) fn open_file(path: &Path) -> Result<File> {
 
 impl Part {
     pub(crate) fn new(source: Box<dyn Source>) -> Self {
-        Self { source, foreign: Vec::new(), constants: None }
+        Self { stored_bytes: 0, source, foreign: Vec::new(), constants: None }
     }
 
     pub(crate) fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
@@ -94,10 +101,12 @@ impl Part {
         options: &OpenOptions,
     ) -> Result<Self> {
         let text = |file, compression| Text::open(file, &name, compression, options.encoding);
-        if !matches!(format, Format::Csv { .. }) {
+        let is_strict = !options.is_for_several_formats;
+        if is_strict && !matches!(format, Format::Csv { .. }) {
             options.csv.check_unused()?;
         }
-        Ok(Self::new(match format {
+        let stored_bytes = file.metadata().map_or(0, |metadata| metadata.len());
+        let source: Box<dyn Source> = match format {
             Format::Csv { delimiter, compression } => {
                 Box::new(CsvSource::open(text(file, compression)?, delimiter, options.csv)?)
             }
@@ -106,7 +115,7 @@ impl Part {
                 &options.json_keys,
                 &options.progress,
             )?),
-            _ if options.encoding.is_some() => {
+            _ if is_strict && options.encoding.is_some() => {
                 bail!(InvalidArgument, "only CSV and JSON have an encoding, and {name} is neither")
             }
             Format::Parquet => arrow_files::open_parquet(file, name)?,
@@ -114,7 +123,8 @@ impl Part {
             Format::Vortex => {
                 vortex::open(file, &name, &options.session.clone().unwrap_or_else(default_session))?
             }
-        }))
+        };
+        Ok(Self { stored_bytes, ..Self::new(source) })
     }
 
     pub(crate) fn beside(self, foreign: Vec<String>, constants: Option<Batch>) -> Self {
@@ -168,7 +178,10 @@ impl Part {
             let earlier = spellings.entry(name.to_lowercase()).and_modify(|count| *count += 1);
             let key = format!("{} {}", earlier.or_default(), name.to_lowercase());
             let form = self.source.text_form(position);
-            Wanted { position, name, key, declared: declared[at].take(), form, uses: uses[at] }
+            let is_typed_at_once = request.options.types_at_once && form != Some(TextForm::Stored);
+            let uses = if is_typed_at_once { Uses::of_values() } else { uses[at] };
+            let declared = declared[at].take();
+            Wanted { position, name, key, declared, form, uses, is_typed_at_once }
         });
         Ok(columns.collect())
     }
@@ -244,6 +257,14 @@ impl Examined {
 }
 
 impl Settled {
+    /// For only the columns whose names, in lower case, are among these.
+    pub(crate) fn only(&self, names: &HashSet<String>) -> Self {
+        let all = self.columns.iter().zip(&self.readings);
+        let kept = all.filter(|(column, _)| names.contains(&column.name.to_lowercase()));
+        let (columns, readings) = kept.map(|(column, how)| (column.clone(), how.clone())).unzip();
+        Self { columns, readings, notes: Vec::new() }
+    }
+
     /// `stored` are the wanted columns, as the format gives them.
     pub(crate) fn conversion(
         &self,

@@ -1,7 +1,5 @@
 //! Telling how far a scan has come.
 
-use std::fs::File;
-use std::io::Seek;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -19,8 +17,6 @@ pub(crate) struct Progress {
 /// What a share of a pass over a table is measured by.
 pub(crate) enum Extent {
     Rows(u64),
-    /// A handle that has the reader's position in the file.
-    Bytes(File),
     /// How far the reader has come, of so many bytes.
     Position(Arc<AtomicU64>, u64),
     /// A stream, whose end cannot be seen.
@@ -76,10 +72,6 @@ impl Progress {
             Extent::Rows(rows) => (rows_read, *rows),
             Extent::Position(position, len) => (position.load(Ordering::Relaxed), *len),
             Extent::Unknown => (0, 1),
-            Extent::Bytes(file) => (
-                (&*file).stream_position().unwrap_or(0),
-                file.metadata().map_or(0, |metadata| metadata.len()),
-            ),
         };
         observer(self.start + self.share * (done as f64 / whole as f64).min(1.0))
     }

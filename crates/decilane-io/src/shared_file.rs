@@ -1,8 +1,9 @@
 //! A file that several threads read at once.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use positioned_io::ReadAt;
 
@@ -48,5 +49,31 @@ impl Read for SharedFile {
         }
         self.position += count as u64;
         Ok(count)
+    }
+}
+
+/// A file that tells how many bytes have been read from it.
+pub(crate) struct Counted {
+    pub(crate) file: SharedFile,
+    pub(crate) position: Arc<AtomicU64>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.position.fetch_add(count as u64, Ordering::Relaxed);
+        Ok(count)
+    }
+}
+
+impl Seek for Counted {
+    fn seek(&mut self, place: SeekFrom) -> io::Result<u64> {
+        let position = match place {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(offset) => self.file.len.checked_add_signed(offset),
+            SeekFrom::Current(offset) => self.file.position.checked_add_signed(offset),
+        };
+        self.file.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.file.position)
     }
 }

@@ -40,6 +40,8 @@ pub(crate) struct Wanted {
     pub(crate) declared: Option<DType>,
     pub(crate) form: Option<TextForm>,
     pub(crate) uses: Uses,
+    /// Whether its values take the place of its text, and are no twin beside it.
+    pub(crate) is_typed_at_once: bool,
 }
 
 impl Wanted {

@@ -11,6 +11,7 @@ mod operands;
 mod queries;
 mod ranking;
 mod settings;
+mod sql;
 mod table;
 mod values;
 mod worker;
@@ -34,6 +35,8 @@ mod native {
     use crate::queries::{evaluate, is_aggregate, partial, write};
     #[pymodule_export]
     use crate::settings::{check_options, option_names};
+    #[pymodule_export]
+    use crate::sql::sql;
     #[pymodule_export]
     use crate::table::Table;
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
-use arrow_schema::DataType;
+use arrow_schema::{ArrowError, DataType};
 use decilane::files::{OpenOptions, Scan, ScanOptions, TableReader, TableWriter};
 use decilane::vortex::VortexOptions;
-use decilane::{Note, Plan, Query, Result};
+use decilane::{DType, Error, Note, Plan, Query, Result};
 use decilane_dtype::{bail, error};
 use decilane_io::internal::{
     Habits, OpenOptionsInternals, ScanOptionsInternals, TableReaderInternals,
@@ -25,13 +25,13 @@ use crate::worker::{self, Stop};
 /// As in `decilane._request`.
 #[derive(FromPyObject)]
 pub(crate) struct Request {
-    expressions: Vec<String>,
+    pub(crate) expressions: Vec<String>,
     filters: Vec<String>,
     keys: Vec<String>,
     quotient_scale: Option<i64>,
     types: Vec<(String, TypeName)>,
     #[pyo3(from_py_with = Options::of)]
-    options: Options,
+    pub(crate) options: Options,
     pub(crate) threads: Option<i64>,
     /// An empty table of the columns that several files have in common.
     pub(crate) common: Option<Table>,
@@ -41,20 +41,31 @@ pub(crate) struct Request {
 
 impl Request {
     pub(crate) fn query(&self) -> Result<Query> {
-        let mut query = Query::parse(&self.expressions)?.group_by(&self.keys);
+        let query = Query::parse(&self.expressions)?.group_by(&self.keys);
+        let query = self.quotient_scale()?.into_iter().fold(query, Query::quotient_scale);
+        self.filters.iter().try_fold(query, |query, filter| query.filter(filter))
+    }
+
+    pub(crate) fn quotient_scale(&self) -> Result<Option<i8>> {
         match self.quotient_scale {
-            None => {}
-            Some(scale @ 0..=76) => query = query.quotient_scale(scale as i8),
+            None => Ok(None),
+            Some(scale @ 0..=76) => Ok(Some(scale as i8)),
             Some(_) => bail!(InvalidArgument, "`quotient_scale` must lie between 0 and 76"),
         }
-        self.filters.iter().try_fold(query, |query, filter| query.filter(filter))
+    }
+
+    pub(crate) fn declared_types(&self) -> Result<Vec<(String, DType)>> {
+        let parsed = self.types.iter().map(|(column, name)| {
+            Ok((column.clone(), name.dtype().map_err(|error| error.in_column(column))?))
+        });
+        parsed.collect()
     }
 
     pub(crate) fn options(&self, stop: &Stop) -> Result<ScanOptions> {
         let stop = stop.clone();
         let mut options = self.options.settings.scan.clone().progress(move |_| stop.check());
-        for (column, name) in &self.types {
-            options = options.dtype(column, name.dtype().map_err(|error| error.in_column(column))?);
+        for (column, dtype) in self.declared_types()? {
+            options = options.dtype(column, dtype);
         }
         if let Some(habits) = &self.habits {
             options = options.within_table(Habits::from_bytes(habits)?);
@@ -87,7 +98,7 @@ impl Request {
 
 /// The files that a query is on.
 #[derive(FromPyObject)]
-enum Files {
+pub(crate) enum Files {
     /// A file, a folder or a pattern.
     Path(PathBuf),
     Part(Part),
@@ -97,6 +108,12 @@ enum Files {
 }
 
 impl Files {
+    /// `None` for a table, which may take any name for that of a column.
+    pub(crate) fn of(source: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
+        let is_table = source.hasattr("__arrow_c_stream__")?;
+        Ok((!is_table).then(|| source.extract().ok()).flatten())
+    }
+
     fn open(self, options: &OpenOptions) -> Result<TableReader> {
         match self {
             Self::Path(path) => TableReader::open_with(path, options),
@@ -116,9 +133,7 @@ fn run<T: Send + 'static>(
     work: impl Fn(&Plan, Scan, &Stop) -> Result<T> + Send + 'static,
 ) -> Outcome<Noted<T>> {
     let (py, query) = (source.py(), request.query()?);
-    // A table may take any name for that of a column.
-    let is_table = source.hasattr("__arrow_c_stream__")?;
-    if let Some(files) = (!is_table).then(|| source.extract::<Files>().ok()).flatten() {
+    if let Some(files) = Files::of(source)? {
         return worker::run(py, request.threads, move |stop| {
             request.run_on(files.open(&request.opening(stop))?, &query, stop, work)
         });
@@ -133,7 +148,6 @@ fn run<T: Send + 'static>(
 
     let stream = table_stream(source)?;
     let schema = stream.schema();
-    let unreadable = |cause| error!(InvalidData, "cannot read the Arrow stream: {cause}");
     // The calling thread looks for Ctrl-C only between two pieces.
     let pieces = stream.flat_map(move |batch| match batch {
         Ok(batch) => Vec::from_iter(pieces(&batch).map(Ok)),
@@ -144,7 +158,11 @@ fn run<T: Send + 'static>(
     })
 }
 
-fn table_stream(source: &Bound<'_, PyAny>) -> Outcome<Box<dyn RecordBatchReader + Send>> {
+pub(crate) fn unreadable(cause: ArrowError) -> Error {
+    error!(InvalidData, "cannot read the Arrow stream: {cause}")
+}
+
+pub(crate) fn table_stream(source: &Bound<'_, PyAny>) -> Outcome<Box<dyn RecordBatchReader + Send>> {
     let reader = arrow_reader(source)?;
     let Some((DataType::Struct(fields), reader)) =
         reader.map(|reader| (reader.field().data_type().clone(), reader))

@@ -249,6 +249,7 @@ impl Binder<'_> {
             Shape::Mean(rows) => {
                 return self.at(&open.place, |binder| binder.mean_tree(rows, places, inputs));
             }
+            Shape::SumOfParts(parts) => return self.tree_of_parts(*parts, open, inputs),
             Shape::Apply(operation) => Kind::Apply(*operation),
             Shape::Choice(guards) => {
                 Kind::Choice(guards.iter().map(|&guard| position_in(inputs, guard)).collect())

@@ -27,6 +27,7 @@ use decilane_lanes::internal::{Formula, Interval};
 
 use self::endings::Extent;
 use self::terms::Term;
+pub(crate) use self::totals::CutSum;
 use self::types::decimal;
 use crate::ast::{Expr, Form};
 use crate::exact::{Ending, Operation, Target, Watch};
@@ -89,6 +90,7 @@ pub(crate) struct Binder<'a> {
     quotient_scale: Option<i8>,
     aliases: HashMap<usize, NodeId>,
     watches: Vec<Arc<Watch>>,
+    pub(crate) cut_sums: Vec<CutSum>,
     /// The output column being bound, the text of its expression, and the part of that.
     column: Option<Arc<str>>,
     formula: Arc<str>,
@@ -97,8 +99,8 @@ pub(crate) struct Binder<'a> {
 
 impl<'a> Binder<'a> {
     pub(crate) fn new(scope: Scope<'a>, quotient_scale: Option<i8>) -> Self {
-        let (program, aliases, watches, column, formula, place) = Default::default();
-        Self { scope, program, quotient_scale, aliases, watches, column, formula, place }
+        let (program, aliases, watches, cut_sums, column, formula, place) = Default::default();
+        Self { scope, program, quotient_scale, aliases, watches, cut_sums, column, formula, place }
     }
 
     /// Binds the expression of an output column. It runs only in the rows of `guard`.
@@ -203,6 +205,10 @@ impl<'a> Binder<'a> {
                 self.close(first).and_then(|id| self.date_function(function, id, guard))
             }
             Form::Signed { bits } => self.signed(first, bits, guard),
+            Form::SumPart(parts, index) => {
+                self.parts_of(first, parts, guard).map(|all| all[index])
+            }
+            Form::SumOfParts(parts) => return self.sum_of_parts(parts, operands, guard),
             Form::Sign => self.end(first, Ending::Sign, guard),
             Form::Cast(ref dtype, on_failure) => self.cast_term(first, dtype, on_failure, guard),
             Form::Compare(op) => self.compare_terms(op, [first, &operands[1]], guard),

@@ -13,6 +13,7 @@ use crate::exact::{self, Ending, Operation, Ratio};
 use crate::parse::{MAX_DEPTH, too_deep};
 use crate::place::Place;
 use crate::program::{NodeId, Op};
+use crate::sum_parts::SumParts;
 
 /// An expression that is bound. Anything but a formula on exact numbers is a node.
 #[derive(Clone)]
@@ -40,6 +41,8 @@ pub(super) enum Shape {
     /// These two have no operands, and hold a term of the rows.
     Sum(Term),
     Mean(Term),
+    /// A sum that another engine has taken. Its operands are nodes.
+    SumOfParts(SumParts),
 }
 
 impl Term {
@@ -178,6 +181,7 @@ impl Binder<'_> {
             Shape::Apply(operation) => *operation,
             Shape::Sum(rows) => return self.stepwise_total(decilane_array::Aggregate::Sum, rows),
             Shape::Mean(rows) => return self.stepwise_total(decilane_array::Aggregate::Avg, rows),
+            Shape::SumOfParts(_) => unreachable!("it is neither stepwise nor plain"),
             Shape::Choice(guards) => {
                 let mut values = Vec::new();
                 for operand in &open.operands {

@@ -4,13 +4,16 @@ use decilane_array::Aggregate;
 use decilane_dtype::{DType, Result, Scalar, error};
 
 use super::terms::{Open, Shape, Term};
+use super::typing::Typing;
 use super::{Binder, BoundAggregate, Guard, Scope, decimal};
 use crate::ast::Expr;
 use crate::exact::{
     EXTRA_PLACES, Ending, Kind, Operation, PART_DIGITS, Total, Tree, part_count, part_type,
 };
+use crate::place::Place;
 use crate::program::{NodeId, Op};
 use crate::rewrite::position_in;
+use crate::sum_parts::SumParts;
 
 /// The most digits that a row of a sum has before its point, and is needed to after it. That is
 /// enough for a product of two decimals.
@@ -21,6 +24,13 @@ struct Measured {
     total: Tree,
     /// A node of the rows, which is null where the term is.
     counted: NodeId,
+}
+
+/// A `sum` or an `avg` whose rows are cut into parts.
+#[derive(Debug)]
+pub(crate) struct CutSum {
+    pub(crate) place: Place,
+    pub(crate) parts: SumParts,
 }
 
 impl<'a> Binder<'a> {
@@ -137,11 +147,10 @@ impl<'a> Binder<'a> {
         let scale =
             if is_exact { size.scale } else { places.clamp(0, MAX_ROW_DIGITS) + EXTRA_PLACES };
         let count = part_count(size.upper.min(MAX_ROW_DIGITS) + scale);
-        let of_rows = self.on_rows(Aggregate::Sum, |rows, filter| {
-            let all = rows.end(term, Ending::Parts { scale, count }, filter)?;
-            let part = |index| rows.push(Op::Part(index), [all], None, decimal(part_type()));
-            Ok(Vec::from_iter((0..count).map(part)))
-        })?;
+        let parts = SumParts { scale, count, is_rounded: !is_exact };
+        self.cut_sums.push(CutSum { place: self.place.clone(), parts });
+        let of_rows =
+            self.on_rows(Aggregate::Sum, |rows, filter| rows.parts_of(term, parts, filter))?;
         let mut input = |aggregate, id| Ok(position_in(inputs, self.measure(aggregate, id)?));
         let parts =
             of_rows.iter().map(|&part| input(Aggregate::Sum, part)).collect::<Result<_>>()?;
@@ -149,6 +158,47 @@ impl<'a> Binder<'a> {
         let kind = Kind::Total(Total { parts, scale, rounded_rows });
         let total = Tree { kind, operands: Vec::new(), place: self.place.clone() };
         Ok(Measured { total, counted: of_rows[0] })
+    }
+
+    pub(super) fn parts_of(
+        &mut self,
+        term: &Term,
+        SumParts { scale, count, .. }: SumParts,
+        guard: Guard,
+    ) -> Result<Vec<NodeId>> {
+        let all = self.end(term, Ending::Parts { scale, count }, guard)?;
+        let part = |index| self.push(Op::Part(index), [all], None, decimal(part_type()));
+        Ok(Vec::from_iter((0..count).map(part)))
+    }
+
+    pub(super) fn sum_of_parts(
+        &mut self,
+        parts: SumParts,
+        operands: &[Term],
+        guard: Guard,
+    ) -> Result<Term> {
+        let mut nodes = Vec::new();
+        for operand in operands {
+            let id = self.close(operand)?;
+            nodes.push(Term::Node(self.adapt(id, &decimal(self.exact_type(id)?))?));
+        }
+        let upper = (parts.count as i32 + 1) * i32::from(PART_DIGITS) - parts.scale;
+        self.open(Shape::SumOfParts(parts), nodes, Typing::untyped(upper), guard)
+    }
+
+    pub(super) fn tree_of_parts(
+        &mut self,
+        SumParts { scale, is_rounded, .. }: SumParts,
+        open: &Open,
+        inputs: &mut Vec<NodeId>,
+    ) -> Result<Tree> {
+        let mut parts = Vec::new();
+        for operand in &open.operands {
+            parts.push(position_in(inputs, self.close(operand)?));
+        }
+        let rounded_rows = parts.pop_if(|_| is_rounded);
+        let kind = Kind::Total(Total { parts, scale, rounded_rows });
+        Ok(Tree { kind, operands: Vec::new(), place: open.place.clone() })
     }
 
     /// The places to which an operand is needed for `open` to be right to so many, whatever the other

@@ -176,7 +176,7 @@ impl Typing {
         Self::untyped((self.size.upper + 1).div_euclid(2))
     }
 
-    fn untyped(upper: i32) -> Self {
+    pub(super) fn untyped(upper: i32) -> Self {
         let size = Size { upper, scale: 0, denominator: UNBOUNDED };
         Self { size, class: Class::Quotient, bare: None, is_stepwise: false }
     }

@@ -1,7 +1,9 @@
 //! Reading Arrow IPC.
 
 use std::fs::File;
-use std::io::{BufReader, Seek};
+use std::io::BufReader;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use arrow_array::RecordBatchReader;
 use arrow_ipc::reader::{FileReader, StreamReader};
@@ -14,6 +16,7 @@ use super::read_stream::pieces;
 use super::{column_names, guarded, is_text, unreadable_type};
 use crate::Scan;
 use crate::progress::{Extent, Progress};
+use crate::shared_file::{Counted, SharedFile};
 use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
 
 type Batches = Box<dyn RecordBatchReader + Send>;
@@ -22,17 +25,16 @@ struct IpcSource {
     /// The file's name and format.
     title: String,
     schema: SchemaRef,
-    file: File,
+    file: SharedFile,
     framing: Framing,
 }
 
 fn reader(
-    file: &File,
+    file: Counted,
     framing: Framing,
     columns: Option<Vec<usize>>,
 ) -> Result<Batches, ArrowError> {
-    let mut file = BufReader::new(file.try_clone()?);
-    file.rewind()?;
+    let file = BufReader::new(file);
     Ok(match framing {
         Framing::File => Box::new(FileReader::try_new(file, columns)?),
         Framing::Stream => Box::new(StreamReader::try_new(file, columns)?),
@@ -42,7 +44,9 @@ fn reader(
 pub(crate) fn open_ipc(file: File, name: String) -> Result<Box<dyn Source>> {
     let title = format!("{name} as Arrow IPC");
     let framing = guarded(&title, || check_frames(&file))?;
-    let schema = guarded(&title, || reader(&file, framing, None))?.schema();
+    let file = guarded(&title, || SharedFile::start_of(file))?;
+    let start = Counted { file: file.clone(), position: Arc::default() };
+    let schema = guarded(&title, || reader(start, framing, None))?.schema();
     Ok(Box::new(IpcSource { title, schema, file, framing }))
 }
 
@@ -62,10 +66,12 @@ impl Source for IpcSource {
     fn scan(&mut self, columns: &[Wanted], _: RowFilter, progress: Progress) -> Result<Scan> {
         let (title, positions) = (self.title.clone(), positions_of(columns));
         let schema = from_arrow_schema(&guarded(&title, || self.schema.project(&positions))?)?;
-        let extent = Extent::Bytes(guarded(&title, || self.file.try_clone())?);
+        let position = Arc::<AtomicU64>::default();
+        let extent = Extent::Position(position.clone(), self.file.size());
+        let start = Counted { file: self.file.clone(), position };
         // arrow-rs searches the list of columns for each one of the file.
         let projection = Some(positions).filter(|some| some.len() < self.schema.fields().len());
-        let mut reader = guarded(&title, || reader(&self.file, self.framing, projection))?;
+        let mut reader = guarded(&title, || reader(start, self.framing, projection))?;
         let stored =
             std::iter::from_fn(move || guarded(&title, || reader.next().transpose()).transpose());
         let batches = pieces(stored).map(|piece| from_record_batch(&piece?));

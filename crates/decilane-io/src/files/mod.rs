@@ -16,6 +16,7 @@ use decilane_threads::in_order;
 use folders::Folders;
 use listing::Listed;
 pub(crate) use listing::names_several;
+pub(crate) use reading::SettledFiles;
 
 use crate::format::Format;
 use crate::part::{Columns, Part, Request};

@@ -3,7 +3,8 @@
 //! Each is examined by itself. What all have shown then settles how each is read, and in which types.
 //! No file stays open in between, since a process may have only so many.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_array::internal::{BatchInternals, BatchOrigin};
 use decilane_array::{Batch, Schema};
@@ -12,7 +13,7 @@ use decilane_threads::in_order;
 
 use super::{Member, Members};
 use crate::inference::{Habits, Objections};
-use crate::part::{Examined, Part, Request, Settled};
+use crate::part::{Examined, Part, Request, Settled, folded_names};
 use crate::progress::{Extent, Progress};
 use crate::source::RowFilter;
 use crate::{BATCH_BYTES, OpenOptions, Scan, common_schema};
@@ -24,7 +25,7 @@ const HEAD_BYTES: usize = 2 << 20;
 struct Resting {
     member: Member,
     /// `None` if it must be opened again.
-    part: Option<Part>,
+    part: Option<Mutex<Part>>,
     names: Vec<String>,
     /// The wanted columns, as the format gives them.
     stored: Schema,
@@ -52,7 +53,7 @@ fn survey(
     let file = Resting {
         member: member.clone(),
         names: part.source.column_names(),
-        part: is_kept.then_some(part),
+        part: is_kept.then(|| part.into()),
         stored: stored.schema().clone(),
         size: regular
             .map_or(usize::MAX, |metadata| metadata.len().try_into().unwrap_or(usize::MAX)),
@@ -80,9 +81,31 @@ fn survey_all(
     Ok((surveyed, habits))
 }
 
+/// Files whose types are settled, and whose rows can be read any number of times.
+pub(crate) struct SettledFiles {
+    files: Vec<Arc<SettledFile>>,
+    options: Arc<OpenOptions>,
+    pub(crate) schema: Schema,
+    pub(crate) objections: Objections,
+    pub(crate) notes: Vec<Note>,
+}
+
 impl Members {
-    pub(crate) fn scan(self, mut request: Request) -> Result<Scan> {
+    pub(crate) fn scan(self, request: Request) -> Result<Scan> {
         let mut progress = request.options.progress.clone();
+        let files = self.settle(request.clone(), &mut progress)?;
+        let mut scan = files.scan(request, files.schema.clone(), |_| true, &progress);
+        scan.objections = files.objections;
+        scan.notes = files.notes;
+        Ok(scan)
+    }
+
+    /// It takes its share of `progress`.
+    pub(crate) fn settle(
+        self,
+        mut request: Request,
+        progress: &mut Progress,
+    ) -> Result<SettledFiles> {
         let options = Arc::new(self.options);
         let surveying = progress.take_half();
         let (mut surveyed, mut habits) = survey_all(&self.each, &request, &options, &surveying)?;
@@ -96,20 +119,42 @@ impl Members {
         let files = files.collect::<Result<Vec<_>>>()?;
         let schema = schema_of(&files, &request)?;
         let (objections, notes) = (objections_of(&files, &schema), notes_of(&files));
+        let files = files.into_iter().map(Arc::new).collect();
+        Ok(SettledFiles { files, options, schema, objections, notes })
+    }
+}
 
-        let reading = Arc::new(Reading { request, options, schema: schema.clone() });
+impl SettledFiles {
+    pub(crate) fn stored_bytes(&self) -> u64 {
+        self.files.iter().fold(0, |sum, file| sum.saturating_add(file.resting.size as u64))
+    }
+
+    /// Reads the columns of `schema`, which are some of its own, from the files that are wanted.
+    pub(crate) fn scan(
+        &self,
+        request: Request,
+        schema: Schema,
+        is_wanted: impl Fn(&Member) -> bool,
+        progress: &Progress,
+    ) -> Scan {
+        let wanted = self.files.iter().filter(|file| is_wanted(&file.resting.member));
+        let files = Vec::from_iter(wanted.cloned());
+        let reading = Arc::new(Reading {
+            request,
+            options: self.options.clone(),
+            names: folded_names(&schema),
+            schema: schema.clone(),
+        });
         let shares = progress.split(files.len());
         let jobs = files.into_iter().zip(shares).map(move |(file, progress)| {
             let reading = reading.clone();
             let bytes = file.resting.size.saturating_mul(4).min(2 * BATCH_BYTES);
-            (bytes, move || reading.start(file, progress))
+            (bytes, move || reading.start(&file, progress))
         });
         let mut scan =
             Scan::new(schema, in_order(jobs).flatten(), (Progress::default(), Extent::Unknown));
         scan.skips_rows = true;
-        scan.objections = objections;
-        scan.notes = notes;
-        Ok(scan)
+        scan
     }
 }
 
@@ -186,13 +231,15 @@ struct Reading {
     request: Request,
     options: Arc<OpenOptions>,
     schema: Schema,
+    /// Those of its columns, in lower case.
+    names: HashSet<String>,
 }
 
 impl Reading {
     /// The batches of a file, of which the first have been read.
     fn start(
         &self,
-        file: SettledFile,
+        file: &SettledFile,
         progress: Progress,
     ) -> impl Iterator<Item = Result<Batch>> + use<> {
         let member = file.resting.member.clone();
@@ -220,13 +267,18 @@ impl Reading {
 
     fn scan(
         &self,
-        SettledFile { resting, settled }: SettledFile,
+        SettledFile { resting, settled }: &SettledFile,
         progress: Progress,
     ) -> Result<Scan> {
-        let mut part = resting.part.map_or_else(|| resting.member.open(&self.options), Ok)?;
-        if part.source.column_names() != resting.names {
-            bail!(InvalidData, "the file has changed while it was read");
+        let scan = |part: &mut Part| {
+            if part.source.column_names() != resting.names {
+                bail!(InvalidData, "the file has changed while it was read");
+            }
+            part.scan(&settled.only(&self.names), &self.request, progress)?.conform(&self.schema)
+        };
+        match &resting.part {
+            Some(part) => scan(&mut part.lock().unwrap_or_else(PoisonError::into_inner)),
+            None => scan(&mut resting.member.open(&self.options)?),
         }
-        part.scan(&settled, &self.request, progress)?.conform(&self.schema)
     }
 }

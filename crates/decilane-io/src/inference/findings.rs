@@ -68,6 +68,7 @@ impl Findings {
             if let Some(objection) = &mut verdict.objection {
                 objection.fault.column = Some(column.name.clone());
             }
+            verdict.twin.take_if(|_| column.is_typed_at_once);
             notes.extend(notes_on(column, &verdict, habits, table, conventions));
             Ok(Some(verdict))
         };

@@ -36,7 +36,7 @@ pub(super) fn notes_on(
         )));
     }
     let has_names = habits.is_mostly_numbers() && !habits.rules_out_codes;
-    let is_ranked = column.uses.include(&[Use::Ranked, Use::Compared]);
+    let is_ranked = column.uses.include(&[Use::Ranked, Use::Compared]) && !column.is_typed_at_once;
     if is_ranked && verdict.is_text() && has_names && !habits.currency.is_empty() {
         notes.push(guess(format!(
             "the cells of `{name}` were taken for names, by which {code} 9 comes after {code} 10; if \

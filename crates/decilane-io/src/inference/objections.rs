@@ -9,7 +9,7 @@ use decilane_dtype::{Error, ErrorKind, Result};
 use decilane_expr::internal::{QueryInternals, Use};
 use decilane_expr::{Plan, Query};
 
-use super::Objection;
+use super::{Objection, Uses};
 
 /// By the name of the column.
 #[derive(Clone, Default)]
@@ -47,6 +47,17 @@ impl Objections {
             })
         };
         query.column_uses(names)?.into_iter().find_map(error_of).map_or(Ok(()), Err)
+    }
+
+    /// The error about the cell that made a column text, unless it was plainly meant as that.
+    pub(crate) fn cause_of_text(&self, column: &str) -> Option<Error> {
+        let Objection { fault, has_bad_cells, misled } = self.0.get(column)?;
+        (*has_bad_cells || fault.row > 0 || *misled != Uses::default()).then(|| fault.to_error())
+    }
+
+    /// Whether a use of a column would run on its text, and give a wrong result.
+    pub(crate) fn misleads(&self, column: &str, used: Use) -> bool {
+        self.0.get(column).is_some_and(|objection| objection.misled.include(&[used]))
     }
 
     fn with_its_cell(&self, error: Error) -> Error {

@@ -8,6 +8,14 @@ use super::units::Leniency;
 pub(crate) struct Uses(u32);
 
 impl Uses {
+    /// Those by which text is read as numbers or dates wherever it plainly is such.
+    pub(crate) fn of_values() -> Self {
+        let mut uses = Self::default();
+        uses.add(Use::Ranked);
+        uses.add(Use::Compared);
+        uses
+    }
+
     pub(crate) fn add(&mut self, used: Use) {
         self.0 |= 1 << used as u32;
     }

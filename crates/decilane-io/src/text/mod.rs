@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 
 pub(crate) use compression::{Compressed, Compression};
 use decilane_dtype::{Error, Result};
@@ -16,7 +16,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 pub(crate) use window::Window;
 
 use crate::progress::Extent;
-use crate::shared_file::SharedFile;
+use crate::shared_file::{Counted, SharedFile};
 
 pub(crate) const ENCODING_HINT: &str = "the file is not in UTF-8, so name its encoding, as in \
     `--encoding windows-1252` (`encoding` in a program)";
@@ -116,18 +116,5 @@ pub(crate) fn cannot_read(name: &str, cause: io::Error) -> Error {
     match cause.kind() == io::ErrorKind::InvalidData {
         true => decilane_dtype::error!(InvalidData, "cannot read {name}: {cause}"),
         false => Error::io(format_args!("cannot read {name}"), cause),
-    }
-}
-
-struct Counted {
-    file: SharedFile,
-    position: Arc<AtomicU64>,
-}
-
-impl Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
-        self.position.fetch_add(count as u64, Ordering::Relaxed);
-        Ok(count)
     }
 }

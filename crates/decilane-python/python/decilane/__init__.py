@@ -41,6 +41,7 @@ from ._errors import (
 from ._native import Column, Table
 from ._native import __version__ as __version__
 from ._notes import Note
+from ._sql import sql
 from ._tables import eval, read, write
 
 __all__ = [
@@ -71,6 +72,7 @@ __all__ = [
     "not_equal",
     "read",
     "round",
+    "sql",
     "subtract",
     "sum",
     "write",

@@ -1,0 +1,95 @@
+//! The limit on memory, and the files to which sorts and groups go past it.
+//!
+//! The files have no names, so that none is left behind however the process ends.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::pin::Pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use datafusion::error::Result;
+use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
+use datafusion::execution::{SpillFile, SpillWriter, TempFileFactory};
+use datafusion::prelude::SessionConfig;
+use futures::{Stream, stream};
+use positioned_io::ReadAt;
+
+/// DataFusion's operators get this share of the limit. The rest is for the batches on their way, and
+/// for what a table takes while it grows.
+const OPERATORS_PERCENT: usize = 60;
+
+/// A merge reads many files at once, each in pieces of this size.
+const PIECE_BYTES: usize = 128 << 10;
+
+pub(super) fn runtime(limit: Option<usize>, config: &mut SessionConfig) -> Result<Arc<RuntimeEnv>> {
+    let Some(limit) = limit else {
+        return RuntimeEnvBuilder::new().build_arc();
+    };
+    let pool_bytes = limit / 100 * OPERATORS_PERCENT;
+    let execution = &mut config.options_mut().execution;
+    // Each sort sets this aside before it has a row.
+    let set_aside = &mut execution.sort_spill_reservation_bytes;
+    *set_aside = (pool_bytes / 8 / execution.target_partitions).min(*set_aside);
+    let disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Custom(Arc::new(Nameless)));
+    RuntimeEnvBuilder::new()
+        .with_memory_pool(Arc::new(FairSpillPool::new(pool_bytes)))
+        .with_disk_manager_builder(disk.with_max_temp_directory_size(u64::MAX))
+        .build_arc()
+}
+
+struct Nameless;
+
+impl TempFileFactory for Nameless {
+    fn create_temp_file(&self, _purpose: &str) -> Result<Arc<dyn SpillFile>> {
+        Ok(Arc::new(Spill(tempfile::tempfile()?.into())))
+    }
+}
+
+struct Spill(Arc<File>);
+
+impl SpillFile for Spill {
+    fn size(&self) -> Option<u64> {
+        Some(self.0.metadata().ok()?.len())
+    }
+
+    fn read_stream(&self) -> Result<Pin<Box<dyn Stream<Item = Result<Bytes>> + Send>>> {
+        let (file, mut position) = (self.0.clone(), 0);
+        let next = move || {
+            let mut piece = vec![0; PIECE_BYTES];
+            let len = match file.read_at(position, &mut piece) {
+                Ok(0) => return None,
+                Ok(len) => len,
+                Err(cause) => return Some(Err(cause.into())),
+            };
+            position += len as u64;
+            piece.truncate(len);
+            Some(Ok(piece.into()))
+        };
+        Ok(Box::pin(stream::iter(std::iter::from_fn(next))))
+    }
+
+    fn open_writer(&self) -> Result<Box<dyn SpillWriter>> {
+        Ok(Box::new(Writer(BufWriter::new(self.0.clone()))))
+    }
+}
+
+struct Writer(BufWriter<Arc<File>>);
+
+impl Write for Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl SpillWriter for Writer {
+    fn finish(&mut self) -> Result<()> {
+        Ok(self.flush()?)
+    }
+}

@@ -36,10 +36,10 @@ QUERIES = {
 }
 
 
-def best_ms(*contenders: Callable[[], object]) -> list[float]:
+def best_ms(*contenders: Callable[[], object], rounds: int = ROUNDS) -> list[float]:
     """The best of several turns each."""
     best = [float("inf")] * len(contenders)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for index, contender in enumerate(contenders):
             start = time.perf_counter()
             contender()

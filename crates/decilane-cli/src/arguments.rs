@@ -126,7 +126,9 @@ impl Command {
     pub(crate) fn from_arguments() -> Self {
         let command = Self::try_parse().unwrap_or_else(|error| with_quote_hint(error).exit());
         let (output, style) = match &command {
-            Self::Eval { output, style, .. } | Self::Sql { output, style, .. } => (output.as_deref(), style),
+            Self::Eval { output, style, .. } | Self::Sql { output, style, .. } => {
+                (output.as_deref(), style)
+            }
             Self::Convert { output, style, .. } => (Some(output.as_path()), style),
             Self::Inspect { .. } => return command,
         };

@@ -19,8 +19,8 @@ const MAX_ARGUMENT_BYTES: u64 = 32 << 20;
 
 pub(crate) fn run(command: Command) -> Result<()> {
     // This thread is one of the pool's, so that `--threads` counts it.
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(command.reading().threads.map_or(0, usize::from));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(command.reading().threads.map_or(0, usize::from));
     (pool.use_current_thread().build_global()).map_err(|cause| {
         Error::io("cannot start threads; try fewer with --threads", io::Error::other(cause))
     })?;

@@ -7,7 +7,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use datafusion::arrow::array::{ArrayRef, Decimal128Array, Decimal256Array, Int32Array, RecordBatch};
+use datafusion::arrow::array::{
+    ArrayRef, Decimal128Array, Decimal256Array, Int32Array, RecordBatch,
+};
 use datafusion::arrow::datatypes::i256;
 use datafusion::catalog::MemTable;
 use datafusion::prelude::{SessionConfig, SessionContext};
@@ -19,7 +21,7 @@ use rand::{Rng, SeedableRng};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const THREADS: usize = 2;
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 7;
 const BATCH_ROWS: usize = 8192;
 const BATCHES: usize = 512;
 const CURRENCIES: i32 = 30;
@@ -30,19 +32,28 @@ const TPCH_TABLES: [&str; 8] =
     ["customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier"];
 
 const JOBS: [(&str, &str); 5] = [
-    ("Exchange rates", "select ccy, sum(round(amount / rate, 2)) from payments group by ccy order by ccy"),
+    (
+        "Exchange rates",
+        "select ccy, sum(round(amount / rate, 2)) from payments group by ccy order by ccy",
+    ),
     (
         "Exchange rates, joined",
         "select p.ccy, sum(round(amount / r.rate, 2)) from payments p join rates r using (ccy, day) \
          group by p.ccy order by p.ccy",
     ),
-    ("Token values", "select token, sum(round(amount * price, 2)) from transfers group by token order by token"),
+    (
+        "Token values",
+        "select token, sum(round(amount * price, 2)) from transfers group by token order by token",
+    ),
     (
         "Running balance",
         "select max(balance) from (select sum(amount) over (rows unbounded preceding) as balance \
          from payments where day < 90)",
     ),
-    ("Medians", "select ccy, day, median(amount) from payments group by ccy, day order by ccy, day"),
+    (
+        "Medians",
+        "select ccy, day, median(amount) from payments group by ccy, day order by ccy, day",
+    ),
 ];
 
 /// Stock, then ours under DataFusion's rules, and under our own.
@@ -50,7 +61,9 @@ struct Contenders([SessionContext; 3]);
 
 impl Contenders {
     fn new() -> Result<Self> {
-        let session = || SessionContext::new_with_config(SessionConfig::new().with_target_partitions(THREADS));
+        let session = || {
+            SessionContext::new_with_config(SessionConfig::new().with_target_partitions(THREADS))
+        };
         let [stock, as_stock, ours] = [session(), session(), session()];
         install_with(&as_stock, SqlOptions::new().type_rules(TypeRules::arrow(DecimalType::I128)))?;
         install_with(&ours, SqlOptions::new())?;
@@ -60,7 +73,9 @@ impl Contenders {
     fn register(&self, name: &str, batches: Vec<RecordBatch>) -> Result<()> {
         let halves = batches.chunks(batches.len().div_ceil(THREADS)).map(Vec::from).collect();
         let table = Arc::new(MemTable::try_new(batches[0].schema(), halves)?);
-        self.0.iter().try_for_each(|session| session.register_table(name, table.clone()).map(drop))?;
+        self.0
+            .iter()
+            .try_for_each(|session| session.register_table(name, table.clone()).map(drop))?;
         Ok(())
     }
 
@@ -74,13 +89,20 @@ impl Contenders {
                 answers.push(session.sql(query).await?.collect().await?);
                 *best = best.min(start.elapsed().as_secs_f64() * 1000.0);
             }
-            let shown = |answer: &[RecordBatch]| datafusion::arrow::util::pretty::pretty_format_batches(answer).map(|table| table.to_string());
+            let shown = |answer: &[RecordBatch]| {
+                datafusion::arrow::util::pretty::pretty_format_batches(answer)
+                    .map(|table| table.to_string())
+            };
             if round == 0 && shown(&answers[0])? != shown(&answers[1])? {
                 return Err(format!("{name} has another answer under DataFusion's rules").into());
             }
         }
         let [stock, as_stock, ours] = best;
-        println!("| {name} | {stock:.0} | {as_stock:.0} | {:.2} | {ours:.0} | {:.2} |", stock / as_stock, stock / ours);
+        println!(
+            "| {name} | {stock:.0} | {as_stock:.0} | {:.2} | {ours:.0} | {:.2} |",
+            stock / as_stock,
+            stock / ours
+        );
         Ok(())
     }
 }
@@ -92,10 +114,16 @@ fn with_digits(random: &mut SmallRng, digits: std::ops::Range<u32>) -> i128 {
 }
 
 fn decimals(values: impl IntoIterator<Item = i128>, precision: u8, scale: i8) -> Result<ArrayRef> {
-    Ok(Arc::new(Decimal128Array::from_iter_values(values).with_precision_and_scale(precision, scale)?))
+    Ok(Arc::new(
+        Decimal128Array::from_iter_values(values).with_precision_and_scale(precision, scale)?,
+    ))
 }
 
-fn wide_decimals(values: impl IntoIterator<Item = i128>, precision: u8, scale: i8) -> Result<ArrayRef> {
+fn wide_decimals(
+    values: impl IntoIterator<Item = i128>,
+    precision: u8,
+    scale: i8,
+) -> Result<ArrayRef> {
     let values = Decimal256Array::from_iter_values(values.into_iter().map(i256::from_i128));
     Ok(Arc::new(values.with_precision_and_scale(precision, scale)?))
 }
@@ -110,7 +138,8 @@ fn register_jobs(contenders: &Contenders) -> Result<()> {
     let prices = Vec::from_iter((0..TOKENS).map(|_| with_digits(random, 14..24)));
     let (mut payments, mut transfers) = (Vec::new(), Vec::new());
     for _ in 0..BATCHES {
-        let keys = Vec::from_iter((0..BATCH_ROWS).map(|_| random.random_range(0..CURRENCIES * DAYS)));
+        let keys =
+            Vec::from_iter((0..BATCH_ROWS).map(|_| random.random_range(0..CURRENCIES * DAYS)));
         payments.push(RecordBatch::try_from_iter([
             ("ccy", integers(keys.iter().map(|key| key / DAYS))),
             ("day", integers(keys.iter().map(|key| key % DAYS))),
@@ -120,7 +149,10 @@ fn register_jobs(contenders: &Contenders) -> Result<()> {
         transfers.push(RecordBatch::try_from_iter([
             ("token", integers(keys.iter().map(|key| key % TOKENS))),
             ("amount", wide_decimals(keys.iter().map(|_| with_digits(random, 15..28)), 76, 18)?),
-            ("price", wide_decimals(keys.iter().map(|key| prices[(key % TOKENS) as usize]), 40, 18)?),
+            (
+                "price",
+                wide_decimals(keys.iter().map(|key| prices[(key % TOKENS) as usize]), 40, 18)?,
+            ),
         ])?);
     }
     let rates = RecordBatch::try_from_iter([
@@ -135,7 +167,9 @@ fn register_jobs(contenders: &Contenders) -> Result<()> {
 
 async fn run(arguments: &[String]) -> Result<()> {
     let contenders = Contenders::new()?;
-    println!("| ms | Stock | DataFusion's rules | Ratio | Our rules | Ratio |\n|---|--:|--:|--:|--:|--:|");
+    println!(
+        "| ms | Stock | DataFusion's rules | Ratio | Our rules | Ratio |\n|---|--:|--:|--:|--:|--:|"
+    );
     let [folder, queries, numbers @ ..] = arguments else {
         register_jobs(&contenders)?;
         for (name, query) in JOBS {

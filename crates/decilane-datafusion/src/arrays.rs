@@ -1,7 +1,7 @@
 //! DataFusion's values as ours, and back.
 
 use datafusion::arrow::array::{self as arrow, AsArray};
-use datafusion::arrow::datatypes::DataType;
+use datafusion::arrow::datatypes::{DataType, i256 as arrow_i256};
 use datafusion::common::ScalarValue;
 use decilane_array::{Array, ArrayRef, Bitmap, CastOptions, ConstantArray, cast};
 use decilane_arrow::internal::storage_of;
@@ -9,7 +9,7 @@ use decilane_arrow::view_arrow;
 use decilane_dtype::{DType, Error, Nullability, Result, ResultStorage, Scalar, error};
 use num_bigint::BigInt;
 
-use crate::types::{dtype_of, is_uint256};
+use crate::types::{arrow_decimal, dtype_of, is_uint256};
 
 pub(crate) fn invalid(cause: impl std::fmt::Display) -> Error {
     error!(InvalidData, "{cause}")
@@ -61,6 +61,20 @@ pub(crate) fn export_scalar(
     data_type: &DataType,
     options: CastOptions,
 ) -> Result<ScalarValue> {
+    // A window asks for one in every row, and the way through an array would take most of its time.
+    if let Some(own) = value.as_decimal().filter(|own| arrow_decimal(own.dtype()) == *data_type) {
+        let (precision, scale, unscaled) =
+            (own.dtype().precision(), own.dtype().scale(), own.unscaled());
+        return Ok(match data_type {
+            DataType::Decimal128(..) => {
+                ScalarValue::Decimal128(unscaled.and_then(|each| each.to_i128()), precision, scale)
+            }
+            _ => {
+                let unscaled = unscaled.map(|each| arrow_i256::from_le_bytes(each.to_le_bytes()));
+                ScalarValue::Decimal256(unscaled, precision, scale)
+            }
+        });
+    }
     let array = export(&ConstantArray::new(value, 1).into_array(), data_type, options)?;
     ScalarValue::try_from_array(&array, 0).map_err(invalid)
 }

@@ -218,7 +218,10 @@ impl<'a> Written<'a> {
                 Piece::Operand(operand) => {
                     let name = self.name_of(operand);
                     self.text.push_str(&quoted(&name));
-                    self.keys.iter_mut().filter(|_| !is_in_total).for_each(|keys| keys.push(name.clone()));
+                    self.keys
+                        .iter_mut()
+                        .filter(|_| !is_in_total)
+                        .for_each(|keys| keys.push(name.clone()));
                 }
                 Piece::Total(total) => {
                     self.text.push_str(if total.is_mean { "avg(" } else { "sum(" });
@@ -237,7 +240,8 @@ impl<'a> Written<'a> {
         let own = operand.expr.try_as_col().map(|column| column.name.clone());
         let own = own.filter(|name| !name.is_empty() && !name.contains(char::is_control));
         let numbered = (1..).map(|number| format!("#{number}"));
-        let name = own.into_iter().chain(numbered).find(|name| self.names.insert(name.to_lowercase()));
+        let name =
+            own.into_iter().chain(numbered).find(|name| self.names.insert(name.to_lowercase()));
         let name = name.expect("the numbers have no end");
         self.operands.push(Named { name: name.clone(), operand });
         name
@@ -249,7 +253,8 @@ impl<'a> Written<'a> {
     }
 
     fn schema(&self) -> Result<Schema> {
-        let field = |named: &Named<'_>| Ok(Field::new(&named.name, dtype_of(&named.operand.data_type)?));
+        let field =
+            |named: &Named<'_>| Ok(Field::new(&named.name, dtype_of(&named.operand.data_type)?));
         self.operands.iter().map(field).collect()
     }
 }

@@ -20,7 +20,7 @@ use datafusion::logical_expr::{
 use datafusion::prelude::Expr;
 use datafusion::sql::sqlparser::ast::{self, BinaryOperator};
 use decilane_arrow::internal::data_type_of;
-use decilane_dtype::DType;
+use decilane_dtype::{DType, MAX_PRECISION};
 
 use crate::SqlOptions;
 use crate::functions::{self, Aggregate, allocate};
@@ -41,7 +41,11 @@ impl Planner {
             })
         };
         if expr.exists(is_unsettled)? {
-            return Ok(None);
+            // Until then a stand-in lets a rounding mode pass, which DataFusion's `round` has not.
+            let is_refused =
+                matches!(expr, Expr::ScalarFunction(_)) && expr.get_type(schema).is_err();
+            let stand_in = DataType::Decimal256(MAX_PRECISION, self.0.quotient_scale);
+            return Ok(is_refused.then(|| functions::step(self.0, expr.clone(), &stand_in)));
         }
         let mut totals = Totals::default();
         let ours = Lowering::new(self.0, schema, &mut totals).planned_type(expr.clone())?;
@@ -80,7 +84,9 @@ impl ExprPlanner for Planner {
         if matches!(expr.get_type(schema), Ok(DataType::Boolean)) {
             return Ok(PlannerResult::Original(raw));
         }
-        Ok(self.as_step(&expr, schema)?.map_or(PlannerResult::Original(raw), PlannerResult::Planned))
+        Ok(self
+            .as_step(&expr, schema)?
+            .map_or(PlannerResult::Original(raw), PlannerResult::Planned))
     }
 
     fn plan_scalar(
@@ -94,8 +100,11 @@ impl ExprPlanner for Planner {
             let args = lowering.with_integers_if_needed(&raw.func, raw.args);
             return Ok(PlannerResult::Original(RawScalarExpr { args, ..raw }));
         }
-        let call = Expr::ScalarFunction(ScalarFunction::new_udf(raw.func.clone(), raw.args.clone()));
-        Ok(self.as_step(&call, schema)?.map_or(PlannerResult::Original(raw), PlannerResult::Planned))
+        let call =
+            Expr::ScalarFunction(ScalarFunction::new_udf(raw.func.clone(), raw.args.clone()));
+        Ok(self
+            .as_step(&call, schema)?
+            .map_or(PlannerResult::Original(raw), PlannerResult::Planned))
     }
 
     /// No schema says whether a position such as `n + 1` has become a decimal.

@@ -45,7 +45,8 @@ pub fn install_with(context: &SessionContext, options: SqlOptions) -> Result<()>
 fn put_into(context: &SessionContext, options: SqlOptions) {
     let shared = context.state_ref();
     let mut state = shared.write();
-    let is_limited = matches!(state.runtime_env().memory_pool.memory_limit(), MemoryLimit::Finite(_));
+    let is_limited =
+        matches!(state.runtime_env().memory_pool.memory_limit(), MemoryLimit::Finite(_));
     let mut builder = SessionStateBuilder::new_from_existing(state.clone())
         .with_session_id(state.session_id().to_owned());
 

@@ -206,10 +206,15 @@ pub impl Query {
     fn parts_of_sums(&self, schema: &Schema) -> Result<Vec<Option<SumParts>>> {
         let plan = self.plan(schema)?;
         let parts_of = |aggregate: &Expr| {
-            let own = plan.0.cut_sums.iter().filter(|sum| sum.place.span() == aggregate.place.span());
+            let own =
+                plan.0.cut_sums.iter().filter(|sum| sum.place.span() == aggregate.place.span());
             own.map(|sum| sum.parts).max_by_key(|parts| parts.scale)
         };
-        Ok(self.nodes().filter(|node| matches!(node.form, Form::Aggregate(_))).map(parts_of).collect())
+        Ok(self
+            .nodes()
+            .filter(|node| matches!(node.form, Form::Aggregate(_)))
+            .map(parts_of)
+            .collect())
     }
 
     /// Each use of one of these columns that tells text from numbers or dates, once.

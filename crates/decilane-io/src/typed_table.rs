@@ -37,7 +37,8 @@ impl TypedTable {
     /// Settles the columns that the options name, or else all that can be read.
     pub fn try_new(reader: TableReader, options: &ScanOptions) -> Result<Self> {
         let options = ScanOptions { types_at_once: true, ..options.clone() };
-        let columns = if options.columns.is_some() { Columns::OfOptions } else { Columns::Readable };
+        let columns =
+            if options.columns.is_some() { Columns::OfOptions } else { Columns::Readable };
         let request = Request { columns, options: options.clone() };
         let mut progress = options.progress.clone();
         let Opened { table, options: opening } = reader.0;

@@ -162,7 +162,9 @@ pub(crate) fn unreadable(cause: ArrowError) -> Error {
     error!(InvalidData, "cannot read the Arrow stream: {cause}")
 }
 
-pub(crate) fn table_stream(source: &Bound<'_, PyAny>) -> Outcome<Box<dyn RecordBatchReader + Send>> {
+pub(crate) fn table_stream(
+    source: &Bound<'_, PyAny>,
+) -> Outcome<Box<dyn RecordBatchReader + Send>> {
     let reader = arrow_reader(source)?;
     let Some((DataType::Struct(fields), reader)) =
         reader.map(|reader| (reader.field().data_type().clone(), reader))

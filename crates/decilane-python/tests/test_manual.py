@@ -21,3 +21,4 @@ def test_examples_print_what_the_manual_says(tmp_path, index):
 def test_every_public_name_has_a_docstring_and_its_example_runs():
     assert [name for name in decilane.__all__ if not getattr(decilane, name).__doc__] == []
     assert doctest.testmod(decilane) == (0, 4)
+    assert doctest.testmod(decilane._sql) == (0, 3)

@@ -64,7 +64,10 @@ fn copy_of(ours: &Error) -> Error {
         && let Some(action) = ours.message().strip_suffix(&format!(": {cause}"))
     {
         let copy = cause.raw_os_error().map(io::Error::from_raw_os_error);
-        return Error::io(action, copy.unwrap_or_else(|| io::Error::new(cause.kind(), cause.to_string())));
+        return Error::io(
+            action,
+            copy.unwrap_or_else(|| io::Error::new(cause.kind(), cause.to_string())),
+        );
     }
     let copy = with_its_cause_alone(ours);
     let copy = ours.file().into_iter().fold(copy, |copy, file| copy.in_file(file));
@@ -80,15 +83,26 @@ fn no_column(missing: &Column, in_reach: &[Column], names: &Names) -> Error {
     known.retain(|each| seen.insert(each.clone()));
     find_column(&known, name).err().unwrap_or_else(|| match &missing.relation {
         Some(table) => {
-            error!(InvalidArgument, "there is no column `{name}` in `{}`", names.spelling_of(table.table()))
+            error!(
+                InvalidArgument,
+                "there is no column `{name}` in `{}`",
+                names.spelling_of(table.table())
+            )
         }
-        None => error!(InvalidArgument, "the column `{name}` is not among those that this part of the query reads"),
+        None => error!(
+            InvalidArgument,
+            "the column `{name}` is not among those that this part of the query reads"
+        ),
     })
 }
 
 fn out_of_memory(cause: &str) -> Error {
     let is_join = cause.contains("Join");
-    let what = if is_join { "a join, which holds one side in memory," } else { "a part of the query that cannot spill to disk" };
+    let what = if is_join {
+        "a join, which holds one side in memory,"
+    } else {
+        "a part of the query that cannot spill to disk"
+    };
     error!(
         OutOfMemory,
         "{what} needs more than the limit; raise `--memory-limit` (`memory_limit` in a program), or \

@@ -132,9 +132,11 @@ impl Statement {
     /// Opens the tables, plans the query and starts it.
     pub fn run(self, mut job: Job) -> Result<Rows> {
         job.observer = tables::only_rising(job.observer);
-        let ((sender, messages), (wanted, unwanted)) = (sync_channel(BATCHES_AHEAD), oneshot::channel());
+        let ((sender, messages), (wanted, unwanted)) =
+            (sync_channel(BATCHES_AHEAD), oneshot::channel());
         let channel = Channel { messages, observer: job.observer.clone(), _wanted: wanted };
-        let thread = std::thread::Builder::new().name("decilane-sql".into()).stack_size(STACK_BYTES);
+        let thread =
+            std::thread::Builder::new().name("decilane-sql".into()).stack_size(STACK_BYTES);
         let work = move || {
             let outcome = self.drive(job, &sender, unwanted);
             // Sending fails only if the rows are no longer wanted.
@@ -153,7 +155,9 @@ impl Statement {
         sender: &SyncSender<Result<Message>>,
         unwanted: oneshot::Receiver<()>,
     ) -> Result<()> {
-        let threads = job.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+        let threads = job
+            .threads
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
         let context = self.session(&job, threads)?;
         let written = tree::Written::of(self)?;
         let tables = Tables::open(self, &written.relations, job, threads)?;
@@ -167,7 +171,8 @@ impl Statement {
         let work = async {
             let frame = plan(&context, tree).await.map_err(explain)?;
             let columns = frame.schema().clone();
-            let mut batches: SendableRecordBatchStream = frame.execute_stream().await.map_err(explain)?;
+            let mut batches: SendableRecordBatchStream =
+                frame.execute_stream().await.map_err(explain)?;
             let output = Output::try_new(&columns, &batches.schema(), &tables.names)?;
             let mut next = Some(Message::Start { schema: output.schema.clone(), notes });
             while let Some(message) = next.take().map(Ok)
@@ -193,8 +198,10 @@ impl Statement {
         let explain = |cause| explained(&cause, &Default::default());
         let runtime = spill::runtime(job.memory_limit, &mut config).map_err(explain)?;
         let context = SessionContext::new_with_config_rt(config, runtime);
-        let options = job.quotient_scale.into_iter().fold(SqlOptions::new(), SqlOptions::quotient_scale);
-        install_with(&context, SqlOptions { keeps_integers: self.is_recursive(), ..options }).map_err(explain)?;
+        let options =
+            job.quotient_scale.into_iter().fold(SqlOptions::new(), SqlOptions::quotient_scale);
+        install_with(&context, SqlOptions { keeps_integers: self.is_recursive(), ..options })
+            .map_err(explain)?;
         Ok(context)
     }
 }
@@ -202,7 +209,8 @@ impl Statement {
 async fn plan(context: &SessionContext, tree: parser::Statement) -> Outcome<DataFrame> {
     let mut state = context.state();
     let plan = state.statement_to_plan(tree).await?;
-    let only_queries = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+    let only_queries =
+        SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     only_queries.verify_plan(&plan).map_err(|_| crate::errors::external(tree::not_a_query()))?;
 
     // Dealing batches out to threads loses the order of a file, which only these lose anyway.

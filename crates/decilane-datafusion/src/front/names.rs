@@ -24,7 +24,8 @@ impl Names {
     pub(super) fn with_aliases_of(statement: &Statement) -> Self {
         let mut names = Self::default();
         for [before, name] in statement.tokens.array_windows() {
-            if let Some(name) = word(&name.token).filter(|_| keyword(&before.token) == Keyword::AS) {
+            if let Some(name) = word(&name.token).filter(|_| keyword(&before.token) == Keyword::AS)
+            {
                 names.spell(&name.value);
             }
         }

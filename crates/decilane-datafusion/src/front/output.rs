@@ -20,7 +20,11 @@ pub(super) struct Output {
 
 impl Output {
     /// `columns` tell which table each is from, and `types` are those of the batches.
-    pub(super) fn try_new(columns: &DFSchema, types: &arrow::Schema, names: &Names) -> Result<Self> {
+    pub(super) fn try_new(
+        columns: &DFSchema,
+        types: &arrow::Schema,
+        names: &Names,
+    ) -> Result<Self> {
         let mut taken = HashSet::new();
         let fields = columns.iter().zip(types.fields()).map(|((table, column), field)| {
             let mut name = names.spelling_of(column.name()).to_owned();
@@ -48,7 +52,9 @@ impl Output {
 fn shown_as(data_type: &DataType) -> Result<DType> {
     dtype_of(data_type).or_else(|_| match can_cast_types(data_type, &DataType::LargeUtf8) {
         true => Ok(DType::Utf8(Nullability::Nullable)),
-        false => Err(error!(InvalidType, "Arrow's {data_type} cannot be an output; select its parts")),
+        false => {
+            Err(error!(InvalidType, "Arrow's {data_type} cannot be an output; select its parts"))
+        }
     })
 }
 

@@ -38,7 +38,8 @@ impl Statement {
         }
         let plain = Vec::from_iter(tokens.iter().map(|each| &each.token));
         check_size(&plain)?;
-        let words = plain.iter().filter_map(|token| word(token)).map(|word| word.value.to_lowercase());
+        let words =
+            plain.iter().filter_map(|token| word(token)).map(|word| word.value.to_lowercase());
         let (words, names_every_column) = (words.collect(), names_every_column(&plain));
         Ok(Self { tokens: with_our_spellings(tokens)?, words, names_every_column })
     }
@@ -97,7 +98,9 @@ fn check_size(tokens: &[&Token]) -> Result<()> {
             Token::LParen if open.len() == MAX_NESTING => {
                 bail!(InvalidArgument, "a query may be nested at most {MAX_NESTING} deep")
             }
-            Token::LParen => open.push(Group { name: defined_name(&tokens[..at]), size_before: size }),
+            Token::LParen => {
+                open.push(Group { name: defined_name(&tokens[..at]), size_before: size })
+            }
             Token::RParen => {
                 if let Some(Group { name: Some(name), size_before }) = open.pop() {
                     sizes.insert(name, size - size_before);
@@ -121,7 +124,8 @@ fn check_size(tokens: &[&Token]) -> Result<()> {
 
 /// The `name` of some tokens that end in `name as` or `name (a, b) as`.
 fn defined_name(tokens: &[&Token]) -> Option<String> {
-    let is_manner = |token: &&&Token| matches!(keyword(token), Keyword::MATERIALIZED | Keyword::NOT);
+    let is_manner =
+        |token: &&&Token| matches!(keyword(token), Keyword::MATERIALIZED | Keyword::NOT);
     let mut backward = tokens.iter().rev().skip_while(is_manner).peekable();
     backward.next_if(|token| keyword(token) == Keyword::AS)?;
     if backward.next_if(|token| ***token == Token::RParen).is_some() {
@@ -152,7 +156,9 @@ fn names_every_column(tokens: &[&Token]) -> bool {
     let starts_table = |at: &usize| matches!(keyword(tokens[*at]), FROM | JOIN);
     tokens.first().is_some_and(|first| keyword(first) == FROM)
         || tokens.array_windows().any(|pair| is_wildcard(pair) || precedes_list(pair))
-        || tokens.iter().any(|token| keyword(token) == NATURAL || **token == Token::VerticalBarRightAngleBracket)
+        || tokens.iter().any(|token| {
+            keyword(token) == NATURAL || **token == Token::VerticalBarRightAngleBracket
+        })
         || (0..tokens.len()).filter(starts_table).any(renames_columns)
 }
 
@@ -166,7 +172,9 @@ fn with_our_spellings(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> 
                 word.keyword = Keyword::NoKeyword;
                 None
             }
-            Token::Number(digits, _) => type_beyond_decimals(digits)?.map(|name| (digits.clone(), name)),
+            Token::Number(digits, _) => {
+                type_beyond_decimals(digits)?.map(|name| (digits.clone(), name))
+            }
             _ => None,
         };
         let Some((digits, name)) = wider else {

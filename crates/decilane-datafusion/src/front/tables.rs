@@ -61,17 +61,22 @@ enum Rows {
 }
 
 impl Tables {
-    pub(super) fn open(statement: &Statement, relations: &[Ident], mut job: Job, threads: usize) -> Result<Self> {
+    pub(super) fn open(
+        statement: &Statement,
+        relations: &[Ident],
+        mut job: Job,
+        threads: usize,
+    ) -> Result<Self> {
         let mut names = Names::with_aliases_of(statement);
         let sources = sources_of(relations, std::mem::take(&mut job.tables), &mut names);
         let mut tables = Self { providers: Vec::new(), names, notes: Vec::new() };
         if !sources.is_empty() {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-            let pool = Arc::new(pool.map_err(cannot_start)?);
-            pool.install(|| tables.add_all(statement, sources, &job, &pool))?;
+            pool.map_err(cannot_start)?.install(|| tables.add_all(statement, sources, &job))?;
         }
         for (column, _) in &job.types {
-            let is_known = tables.names.columns.iter().any(|own| own.to_lowercase() == column.to_lowercase());
+            let is_known =
+                tables.names.columns.iter().any(|own| own.to_lowercase() == column.to_lowercase());
             if !is_known {
                 find_column(&tables.names.columns, column)?;
             }
@@ -85,7 +90,6 @@ impl Tables {
         statement: &Statement,
         sources: Vec<(String, Source)>,
         job: &Job,
-        pool: &Arc<rayon::ThreadPool>,
     ) -> Result<()> {
         let has_several = sources.len() > 1;
         let watch = job.observer.clone();
@@ -101,16 +105,18 @@ impl Tables {
                 Rows::Memory { schema, batches } => Arc::new(self.in_memory(&schema, &batches)?),
                 Rows::Files(reader) => {
                     let read = columns.iter().filter(|column| statement.may_read(column));
-                    let mut options = job.scanning.clone().columns(read).progress(move |share| observer(share));
+                    let mut options =
+                        job.scanning.clone().columns(read).progress(move |share| observer(share));
                     for (column, dtype) in &job.types {
                         if columns.iter().any(|own| own.to_lowercase() == column.to_lowercase()) {
                             options = options.dtype(column, dtype.clone());
                         }
                     }
                     let table = FileTable::try_new(*reader, &options);
-                    let table = table.map_err(|error| if has_several { error.in_file(&name) } else { error })?;
+                    let table = table
+                        .map_err(|error| if has_several { error.in_file(&name) } else { error })?;
                     self.notes.extend(table.notes());
-                    Arc::new(table.on_pool(pool.clone()).renamed(|column| self.names.folded(column)))
+                    Arc::new(table.renamed(|column| self.names.folded(column)))
                 }
             };
             self.providers.push((name, provider));
@@ -121,7 +127,8 @@ impl Tables {
     fn in_memory(&self, schema: &Schema, batches: &[RecordBatch]) -> Result<MemTable> {
         let fields = schema.fields().iter().map(|field| {
             // Only the extension type is a number, and any other 32 bytes are bytes.
-            let is_bytes = *field.data_type() == UINT256 && field.extension_type_name() != Some(UINT256_EXTENSION);
+            let is_bytes = *field.data_type() == UINT256
+                && field.extension_type_name() != Some(UINT256_EXTENSION);
             let data_type = if is_bytes { DataType::Binary } else { field.data_type().clone() };
             Field::new(self.names.folded(field.name()), data_type, true)
         });
@@ -130,7 +137,11 @@ impl Tables {
             let columns = batch.columns().iter().zip(schema.fields());
             let columns = columns.map(|(column, field)| cast(column, field.data_type()));
             let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-            RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_, _>>()?, &rows)
+            RecordBatch::try_new_with_options(
+                schema.clone(),
+                columns.collect::<Result<_, _>>()?,
+                &rows,
+            )
         });
         let batches = conformed.collect::<Result<_, _>>().map_err(invalid)?;
         MemTable::try_new(schema, vec![batches]).map_err(invalid)
@@ -145,7 +156,11 @@ impl Tables {
 }
 
 /// The tables that the query reads, each once and under the name that DataFusion will look for.
-fn sources_of(relations: &[Ident], mut given: Vec<(String, Source)>, names: &mut Names) -> Vec<(String, Source)> {
+fn sources_of(
+    relations: &[Ident],
+    mut given: Vec<(String, Source)>,
+    names: &mut Names,
+) -> Vec<(String, Source)> {
     let (mut sources, mut seen) = (Vec::new(), HashSet::new());
     for Ident { value, quote_style, .. } in relations {
         let folded = value.to_lowercase();
@@ -154,7 +169,9 @@ fn sources_of(relations: &[Ident], mut given: Vec<(String, Source)>, names: &mut
             Some(_) => value.contains(['.', '/']),
             None => false,
         };
-        if let Some(position) = given.iter().position(|(name, _)| name.to_lowercase() == folded && !is_path) {
+        if let Some(position) =
+            given.iter().position(|(name, _)| name.to_lowercase() == folded && !is_path)
+        {
             sources.push((folded, given.swap_remove(position).1));
         } else if is_path && seen.insert(value) {
             names.keep(value);

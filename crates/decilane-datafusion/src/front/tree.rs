@@ -45,7 +45,9 @@ impl Written {
             ControlFlow::Continue(())
         });
         let text_of = |item: &SelectItem| match item {
-            SelectItem::UnnamedExpr(ast::Expr::Identifier(_) | ast::Expr::CompoundIdentifier(_)) => None,
+            SelectItem::UnnamedExpr(
+                ast::Expr::Identifier(_) | ast::Expr::CompoundIdentifier(_),
+            ) => None,
             SelectItem::UnnamedExpr(expr) => Some(expr.to_string()),
             _ => None,
         };
@@ -53,7 +55,11 @@ impl Written {
     }
 
     /// The tree with its names as the tables are registered, and each output named by its text.
-    pub(super) fn for_datafusion(self, statement: &Statement, names: &Names) -> Result<parser::Statement> {
+    pub(super) fn for_datafusion(
+        self,
+        statement: &Statement,
+        names: &Names,
+    ) -> Result<parser::Statement> {
         let mut tokens = statement.tokens.clone();
         for each in &mut tokens {
             if let Token::Word(word) = &mut each.token {
@@ -69,7 +75,10 @@ impl Written {
                 while !taken.insert(text.clone()) {
                     text.push('_');
                 }
-                *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('"', text) };
+                *item = SelectItem::ExprWithAlias {
+                    expr: expr.clone(),
+                    alias: Ident::with_quote('"', text),
+                };
             }
         }
         Ok(tree)
@@ -86,11 +95,14 @@ pub(super) fn not_a_query() -> Error {
 
 fn parse(tokens: Vec<TokenWithSpan>) -> Result<parser::Statement> {
     let parser = DFParserBuilder::new(tokens).with_recursion_limit(PARSER_DEPTH).build();
-    let mut statements = parser.and_then(|mut parser| parser.parse_statements()).map_err(malformed)?;
+    let mut statements =
+        parser.and_then(|mut parser| parser.parse_statements()).map_err(malformed)?;
     match statements.len() {
         0 => bail!(Parse, "the query is empty"),
         1 => Ok(statements.pop_front().expect("there is one")),
-        count => bail!(InvalidArgument, "only one query can be run at a time, and this text has {count}"),
+        count => {
+            bail!(InvalidArgument, "only one query can be run at a time, and this text has {count}")
+        }
     }
 }
 

@@ -202,19 +202,25 @@ impl AggregateUDFImpl for Exact {
     fn accumulator(&self, args: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
         let accumulator = match self.summing_for(&args) {
             Some(summing) => summing.accumulator(),
-            None => Collected::boxed(self.aggregate, &args, self.options),
+            None => Collected::try_new(self.aggregate, &args, self.options)
+                .map(Collected::for_one_group),
         };
         accumulator.map_err(unplaced)
     }
 
-    fn groups_accumulator_supported(&self, args: AccumulatorArgs<'_>) -> bool {
-        self.summing_for(&args).is_some()
+    fn groups_accumulator_supported(&self, _: AccumulatorArgs<'_>) -> bool {
+        true
     }
 
-    fn create_groups_accumulator(&self, args: AccumulatorArgs<'_>) -> Result<Box<dyn GroupsAccumulator>> {
+    fn create_groups_accumulator(
+        &self,
+        args: AccumulatorArgs<'_>,
+    ) -> Result<Box<dyn GroupsAccumulator>> {
         match self.summing_for(&args) {
             Some(summing) => summing.groups_accumulator().map_err(unplaced),
-            None => datafusion::common::not_impl_err!("`{}` keeps the values of each group", self.name),
+            None => Ok(Box::new(
+                Collected::try_new(self.aggregate, &args, self.options).map_err(unplaced)?,
+            )),
         }
     }
 

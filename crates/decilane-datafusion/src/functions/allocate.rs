@@ -94,7 +94,10 @@ impl WindowUDFImpl for Allocate {
         Ok(Field::new(args.name(), result_type(args.input_fields())?, true).into())
     }
 
-    fn partition_evaluator(&self, args: PartitionEvaluatorArgs<'_>) -> Outcome<Box<dyn PartitionEvaluator>> {
+    fn partition_evaluator(
+        &self,
+        args: PartitionEvaluatorArgs<'_>,
+    ) -> Outcome<Box<dyn PartitionEvaluator>> {
         Ok(Box::new(Parts { data_type: result_type(args.input_fields())? }))
     }
 }

@@ -75,10 +75,21 @@ impl Kernel {
         let [Expr::Literal(text, _), Expr::Literal(null, _), operands @ ..] = &call.args[..] else {
             return None;
         };
-        Some(KernelCall { kernel, text: text.try_as_str()??, data_type: null.data_type(), operands })
+        Some(KernelCall {
+            kernel,
+            text: text.try_as_str()??,
+            data_type: null.data_type(),
+            operands,
+        })
     }
 
-    fn run(self, text: &str, to: &DataType, operands: Vec<ArrayRef>, len: usize) -> Result<arrow::ArrayRef> {
+    fn run(
+        self,
+        text: &str,
+        to: &DataType,
+        operands: Vec<ArrayRef>,
+        len: usize,
+    ) -> Result<arrow::ArrayRef> {
         match (self, &operands[..]) {
             (Self::Formula, _) => export(&evaluate(text, operands, len)?, to, CastOptions::new()),
             (Self::Operator, [left, right]) => {
@@ -91,7 +102,8 @@ impl Kernel {
             }
             (Self::Cast, [value]) => export(value, to, text.parse::<Manner>()?.cast_options()),
             (Self::Key, [value]) => {
-                let scale = text.parse().map_err(|_| error!(InvalidArgument, "`{text}` is no scale"))?;
+                let scale =
+                    text.parse().map_err(|_| error!(InvalidArgument, "`{text}` is no scale"))?;
                 keys(value, scale)
             }
             _ => bail!(InvalidArgument, "`{}` has too many operands, or too few", self.name()),
@@ -129,8 +141,12 @@ impl ScalarUDFImpl for Kernel {
         stated_type(arguments)
     }
 
-    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> datafusion::error::Result<ColumnarValue> {
-        let [ColumnarValue::Scalar(ScalarValue::Utf8(Some(text))), _, values @ ..] = &call.args[..] else {
+    fn invoke_with_args(
+        &self,
+        call: ScalarFunctionArgs,
+    ) -> datafusion::error::Result<ColumnarValue> {
+        let [ColumnarValue::Scalar(ScalarValue::Utf8(Some(text))), _, values @ ..] = &call.args[..]
+        else {
             return plan_err!("`{}` lacks its text", self.name());
         };
         let is_constant = values.iter().all(|value| matches!(value, ColumnarValue::Scalar(_)));
@@ -138,7 +154,9 @@ impl ScalarUDFImpl for Kernel {
         let len = if is_constant { call.number_rows.min(1) } else { call.number_rows };
         let operands = values.iter().map(|value| match value {
             ColumnarValue::Array(array) => import(array),
-            ColumnarValue::Scalar(value) => Ok(ConstantArray::new(import_scalar(value)?, len).into_array()),
+            ColumnarValue::Scalar(value) => {
+                Ok(ConstantArray::new(import_scalar(value)?, len).into_array())
+            }
         });
         let result = operands.collect::<Result<_>>();
         let result = result.and_then(|operands| self.run(text, call.return_type(), operands, len));

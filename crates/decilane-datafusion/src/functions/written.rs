@@ -27,8 +27,23 @@ const ONLY_OURS: [&str; 8] =
 const OPERATORS: [Operator; 17] = {
     use Operator::*;
     [
-        Plus, Minus, Multiply, Divide, Modulo, Eq, NotEq, Lt, LtEq, Gt, GtEq, IsNotDistinctFrom,
-        BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseShiftLeft, BitwiseShiftRight,
+        Plus,
+        Minus,
+        Multiply,
+        Divide,
+        Modulo,
+        Eq,
+        NotEq,
+        Lt,
+        LtEq,
+        Gt,
+        GtEq,
+        IsNotDistinctFrom,
+        BitwiseAnd,
+        BitwiseOr,
+        BitwiseXor,
+        BitwiseShiftLeft,
+        BitwiseShiftRight,
     ]
 };
 
@@ -89,13 +104,18 @@ fn unwrapped(args: &[Expr]) -> Option<Expr> {
         return None;
     };
     let name = name.try_as_str()??;
-    if let (Some(op), [left, right]) = (OPERATORS.iter().find(|op| op.to_string() == name), operands) {
+    if let (Some(op), [left, right]) =
+        (OPERATORS.iter().find(|op| op.to_string() == name), operands)
+    {
         return Some(binary_expr(left.clone(), *op, right.clone()));
     }
     // The lowering knows a function by its name, and has options of its own.
     let ours = ONLY_OURS.into_iter().find(|&own| own == name);
     let ours = ours.map(|name| Written { name, options: SqlOptions::new() }.function());
-    Some(Expr::ScalarFunction(ScalarFunction::new_udf(ours.or_else(|| stock(name))?, operands.to_vec())))
+    Some(Expr::ScalarFunction(ScalarFunction::new_udf(
+        ours.or_else(|| stock(name))?,
+        operands.to_vec(),
+    )))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -154,7 +174,9 @@ impl ScalarUDFImpl for Written {
 
     fn return_field_from_args(&self, args: ReturnFieldArgs<'_>) -> Result<FieldRef> {
         let data_type = if self.name == STEP {
-            stated_type(&Vec::from_iter(args.arg_fields.iter().map(|field| field.data_type().clone())))?
+            stated_type(&Vec::from_iter(
+                args.arg_fields.iter().map(|field| field.data_type().clone()),
+            ))?
         } else {
             let Alone { call, schema } = self.alone(args.arg_fields, args.scalar_arguments)?;
             Lowering::new(self.options, &schema, &mut Totals::default()).planned_type(call)?

@@ -22,7 +22,9 @@ use crate::types::{
 impl Lowering<'_> {
     pub(super) fn binary(&mut self, left: Expr, op: Operator, right: Expr) -> Result<Term> {
         let numeric = match op {
-            Operator::And | Operator::Or => return self.connective(left, op, right).map(Term::Closed),
+            Operator::And | Operator::Or => {
+                return self.connective(left, op, right).map(Term::Closed);
+            }
             Operator::Plus => Some(NumericOp::Add),
             Operator::Minus => Some(NumericOp::Sub),
             Operator::Multiply => Some(NumericOp::Mul),
@@ -81,7 +83,11 @@ impl Lowering<'_> {
     }
 
     /// Beside a float, a number is a float. Beside a date, a whole number counts days.
-    fn beside_no_exact_number(&mut self, terms: Vec<Term>, kinds: &[DataType]) -> Result<Vec<Expr>> {
+    fn beside_no_exact_number(
+        &mut self,
+        terms: Vec<Term>,
+        kinds: &[DataType],
+    ) -> Result<Vec<Expr>> {
         let operands = self.close_all(terms)?;
         if !kinds.iter().any(DataType::is_temporal) {
             return self.with_floats(operands);
@@ -123,7 +129,12 @@ impl Lowering<'_> {
     }
 
     /// One operator, with the type and the rounding of DataFusion or Spark.
-    fn typed_by_engine(&self, op: Operator, numeric: NumericOp, operands: Vec<Expr>) -> Result<Expr> {
+    fn typed_by_engine(
+        &self,
+        op: Operator,
+        numeric: NumericOp,
+        operands: Vec<Expr>,
+    ) -> Result<Expr> {
         let is_spark = self.options.engine() == Engine::Spark;
         let types = self.types_of(&operands)?;
         let stock = BinaryTypeCoercer::new(&types[0], &op, &types[1]).get_result_type().ok();
@@ -139,7 +150,11 @@ impl Lowering<'_> {
             }
             if let Some(integer) = stock.as_ref().filter(|stock| stock.is_integer()) {
                 let operands = self.all_converted(operands, integer)?;
-                return Ok(Kernel::Operator.call(&manner.with_operator(numeric), integer, operands));
+                return Ok(Kernel::Operator.call(
+                    &manner.with_operator(numeric),
+                    integer,
+                    operands,
+                ));
             }
         }
         let data_type = match stock.filter(|stock| stock.is_decimal() && !is_spark) {
@@ -165,9 +180,11 @@ impl Lowering<'_> {
             (_, DataType::Int64) => DecimalDType::try_new(20, 0),
             _ => Ok(digits_of(data_type).expect("it is a decimal or an integer")),
         };
-        let [left, right] = [digits((&operands[0], &types[0]))?, digits((&operands[1], &types[1]))?];
+        let [left, right] =
+            [digits((&operands[0], &types[0]))?, digits((&operands[1], &types[1]))?];
         let by_rules = |rules: TypeRules| rules.operator_type(op, left, right);
-        let is_widest = |each: &DataType| each.is_decimal() && storage_of(each) == DecimalType::I256;
+        let is_widest =
+            |each: &DataType| each.is_decimal() && storage_of(each) == DecimalType::I256;
         let result = match is_spark {
             true => by_rules(self.options.type_rules),
             false if types.iter().any(is_widest) => by_rules(TypeRules::arrow(DecimalType::I256)),

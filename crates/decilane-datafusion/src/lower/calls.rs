@@ -1,6 +1,7 @@
 //! Scalar functions.
 
 use datafusion::arrow::datatypes::DataType;
+use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion::logical_expr::expr::ScalarFunction;
 use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
@@ -14,7 +15,9 @@ use crate::formula::Formula;
 use crate::functions::{Kernel, is_only_ours, without_step};
 use crate::options::Engine;
 use crate::text::constant;
-use crate::types::{are_exact, is_integer, is_text, is_uint256, is_wide_and_whole, plain};
+use crate::types::{
+    are_exact, is_integer, is_text, is_uint256, is_wide_and_whole, plain, scale_of,
+};
 
 /// What `date_trunc` takes in `eval`.
 const PERIODS: [&str; 5] = ["year", "quarter", "month", "week", "day"];
@@ -24,7 +27,9 @@ impl Lowering<'_> {
         let name = call.name().to_owned();
         let call = match without_step(&Expr::ScalarFunction(call.clone())) {
             Some(written) => return self.term(written),
-            None if Kernel::of(&call).is_some() => return Ok(Term::Closed(Expr::ScalarFunction(call))),
+            None if Kernel::of(&call).is_some() => {
+                return Ok(Term::Closed(Expr::ScalarFunction(call)));
+            }
             None => call,
         };
         if matches!(&*name, "coalesce" | "nvl" | "nullif" | "least" | "greatest") {
@@ -39,7 +44,25 @@ impl Lowering<'_> {
             args.iter().try_for_each(|arg| self.check_use(arg, None))?;
         }
         let args = self.with_integers_if_needed(&call.func, args);
-        Ok(Term::Closed(Expr::ScalarFunction(ScalarFunction::new_udf(call.func, args))))
+        let stock = ScalarFunction::new_udf(call.func, args);
+        match self.as_our_rounding(&stock)? {
+            Some(ours) => Ok(Term::Closed(ours)),
+            None => Ok(Term::Closed(Expr::ScalarFunction(stock))),
+        }
+    }
+
+    /// Under DataFusion's rules, `round` of a decimal has its type and our faster kernel.
+    fn as_our_rounding(&self, call: &ScalarFunction) -> Result<Option<Expr>> {
+        let scale = match (call.name(), &call.args[..]) {
+            ("round", [_]) => 0,
+            ("round", [_, Expr::Literal(ScalarValue::Int64(Some(scale)), _)]) => *scale,
+            _ => return Ok(None),
+        };
+        let data_type = self.type_of(&Expr::ScalarFunction(call.clone()))?;
+        let is_cast = self.type_of(&call.args[0])?.is_decimal()
+            && data_type.is_decimal()
+            && i64::from(scale_of(&data_type)) == scale;
+        is_cast.then(|| self.converted(call.args[0].clone(), &data_type)).transpose()
     }
 
     fn is_ours_to_compute(&self, name: &str, terms: &[Term]) -> Result<bool> {
@@ -130,19 +153,27 @@ impl Lowering<'_> {
     }
 
     /// The arguments with integers in place of whole decimals, if a function takes only those.
-    pub(crate) fn with_integers_if_needed(&self, function: &ScalarUDF, args: Vec<Expr>) -> Vec<Expr> {
+    pub(crate) fn with_integers_if_needed(
+        &self,
+        function: &ScalarUDF,
+        args: Vec<Expr>,
+    ) -> Vec<Expr> {
         let is_whole = |arg: &Expr| {
             self.type_of(arg).is_ok_and(|own| own.is_decimal() && is_wide_and_whole(&own))
         };
         let are_taken = |args: &[Expr]| {
             let fields = args.iter().map(|arg| Ok(arg.to_field(&*self.schema)?.1));
-            fields.collect::<Result<Vec<_>>>().and_then(|fields| fields_with_udf(&fields, function)).is_ok()
+            fields
+                .collect::<Result<Vec<_>>>()
+                .and_then(|fields| fields_with_udf(&fields, function))
+                .is_ok()
         };
         if !args.iter().any(is_whole) || are_taken(&args) {
             return args;
         }
-        let as_integer =
-            |arg: &Expr| if is_whole(arg) { cast(arg.clone(), DataType::Int64) } else { arg.clone() };
+        let as_integer = |arg: &Expr| {
+            if is_whole(arg) { cast(arg.clone(), DataType::Int64) } else { arg.clone() }
+        };
         let integers = Vec::from_iter(args.iter().map(as_integer));
         if are_taken(&integers) { integers } else { args }
     }

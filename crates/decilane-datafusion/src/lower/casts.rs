@@ -21,7 +21,12 @@ use crate::types::{
 
 impl Lowering<'_> {
     /// A cast that the user wrote.
-    pub(super) fn cast(&mut self, operand: Expr, to: FieldRef, on_failure: OnFailure) -> Result<Term> {
+    pub(super) fn cast(
+        &mut self,
+        operand: Expr,
+        to: FieldRef,
+        on_failure: OnFailure,
+    ) -> Result<Term> {
         let data_type = to.data_type();
         let is_to_number = is_exact(data_type) || is_wide_float(data_type);
         let operand = match self.term(operand)? {
@@ -50,7 +55,9 @@ impl Lowering<'_> {
     pub(super) fn converted(&self, expr: Expr, to: &DataType) -> Result<Expr> {
         match self.type_of(&expr)? == *to {
             true => Ok(expr),
-            false => self.cast_value(expr, Field::new("", to.clone(), true).into(), OnFailure::Error),
+            false => {
+                self.cast_value(expr, Field::new("", to.clone(), true).into(), OnFailure::Error)
+            }
         }
     }
 

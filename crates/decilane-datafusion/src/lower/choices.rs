@@ -15,7 +15,10 @@ use crate::types::are_exact;
 const NULL: Expr = Expr::Literal(ScalarValue::Null, None);
 
 impl Lowering<'_> {
-    pub(super) fn case(&mut self, Case { expr: subject, when_then_expr, else_expr }: Case) -> Result<Term> {
+    pub(super) fn case(
+        &mut self,
+        Case { expr: subject, when_then_expr, else_expr }: Case,
+    ) -> Result<Term> {
         let (tests, results): (Vec<_>, Vec<_>) =
             when_then_expr.into_iter().map(|(test, result)| (*test, *result)).unzip();
         let has_else = else_expr.is_some();
@@ -52,7 +55,11 @@ impl Lowering<'_> {
             if let Some(own) = own {
                 let condition = self.converted(own.clone(), &DataType::Boolean)?;
                 let condition = self.open(Term::Closed(condition))?;
-                parts.extend([" when ".into(), only_where(condition, earlier, None), " then ".into()]);
+                parts.extend([
+                    " when ".into(),
+                    only_where(condition, earlier, None),
+                    " then ".into(),
+                ]);
             } else {
                 parts.push(" else ".into());
             }
@@ -65,7 +72,8 @@ impl Lowering<'_> {
 
     /// `coalesce`, `nvl`, `nullif`, `least` or `greatest`.
     pub(super) fn choice(&mut self, call: ScalarFunction) -> Result<Term> {
-        let name = if call.name() == "nvl" { "coalesce".to_owned() } else { call.name().to_owned() };
+        let name =
+            if call.name() == "nvl" { "coalesce".to_owned() } else { call.name().to_owned() };
         let terms = self.terms(call.args.iter().cloned())?;
         let terms = self.with_strings_read(terms)?;
         if !self.stay_open(&terms)? {
@@ -80,9 +88,11 @@ impl Lowering<'_> {
                 let mut can_fail = false;
                 operands[index].change_operands(|operand| can_fail |= may_fail(operand));
                 if can_fail {
-                    let tests = call.args[..index].iter().map(|arg| self.lower(arg.clone().is_not_null()));
+                    let tests =
+                        call.args[..index].iter().map(|arg| self.lower(arg.clone().is_not_null()));
                     let earlier = tests.collect::<Result<Vec<_>>>()?;
-                    operands[index] = only_where(std::mem::take(&mut operands[index]), &earlier, None);
+                    operands[index] =
+                        only_where(std::mem::take(&mut operands[index]), &earlier, None);
                 }
             }
         }
@@ -92,7 +102,8 @@ impl Lowering<'_> {
     }
 
     fn stay_open(&self, terms: &[Term]) -> Result<bool> {
-        Ok(terms.iter().any(|term| matches!(term, Term::Open(_))) && are_exact(&self.kinds_of(terms)?))
+        Ok(terms.iter().any(|term| matches!(term, Term::Open(_)))
+            && are_exact(&self.kinds_of(terms)?))
     }
 
     /// That which it would have if each term were closed, which is what SQL's planner has taken it for.
@@ -102,14 +113,17 @@ impl Lowering<'_> {
             let (expr, data_type) = match term {
                 Term::Closed(expr) => (expr.clone(), self.type_of(expr)?),
                 Term::Open(formula) => match self.bare_type(formula) {
-                    Ok(data_type) => (Expr::Column(datafusion::common::Column::new_unqualified("")), data_type),
+                    Ok(data_type) => {
+                        (Expr::Column(datafusion::common::Column::new_unqualified("")), data_type)
+                    }
                     Err(_) => return Ok(None),
                 },
             };
             exprs.push(expr);
             types.push(data_type);
         }
-        let only = types.iter().filter(|each| !each.is_null()).max_by_key(|each| each.primitive_width());
+        let only =
+            types.iter().filter(|each| !each.is_null()).max_by_key(|each| each.primitive_width());
         Ok(self.choice_type(&exprs, &types)?.or(only.cloned()))
     }
 }

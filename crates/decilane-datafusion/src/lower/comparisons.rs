@@ -46,7 +46,8 @@ impl Lowering<'_> {
             // Only keys that are computed apart can drive a hash join.
             let may_join = matches!(op, Operator::Eq | Operator::IsNotDistinctFrom)
                 && operands.iter().all(Expr::any_column_refs);
-            let comparable = if may_join { Ok(self.as_keys(operands)?) } else { self.comparable(operands)? };
+            let comparable =
+                if may_join { Ok(self.as_keys(operands)?) } else { self.comparable(operands)? };
             match comparable.map(pair) {
                 Ok([left, right]) => return Ok(binary_expr(left, op, right)),
                 Err(operands) => terms = operands.into_iter().map(Term::Closed).collect(),
@@ -65,7 +66,10 @@ impl Lowering<'_> {
         })
     }
 
-    pub(super) fn between(&mut self, Between { expr, negated, low, high }: Between) -> Result<Expr> {
+    pub(super) fn between(
+        &mut self,
+        Between { expr, negated, low, high }: Between,
+    ) -> Result<Expr> {
         let terms = self.terms([*expr, *low, *high])?;
         let terms = self.checked_for_comparing(terms, true)?;
         if !are_exact(&self.kinds_of(&terms)?) {
@@ -86,7 +90,10 @@ impl Lowering<'_> {
             let mut operands = self.open_all(terms)?.into_iter();
             let value = operands.next().expect("it comes first");
             let start = if negated { " not in (" } else { " in (" };
-            return self.end_as_test(Formula::concat([value, Formula::list(operands).between(start, ")")]));
+            return self.end_as_test(Formula::concat([
+                value,
+                Formula::list(operands).between(start, ")"),
+            ]));
         }
         let operands = self.close_all(terms)?;
         let mut list = self.as_keys(operands)?;
@@ -130,11 +137,13 @@ impl Lowering<'_> {
 
     /// The two sides of a join's condition.
     pub(super) fn meet(&self, left: &mut Expr, right: &mut Expr, is_order: bool) -> Result<()> {
-        let terms = vec![Term::Closed(left.clone().unalias()), Term::Closed(right.clone().unalias())];
-        let operands = self.checked_for_comparing(terms, is_order)?.into_iter().map(|term| match term {
-            Term::Closed(expr) => expr,
-            Term::Open(_) => unreachable!("both are closed"),
-        });
+        let terms =
+            vec![Term::Closed(left.clone().unalias()), Term::Closed(right.clone().unalias())];
+        let operands =
+            self.checked_for_comparing(terms, is_order)?.into_iter().map(|term| match term {
+                Term::Closed(expr) => expr,
+                Term::Open(_) => unreachable!("both are closed"),
+            });
         [*left, *right] = pair(self.as_keys(operands.collect())?);
         Ok(())
     }
@@ -172,7 +181,10 @@ impl Lowering<'_> {
     fn lose_digits_if_closed(&self, terms: &[Term]) -> Result<bool> {
         let has_room = |formula: &Formula| {
             let digits = formula.result_type(self.options.quotient_scale).ok();
-            digits.as_ref().and_then(digits_of).is_some_and(|digits| digits.precision() < MAX_PRECISION)
+            digits
+                .as_ref()
+                .and_then(digits_of)
+                .is_some_and(|digits| digits.precision() < MAX_PRECISION)
         };
         let may_lose = |term: &Term| matches!(term, Term::Open(formula) if formula.is_inexact || !has_room(formula));
         Ok(are_exact(&self.kinds_of(terms)?) && terms.iter().any(may_lose))
@@ -195,11 +207,15 @@ impl Lowering<'_> {
             let guards = columns.iter().flat_map(|columns| {
                 let plain = parts.iter().zip(&is_risky).filter(|(_, is_risky)| !**is_risky);
                 plain.map(|(other, _)| other).filter(|other| {
-                    other.any_column_refs() && other.column_refs().is_subset(columns) && !has_subquery(other)
+                    other.any_column_refs()
+                        && other.column_refs().is_subset(columns)
+                        && !has_subquery(other)
                 })
             });
             guarded.push(match guards.cloned().reduce(join) {
-                Some(guard) if op == Operator::And => when(!guard, lit(false)).otherwise(part.clone())?,
+                Some(guard) if op == Operator::And => {
+                    when(!guard, lit(false)).otherwise(part.clone())?
+                }
                 Some(guard) => when(guard, lit(true)).otherwise(part.clone())?,
                 None => part.clone(),
             });

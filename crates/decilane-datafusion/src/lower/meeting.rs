@@ -29,7 +29,9 @@ impl Lowering<'_> {
             Some(_) if kinds.iter().any(is_uint256) => {
                 Scalar::parse(string, &DType::UInt256(Nullability::Nullable)).ok()
             }
-            Some(_) if has_bytes => Scalar::parse(string, &DType::Binary(Nullability::Nullable)).ok(),
+            Some(_) if has_bytes => {
+                Scalar::parse(string, &DType::Binary(Nullability::Nullable)).ok()
+            }
             _ => has_numbers.then(|| Scalar::of_digits(string.trim()).ok())?,
         };
         for term in &mut terms {
@@ -51,16 +53,18 @@ impl Lowering<'_> {
         let Some(float) = self.float_for(&exprs, &types) else {
             return Ok(exprs);
         };
-        let converted = exprs.into_iter().zip(&types).map(|(expr, data_type)| match is_wide(data_type) {
-            true => self.converted(expr, &float),
-            false => Ok(expr),
-        });
+        let converted =
+            exprs.into_iter().zip(&types).map(|(expr, data_type)| match is_wide(data_type) {
+                true => self.converted(expr, &float),
+                false => Ok(expr),
+            });
         converted.collect()
     }
 
     fn float_for(&self, exprs: &[Expr], types: &[DataType]) -> Option<DataType> {
         // Under DataFusion's rules a literal is a float, and only as a decimal equals what was meant.
-        let keeps_stock = self.options.engine() == Engine::DataFusion && !types.iter().any(is_uint256);
+        let keeps_stock =
+            self.options.engine() == Engine::DataFusion && !types.iter().any(is_uint256);
         let is_narrow = |(expr, data_type): (&Expr, &DataType)| {
             *plain(data_type) == DataType::Float32
                 || (matches!(expr, Expr::Literal(..)) && !is_float(data_type))
@@ -79,7 +83,8 @@ impl Lowering<'_> {
         candidates: impl IntoIterator<Item = DataType>,
     ) -> Option<DataType> {
         let is_held = |candidate: &DataType, (expr, data_type): (&Expr, &DataType)| {
-            holds(candidate, data_type) || as_constant(expr, candidate, CastOptions::new().exact()).is_some()
+            holds(candidate, data_type)
+                || as_constant(expr, candidate, CastOptions::new().exact()).is_some()
         };
         let holds_all =
             |candidate: &DataType| exprs.iter().zip(types).all(|each| is_held(candidate, each));
@@ -114,7 +119,11 @@ impl Lowering<'_> {
 
     /// The type of a choice among values, unless that is left to DataFusion. If no type holds them all,
     /// a value that does not fit is an error.
-    pub(super) fn choice_type(&self, exprs: &[Expr], types: &[DataType]) -> Result<Option<DataType>> {
+    pub(super) fn choice_type(
+        &self,
+        exprs: &[Expr],
+        types: &[DataType],
+    ) -> Result<Option<DataType>> {
         if !need_a_decision(types) {
             return Ok(self.float_for(exprs, types).filter(|_| {
                 types.iter().all(|each| is_exact(each) || is_float(each) || each.is_null())

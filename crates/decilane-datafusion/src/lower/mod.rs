@@ -89,7 +89,9 @@ impl<'a> Lowering<'a> {
             }
             Expr::Between(between) => self.between(between).map(Term::Closed),
             Expr::InList(list) => self.in_list(list).map(Term::Closed),
-            Expr::InSubquery(_) | Expr::SetComparison(_) => self.with_subquery(expr).map(Term::Closed),
+            Expr::InSubquery(_) | Expr::SetComparison(_) => {
+                self.with_subquery(expr).map(Term::Closed)
+            }
             // The types of its variables are not known yet.
             Expr::HigherOrderFunction(_) => Ok(Term::Closed(expr)),
             other => self.with_closed_operands(other).map(Term::Closed),
@@ -126,7 +128,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn bare_type(&self, formula: &Formula) -> decilane_dtype::Result<DataType> {
-        formula.bare_type.clone().map_or_else(|| formula.result_type(self.options.quotient_scale), Ok)
+        formula
+            .bare_type
+            .clone()
+            .map_or_else(|| formula.result_type(self.options.quotient_scale), Ok)
     }
 
     /// A formula with too many places for any type is still sound inside a rounding.
@@ -179,7 +184,10 @@ impl<'a> Lowering<'a> {
     fn refuse_text(&self, terms: &[Term]) -> Result<()> {
         for term in terms {
             if let Term::Closed(expr) = term {
-                objections::refuse_text(&expr.to_field(&*self.schema)?.1, expr.try_as_col().is_some())?;
+                objections::refuse_text(
+                    &expr.to_field(&*self.schema)?.1,
+                    expr.try_as_col().is_some(),
+                )?;
             }
         }
         Ok(())

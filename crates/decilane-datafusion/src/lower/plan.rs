@@ -43,7 +43,8 @@ fn computes_totals(plan: &LogicalPlan) -> bool {
 
 /// Whether measures that are added to this node, or to one below it, would be among its columns.
 fn shows_measures(plan: &LogicalPlan) -> bool {
-    let mut chain = std::iter::successors(Some(plan), |node| hands_on(node).then(|| node.inputs()[0]));
+    let mut chain =
+        std::iter::successors(Some(plan), |node| hands_on(node).then(|| node.inputs()[0]));
     chain.any(computes_totals)
 }
 
@@ -57,7 +58,10 @@ impl ExactArithmetic {
     /// The result has the columns that the plan had.
     fn lower_plan(&self, mut plan: LogicalPlan) -> Result<LogicalPlan> {
         if shows_measures(&plan) {
-            plan = LogicalPlan::Projection(Projection::try_new(columns_of(plan.schema()), plan.into())?);
+            plan = LogicalPlan::Projection(Projection::try_new(
+                columns_of(plan.schema()),
+                plan.into(),
+            )?);
         }
         self.lower_node(plan, &mut Totals::default())
     }
@@ -79,7 +83,10 @@ impl ExactArithmetic {
             let planned = input.schema().clone();
             let lowered = self.lower_plan(input)?;
             match keeps_input_types {
-                true => self.with_types(lowered, planned.fields().iter().map(|field| Some(field.data_type().clone()))),
+                true => self.with_types(
+                    lowered,
+                    planned.fields().iter().map(|field| Some(field.data_type().clone())),
+                ),
                 false => Ok(lowered),
             }
         };
@@ -98,7 +105,9 @@ impl ExactArithmetic {
         let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
         let mut lowering = Lowering::new(self.0, &schema, totals);
         if let LogicalPlan::Sort(sort) = &plan {
-            sort.expr.iter().try_for_each(|key| lowering.check_use(&key.expr, Some(Use::Ranked)))?;
+            sort.expr
+                .iter()
+                .try_for_each(|key| lowering.check_use(&key.expr, Some(Use::Ranked)))?;
         }
         let mut calls = Vec::new();
         let mut lower = |expr: Expr| {
@@ -115,10 +124,14 @@ impl ExactArithmetic {
         let mut plan = with_expressions(plan, &mut lower)?;
         match &mut plan {
             LogicalPlan::Join(join) => {
-                join.on.iter_mut().try_for_each(|(left, right)| lowering.meet(left, right, false))?;
+                join.on
+                    .iter_mut()
+                    .try_for_each(|(left, right)| lowering.meet(left, right, false))?;
             }
             LogicalPlan::AsOfJoin(join) => {
-                join.on.iter_mut().try_for_each(|(left, right)| lowering.meet(left, right, false))?;
+                join.on
+                    .iter_mut()
+                    .try_for_each(|(left, right)| lowering.meet(left, right, false))?;
                 let condition = &mut *join.match_condition;
                 lowering.meet(&mut condition.left, &mut condition.right, true)?;
             }
@@ -127,7 +140,9 @@ impl ExactArithmetic {
 
         let mut missing = totals.take_missing();
         if missing.iter().any(|measures| !measures.is_empty()) {
-            plan = plan.map_children(|input| with_measures(input, &mut missing).map(Transformed::yes))?.data;
+            plan = plan
+                .map_children(|input| with_measures(input, &mut missing).map(Transformed::yes))?
+                .data;
         }
         if computes_totals(&plan) {
             totals.add_level(calls);
@@ -154,10 +169,13 @@ impl ExactArithmetic {
         let lowering = Lowering::new(self.0, &schema, &mut totals);
         let mut common = Vec::new();
         for (position, column) in columns_of(&schema).into_iter().enumerate() {
-            let types = inputs.iter().map(|input| input.schema().field(position).data_type().clone());
+            let types =
+                inputs.iter().map(|input| input.schema().field(position).data_type().clone());
             let types = Vec::from_iter(types);
-            let only = Some(&types[0]).filter(|first| is_exact(first) && types.iter().all(|each| each == *first));
-            common.push(lowering.choice_type(&vec![column; types.len()], &types)?.or(only.cloned()));
+            let only = Some(&types[0])
+                .filter(|first| is_exact(first) && types.iter().all(|each| each == *first));
+            common
+                .push(lowering.choice_type(&vec![column; types.len()], &types)?.or(only.cloned()));
         }
         let converted = inputs.into_iter().map(|input| {
             self.with_types(Arc::unwrap_or_clone(input), common.iter().cloned()).map(Arc::new)
@@ -211,7 +229,9 @@ fn with_measures(mut plan: LogicalPlan, missing: &mut Vec<Vec<Expr>>) -> Result<
 
 fn is_call(expr: &Expr) -> bool {
     match expr {
-        Expr::Alias(alias) => matches!(*alias.expr, Expr::AggregateFunction(_) | Expr::WindowFunction(_)),
+        Expr::Alias(alias) => {
+            matches!(*alias.expr, Expr::AggregateFunction(_) | Expr::WindowFunction(_))
+        }
         other => matches!(other, Expr::AggregateFunction(_) | Expr::WindowFunction(_)),
     }
 }
@@ -222,7 +242,8 @@ fn with_expressions(
     change: &mut impl FnMut(Expr) -> Result<Expr>,
 ) -> Result<LogicalPlan> {
     if let LogicalPlan::Projection(node) = &mut plan {
-        node.expr = std::mem::take(&mut node.expr).into_iter().map(change).collect::<Result<_>>()?;
+        node.expr =
+            std::mem::take(&mut node.expr).into_iter().map(change).collect::<Result<_>>()?;
         return Ok(plan);
     }
     let changed = plan.map_expressions(|expr| match expr {

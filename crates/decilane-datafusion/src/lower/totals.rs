@@ -77,7 +77,8 @@ impl Totals {
         let mut level = Level::default();
         for (column, LoweredCall { call, total }) in calls {
             if let Some(mut open) = total {
-                open.total.home = Some(Home { level: self.levels.len(), column: column.name.clone() });
+                open.total.home =
+                    Some(Home { level: self.levels.len(), column: column.name.clone() });
                 self.open.insert(column.clone(), open);
             }
             level.calls.push(NamedCall { call, column });
@@ -125,7 +126,12 @@ impl<'e> CallParts<'e> {
                     return None;
                 };
                 let filter = params.filter.as_deref();
-                Some(Self { function, args: &mut params.args, filter, is_distinct: params.distinct })
+                Some(Self {
+                    function,
+                    args: &mut params.args,
+                    filter,
+                    is_distinct: params.distinct,
+                })
             }
             _ => None,
         }
@@ -148,8 +154,8 @@ impl Lowering<'_> {
             if matches!(function.name(), "min" | "max") {
                 self.check_use(only, Some(Use::Ranked))?;
             }
-            let skips_nulls =
-                Aggregate::of(function).is_some() || matches!(function.name(), "min" | "max" | "count");
+            let skips_nulls = Aggregate::of(function).is_some()
+                || matches!(function.name(), "min" | "max" | "count");
             // DataFusion may evaluate the argument before the filter.
             if let Some(filter) = filter.filter(|_| skips_nulls && divides(only)) {
                 *only = when(filter.clone(), std::mem::take(only)).end()?;
@@ -164,7 +170,12 @@ impl Lowering<'_> {
     }
 
     /// `call` is lowered, and lacks its argument.
-    fn total_of(&mut self, aggregate: Aggregate, argument: Expr, mut call: Expr) -> Result<LoweredCall> {
+    fn total_of(
+        &mut self,
+        aggregate: Aggregate,
+        argument: Expr,
+        mut call: Expr,
+    ) -> Result<LoweredCall> {
         let options = self.options;
         let parts = CallParts::of(&mut call).expect("it has had an argument");
         let mut term = self.term(argument)?;
@@ -193,8 +204,8 @@ impl Lowering<'_> {
         *parts.function = aggregate.ours(options);
 
         // Distinct values are summed whole, which the widest cannot be.
-        let is_summed_whole =
-            digits_of(&closed.data_type).is_some_and(|digits| digits.precision() <= SumParts::DIGITS);
+        let is_summed_whole = digits_of(&closed.data_type)
+            .is_some_and(|digits| digits.precision() <= SumParts::DIGITS);
         let stays_open = match aggregate {
             Aggregate::Sum => is_open,
             Aggregate::Avg => options.are_ours() && (is_summed_whole || !parts.is_distinct),
@@ -206,7 +217,10 @@ impl Lowering<'_> {
         let column_type = aggregate.result_type(plain(&closed.data_type), options)?;
         let is_mean = aggregate == Aggregate::Avg;
         let total = Total { is_mean, rows: self.open(term)?, call: call.clone(), home: None };
-        Ok(LoweredCall { call, total: Some(OpenTotal { total, bare_type: has_type.then_some(column_type) }) })
+        Ok(LoweredCall {
+            call,
+            total: Some(OpenTotal { total, bare_type: has_type.then_some(column_type) }),
+        })
     }
 
     /// The formula with measures in place of its totals.
@@ -223,7 +237,11 @@ impl Lowering<'_> {
             None => vec![self.end(total.rows.clone())?],
             Some(parts) => Vec::from_iter((0..parts.count).map(|index| {
                 let [before, after] = parts.around_row(index);
-                total.rows.clone().between(&before, &after).into_call(arrow_decimal(SumParts::part_type()))
+                total
+                    .rows
+                    .clone()
+                    .between(&before, &after)
+                    .into_call(arrow_decimal(SumParts::part_type()))
             })),
         };
         let count = |lowering: &mut Self| {

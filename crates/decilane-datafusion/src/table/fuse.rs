@@ -53,7 +53,8 @@ impl FuseIntoScan {
             _ => return None,
         };
         let fields = plan.schema().fields().iter().enumerate();
-        let fields = fields.map(|(position, field)| field.as_ref().clone().with_name(name_at(position)));
+        let fields =
+            fields.map(|(position, field)| field.as_ref().clone().with_name(name_at(position)));
         Reading::try_new(table, selection, Schema::new(Vec::from_iter(fields)).into()).ok()
     }
 }
@@ -63,7 +64,8 @@ fn name_at(position: usize) -> String {
 }
 
 fn has_kernel(expr: &Expr) -> bool {
-    let is_kernel = |part: &Expr| matches!(part, Expr::ScalarFunction(call) if Kernel::of(call).is_some());
+    let is_kernel =
+        |part: &Expr| matches!(part, Expr::ScalarFunction(call) if Kernel::of(call).is_some());
     expr.exists(|part| Ok(is_kernel(part))).unwrap_or(false)
 }
 
@@ -76,14 +78,19 @@ impl OptimizerRule for FuseIntoScan {
         Some(ApplyOrder::TopDown)
     }
 
-    fn rewrite(&self, plan: LogicalPlan, _: &dyn OptimizerConfig) -> Result<Transformed<LogicalPlan>> {
+    fn rewrite(
+        &self,
+        plan: LogicalPlan,
+        _: &dyn OptimizerConfig,
+    ) -> Result<Transformed<LogicalPlan>> {
         let Some(reading) = self.reading_for(&plan) else {
             return Ok(Transformed::no(plan));
         };
-        let scan = LogicalPlanBuilder::scan("decilane", provider_as_source(Arc::new(reading)), None)?;
+        let scan =
+            LogicalPlanBuilder::scan("decilane", provider_as_source(Arc::new(reading)), None)?;
         let columns = plan.schema().columns().into_iter().enumerate();
-        let outputs =
-            columns.map(|(at, column)| ident(name_at(at)).alias_qualified(column.relation, column.name));
+        let outputs = columns
+            .map(|(at, column)| ident(name_at(at)).alias_qualified(column.relation, column.name));
         let projection = Projection::try_new(outputs.collect(), scan.build()?.into())?;
         Ok(Transformed::yes(LogicalPlan::Projection(projection)))
     }
@@ -102,7 +109,8 @@ impl Pipeline {
     fn of(plan: &LogicalPlan) -> Option<Self> {
         match plan {
             LogicalPlan::TableScan(scan) if scan.fetch.is_none() && scan.skip.is_none() => {
-                let provider: Arc<dyn std::any::Any + Send + Sync> = source_as_provider(&scan.source).ok()?;
+                let provider: Arc<dyn std::any::Any + Send + Sync> =
+                    source_as_provider(&scan.source).ok()?;
                 let table = provider.downcast_ref::<FileTable>()?.clone();
                 let filters = scan.filters.iter().map(|filter| table.condition(filter));
                 let all = Vec::from_iter(0..table.schema.fields().len());
@@ -114,7 +122,8 @@ impl Pipeline {
             LogicalPlan::Projection(node) => {
                 let below = Self::of(&node.input)?;
                 let column = |column: &Column| below.column(node.input.schema(), column);
-                let outputs = node.expr.iter().map(|expr| Translator { column: &column }.output(expr));
+                let outputs =
+                    node.expr.iter().map(|expr| Translator { column: &column }.output(expr));
                 let columns = outputs.collect::<Option<_>>()?;
                 Some(Self { columns, ..below })
             }

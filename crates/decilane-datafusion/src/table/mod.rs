@@ -22,7 +22,6 @@ use decilane_dtype::{Note, Result};
 use decilane_io::internal::TypedTable;
 use decilane_io::{ScanOptions, TableReader};
 pub(crate) use fuse::FuseIntoScan;
-use rayon::ThreadPool;
 
 use self::reading::{Reading, Selection};
 use self::translate::{Translated, Translator};
@@ -33,7 +32,8 @@ use crate::text::quoted;
 ///
 /// Its types are settled when it is opened, which reads CSV and JSON once. Text in those that is plainly
 /// dates, or numbers with units, has that type. A query reads only its own columns, and skips the
-/// folders, row groups and chunks that its filter rules out.
+/// folders, row groups and chunks that its filter rules out. It is read on as many threads as the session
+/// has target partitions.
 ///
 /// ```
 /// use datafusion::prelude::SessionContext;
@@ -55,8 +55,6 @@ use crate::text::quoted;
 pub struct FileTable {
     table: Arc<TypedTable>,
     schema: SchemaRef,
-    /// `None` is rayon's global pool.
-    pool: Option<Arc<ThreadPool>>,
 }
 
 impl FileTable {
@@ -79,16 +77,12 @@ impl FileTable {
             Ok(objections::attached(plain, &table))
         });
         let schema = Schema::new(fields.collect::<Result<Vec<_>>>()?).into();
-        Ok(Self { table: table.into(), schema, pool: None })
+        Ok(Self { table: table.into(), schema })
     }
 
     /// Where the reading rests on a guess, and what settles it.
     pub fn notes(&self) -> Vec<Note> {
         self.table.notes().to_vec()
-    }
-
-    pub(crate) fn on_pool(self, pool: Arc<ThreadPool>) -> Self {
-        Self { pool: Some(pool), ..self }
     }
 
     pub(crate) fn renamed(self, name_for: impl Fn(&str) -> String) -> Self {
@@ -104,7 +98,8 @@ impl FileTable {
 
     /// A filter in our language, if it can be said in that.
     fn condition(&self, filter: &Expr) -> Option<String> {
-        let column = |column: &Column| Some(self.column_at(self.schema.index_of(&column.name).ok()?));
+        let column =
+            |column: &Column| Some(self.column_at(self.schema.index_of(&column.name).ok()?));
         let text = Translator { column: &column }.translate(filter)?.text;
         let test = Selection { filters: vec![text.clone()], ..Selection::default() };
         test.query().and_then(|query| query.plan(self.table.schema())).ok().map(|_| text)
@@ -127,7 +122,10 @@ impl TableProvider for FileTable {
         TableType::Base
     }
 
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Outcome<Vec<TableProviderFilterPushDown>> {
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Outcome<Vec<TableProviderFilterPushDown>> {
         let support = |filter: &&Expr| match self.condition(filter) {
             Some(_) => TableProviderFilterPushDown::Exact,
             None => TableProviderFilterPushDown::Unsupported,
@@ -142,13 +140,17 @@ impl TableProvider for FileTable {
         filters: &[Expr],
         _limit: Option<usize>,
     ) -> Outcome<Arc<dyn ExecutionPlan>> {
-        let positions = projection.map_or_else(|| Vec::from_iter(0..self.schema.fields().len()), Vec::from);
+        let positions =
+            projection.map_or_else(|| Vec::from_iter(0..self.schema.fields().len()), Vec::from);
         let filters = filters.iter().map(|filter| {
-            self.condition(filter).ok_or_else(|| internal_datafusion_err!("`{filter}` was not taken"))
+            self.condition(filter)
+                .ok_or_else(|| internal_datafusion_err!("`{filter}` was not taken"))
         });
-        let mut selection = Selection { filters: filters.collect::<Outcome<_>>()?, ..Selection::default() };
+        let mut selection =
+            Selection { filters: filters.collect::<Outcome<_>>()?, ..Selection::default() };
         for &position in &positions {
-            selection.add_output(&self.column_at(position).text, self.schema.field(position).name());
+            selection
+                .add_output(&self.column_at(position).text, self.schema.field(position).name());
         }
         let schema = self.schema.project(&positions)?.into();
         Ok(Reading::try_new(self.clone(), selection, schema).map_err(external)?.into_plan())

@@ -53,7 +53,8 @@ pub(super) fn attached(field: Field, table: &TypedTable) -> Field {
 fn cause_of(field: &Field) -> Option<Error> {
     let entry = |key| field.metadata().get(key);
     let kind = KINDS.into_iter().find(|kind| entry(KIND) == Some(&kind.to_string()));
-    let error = Error::new(kind.unwrap_or(ErrorKind::Parse), entry(MESSAGE)?).in_column(entry(COLUMN)?);
+    let error =
+        Error::new(kind.unwrap_or(ErrorKind::Parse), entry(MESSAGE)?).in_column(entry(COLUMN)?);
     let error = entry(ROW).and_then(|row| row.parse().ok()).into_iter().fold(error, Error::at_row);
     Some(entry(FILE).into_iter().fold(error, |error, file| error.in_file(file)))
 }

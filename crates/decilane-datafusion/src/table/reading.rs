@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -26,6 +27,8 @@ use decilane_dtype::Result;
 use decilane_expr::Query;
 use decilane_threads::in_order;
 use futures::{TryStreamExt, stream};
+use rayon::ThreadPoolBuilder;
+use tokio::sync::mpsc::{Receiver, channel};
 
 use super::FileTable;
 use crate::arrays::{export, invalid};
@@ -34,6 +37,9 @@ use crate::text::quoted;
 
 /// The most rows that one job hands to Arrow.
 const JOB_ROWS: usize = 1 << 16;
+
+/// The results of so many jobs may wait for DataFusion.
+const JOBS_AHEAD: usize = 2;
 
 /// Guesses, by which a join picks the smaller side to hold in memory.
 const STORED_BYTES_PER_ROW: u64 = 32;
@@ -79,7 +85,9 @@ impl Selection {
             true => Query::parse([stand_in])?,
             false => Query::parse(&self.outputs)?,
         };
-        self.filters.iter().try_fold(query.group_by(&self.keys), |query, filter| query.filter(filter))
+        self.filters
+            .iter()
+            .try_fold(query.group_by(&self.keys), |query, filter| query.filter(filter))
     }
 }
 
@@ -93,11 +101,13 @@ pub(super) struct Reading {
     positions: Vec<usize>,
 }
 
-type Pieces = Box<dyn Iterator<Item = Result<Vec<RecordBatch>>> + Send>;
-
 impl Reading {
     /// `schema` has the keys and then the outputs, in the types that they are to be given.
-    pub(super) fn try_new(table: FileTable, selection: Selection, schema: SchemaRef) -> Result<Self> {
+    pub(super) fn try_new(
+        table: FileTable,
+        selection: Selection,
+        schema: SchemaRef,
+    ) -> Result<Self> {
         let query = selection.query()?;
         let columns = query.plan(table.table.schema())?.schema().fields().len();
         // Keys that are the same have been made one.
@@ -112,20 +122,27 @@ impl Reading {
         DataSourceExec::from_data_source(self)
     }
 
-    fn start(self: &Arc<Self>, batch_rows: usize) -> Result<Pieces> {
+    fn start(
+        self: Arc<Self>,
+        batch_rows: usize,
+    ) -> Result<impl Iterator<Item = Result<Vec<RecordBatch>>>> {
         let scan = self.table.table.scan_for(&self.query)?;
         let batches = self.query.plan(scan.schema())?.run(scan);
         let cut = batches.flat_map(|batch| match batch.and_then(|batch| cut(&batch, JOB_ROWS)) {
             Ok(pieces) => Vec::from_iter(pieces.into_iter().map(Ok)),
             Err(error) => vec![Err(error)],
         });
-        let reading = self.clone();
-        Ok(Box::new(in_order(cut.map(move |batch| {
-            let reading = reading.clone();
+        Ok(in_order(cut.map(move |batch| {
+            let reading = self.clone();
             let bytes = batch.as_ref().map_or(0, Batch::unfolded_bytes);
             // DataFusion would count a slice as the whole of its buffer.
-            (bytes, move || self::cut(&batch?, batch_rows)?.iter().map(|piece| reading.exported(piece)).collect())
-        }))))
+            (bytes, move || {
+                self::cut(&batch?, batch_rows)?
+                    .iter()
+                    .map(|piece| reading.exported(piece))
+                    .collect()
+            })
+        })))
     }
 
     fn exported(&self, batch: &Batch) -> Result<RecordBatch> {
@@ -133,20 +150,38 @@ impl Reading {
             export(&batch.columns()[position], field.data_type(), CastOptions::new())
         });
         let rows = RecordBatchOptions::new().with_row_count(Some(batch.len()));
-        RecordBatch::try_new_with_options(self.schema.clone(), columns.collect::<Result<_>>()?, &rows)
-            .map_err(invalid)
+        RecordBatch::try_new_with_options(
+            self.schema.clone(),
+            columns.collect::<Result<_>>()?,
+            &rows,
+        )
+        .map_err(invalid)
     }
 
-    /// The next batches, with what is left.
-    fn advance(self: &Arc<Self>, pieces: Option<Pieces>, batch_rows: usize) -> Result<Option<(Vec<RecordBatch>, Option<Pieces>)>> {
-        let work = || {
-            let mut pieces = pieces.map_or_else(|| self.start(batch_rows), Ok)?;
-            Ok(pieces.next().transpose()?.map(|batches| (batches, Some(pieces))))
-        };
-        match &self.table.pool {
-            Some(pool) => pool.install(work),
-            None => work(),
-        }
+    /// Reads on threads of its own, a little ahead of the receiver and until that is dropped.
+    ///
+    /// A thread that waits for a job takes up others. In a pool that several scans shared, one scan
+    /// could thus come to wait for a job that lies below it on its own stack.
+    fn spawn(self, context: &TaskContext) -> Outcome<Receiver<Result<Vec<RecordBatch>>>> {
+        let config = context.session_config();
+        let pool = ThreadPoolBuilder::new().num_threads(config.target_partitions()).build();
+        let (batch_rows, (sender, receiver)) = (config.batch_size(), channel(JOBS_AHEAD));
+        pool.map_err(|cause| DataFusionError::External(cause.into()))?.spawn(move || {
+            let send_all = || -> Result<()> {
+                for batches in Arc::new(self).start(batch_rows)? {
+                    if sender.blocking_send(Ok(batches?)).is_err() {
+                        break;
+                    }
+                }
+                Ok(())
+            };
+            let outcome = catch_unwind(AssertUnwindSafe(send_all));
+            if let Err(error) = outcome.unwrap_or_else(|_| Err(invalid("a reader has failed"))) {
+                // Sending fails only if the rows are no longer wanted.
+                drop(sender.blocking_send(Err(error)));
+            }
+        });
+        Ok(receiver)
     }
 
     fn likely_rows(&self) -> usize {
@@ -183,16 +218,15 @@ impl fmt::Debug for Reading {
 
 impl DataSource for Reading {
     fn open(&self, _: usize, context: Arc<TaskContext>) -> Outcome<SendableRecordBatchStream> {
-        let (reading, batch_rows) = (Arc::new(self.clone()), context.session_config().batch_size());
-        // Our readers block, and run ahead on threads of their own.
-        let steps = stream::try_unfold(None, move |pieces| {
-            let reading = reading.clone();
-            async move {
-                let step = tokio::task::spawn_blocking(move || reading.advance(pieces, batch_rows));
-                step.await.map_err(|cause| DataFusionError::ExecutionJoin(cause.into()))?.map_err(external)
-            }
+        let reading = self.clone();
+        // A join reads its second side only once it has the first.
+        let started = stream::once(async move {
+            let mut receiver = reading.spawn(&context)?;
+            Ok::<_, DataFusionError>(stream::poll_fn(move |waker| receiver.poll_recv(waker)).map_err(external))
         });
-        let batches = steps.map_ok(|batches| stream::iter(batches.into_iter().map(Ok))).try_flatten();
+        let jobs = started.try_flatten();
+        let batches =
+            jobs.map_ok(|batches| stream::iter(batches.into_iter().map(Ok))).try_flatten();
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), batches)))
     }
 
@@ -223,7 +257,10 @@ impl DataSource for Reading {
         None
     }
 
-    fn try_swapping_with_projection(&self, _: &ProjectionExprs) -> Outcome<Option<Arc<dyn DataSource>>> {
+    fn try_swapping_with_projection(
+        &self,
+        _: &ProjectionExprs,
+    ) -> Outcome<Option<Arc<dyn DataSource>>> {
         Ok(None)
     }
 

@@ -66,7 +66,8 @@ impl Translator<'_> {
             },
             Expr::Cast(cast) => self.widened(&cast.expr, cast.field.data_type())?,
             Expr::Negative(operand) => {
-                let operand = self.translate(operand).filter(|operand| operand.data_type.is_decimal())?;
+                let operand =
+                    self.translate(operand).filter(|operand| operand.data_type.is_decimal())?;
                 Translated::cast(&format!("-{}", operand.text), &operand.data_type)?
             }
             Expr::Not(operand) => Translated::test(format!("not {}", text(operand)?)),
@@ -74,12 +75,14 @@ impl Translator<'_> {
             Expr::IsNotNull(operand) => Translated::test(format!("{} is not null", text(operand)?)),
             Expr::BinaryExpr(binary) => self.binary(expr, binary)?,
             Expr::Between(Between { expr, negated, low, high }) => {
-                let [value, low, high] = [self.compared(expr)?, self.compared(low)?, self.compared(high)?];
+                let [value, low, high] =
+                    [self.compared(expr)?, self.compared(low)?, self.compared(high)?];
                 let not = if *negated { "not " } else { "" };
                 Translated::test(format!("{value} {not}between {low} and {high}"))
             }
             Expr::InList(InList { expr, list, negated }) if !list.is_empty() => {
-                let list = list.iter().map(|item| self.compared(item)).collect::<Option<Vec<_>>>()?;
+                let list =
+                    list.iter().map(|item| self.compared(item)).collect::<Option<Vec<_>>>()?;
                 let not = if *negated { "not " } else { "" };
                 Translated::test(format!("{} {not}in ({})", self.compared(expr)?, list.join(", ")))
             }
@@ -87,7 +90,8 @@ impl Translator<'_> {
             Expr::ScalarFunction(call) => self.call(call)?,
             _ => return None,
         };
-        Some(translated).filter(|each| !is_float(&each.data_type) && each.text.len() <= MAX_TEXT_BYTES)
+        Some(translated)
+            .filter(|each| !is_float(&each.data_type) && each.text.len() <= MAX_TEXT_BYTES)
     }
 
     /// A cast that changes no value.
@@ -98,7 +102,8 @@ impl Translator<'_> {
             return Some(Translated { data_type: to.clone(), ..operand });
         }
         let is_wider_integer = *to == DataType::Int64 && from.is_signed_integer();
-        (is_exact(from) && (holds(to, from) || is_wider_integer)).then(|| Translated::cast(&operand.text, to))?
+        (is_exact(from) && (holds(to, from) || is_wider_integer))
+            .then(|| Translated::cast(&operand.text, to))?
     }
 
     /// Our comparisons are exact in any types, and a bare column or constant can skip rows unread.
@@ -110,14 +115,20 @@ impl Translator<'_> {
         }
     }
 
-    fn binary(&self, whole: &Expr, BinaryExpr { left, op, right }: &BinaryExpr) -> Option<Translated> {
+    fn binary(
+        &self,
+        whole: &Expr,
+        BinaryExpr { left, op, right }: &BinaryExpr,
+    ) -> Option<Translated> {
         use Operator::*;
         Some(Translated::test(match op {
             Eq | NotEq | Lt | LtEq | Gt | GtEq => {
                 format!("{} {op} {}", self.compared(left)?, self.compared(right)?)
             }
             And | Or => {
-                let parts = split_binary(whole, *op).into_iter().map(|part| Some(self.translate(part)?.text));
+                let parts = split_binary(whole, *op)
+                    .into_iter()
+                    .map(|part| Some(self.translate(part)?.text));
                 parts.collect::<Option<Vec<_>>>()?.join(&format!(" {op} "))
             }
             _ => return None,
@@ -154,7 +165,11 @@ impl Translator<'_> {
                 replace_operands(call.text, |name| operand(name).cloned().unwrap_or_default())
             }
             (Kernel::Cast, [only]) => {
-                let manner = call.text.parse::<Manner>().ok().filter(|manner| manner.rounding == Rounding::HalfUp)?;
+                let manner = call
+                    .text
+                    .parse::<Manner>()
+                    .ok()
+                    .filter(|manner| manner.rounding == Rounding::HalfUp)?;
                 let function = if manner.nulls_failures { "try_cast" } else { "cast" };
                 let text = format!("{function}({only} as {})", dtype_of(&call.data_type).ok()?);
                 return Some(Translated { text, data_type: call.data_type });
@@ -175,7 +190,8 @@ impl Translator<'_> {
         };
         let part = part.try_as_str()??.to_lowercase();
         let date = self.translate(date).filter(|date| date.data_type == DataType::Date32)?;
-        let text = matches!(&*part, "year" | "month" | "day").then(|| format!("{part}({})", date.text))?;
+        let text =
+            matches!(&*part, "year" | "month" | "day").then(|| format!("{part}({})", date.text))?;
         Some(Translated { text, data_type: DataType::Int32 })
     }
 
@@ -194,12 +210,17 @@ impl Translator<'_> {
             _ => return None,
         };
         let argument = match (function, argument) {
-            ("count", Expr::Literal(value, _)) if is_integer(&value.data_type()) => constant(value)?,
+            ("count", Expr::Literal(value, _)) if is_integer(&value.data_type()) => {
+                constant(value)?
+            }
             ("count", other) => self.output(other)?.text,
             _ => self.translate(argument)?.text,
         };
         Some(match &params.filter {
-            Some(filter) => format!("{function}(case when {} then {argument} end)", self.translate(filter)?.text),
+            Some(filter) => format!(
+                "{function}(case when {} then {argument} end)",
+                self.translate(filter)?.text
+            ),
             None => format!("{function}({argument})"),
         })
     }

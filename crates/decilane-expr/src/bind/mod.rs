@@ -205,9 +205,7 @@ impl<'a> Binder<'a> {
                 self.close(first).and_then(|id| self.date_function(function, id, guard))
             }
             Form::Signed { bits } => self.signed(first, bits, guard),
-            Form::SumPart(parts, index) => {
-                self.parts_of(first, parts, guard).map(|all| all[index])
-            }
+            Form::SumPart(parts, index) => self.parts_of(first, parts, guard).map(|all| all[index]),
             Form::SumOfParts(parts) => return self.sum_of_parts(parts, operands, guard),
             Form::Sign => self.end(first, Ending::Sign, guard),
             Form::Cast(ref dtype, on_failure) => self.cast_term(first, dtype, on_failure, guard),

@@ -49,17 +49,7 @@ impl Measure {
     /// The sums, without a step through 256 bits, if all fit 128 and their type.
     fn narrow_sums(&self, plan: &AggregatePlan, groups: &[u32], rows: &[u64]) -> Option<ArrayRef> {
         let dtype = plan.result.as_decimal().filter(|_| plan.aggregate == Aggregate::Sum)?;
-        let mut totals = vec![0; groups.len()];
-        for (total, &group) in totals.iter_mut().zip(groups) {
-            *total = match self
-                .wide_totals
-                .get(group as usize)
-                .filter(|&&wide| wide != ExactSum::default())
-            {
-                None => self.narrow_totals.get(group as usize).copied().unwrap_or(0),
-                Some(_) => self.total(group).scaled_quotient(0, 1, Rounding::Down)?.to_i128()?,
-            };
-        }
+        let totals = self.narrow_totals_of(groups)?;
         let has_values = || groups.iter().map(|&group| self.count(group, rows) > 0);
         let validity =
             if has_values().all(|has| has) { Validity::AllValid } else { has_values().collect() };
@@ -71,6 +61,19 @@ impl Measure {
             _ => sums.with_storage(by_type),
         };
         stored.ok().map(Into::into)
+    }
+
+    /// The totals of some groups, if all fit 128 bits.
+    pub(super) fn narrow_totals_of(&self, groups: &[u32]) -> Option<Vec<i128>> {
+        let mut totals = vec![0; groups.len()];
+        for (total, &group) in totals.iter_mut().zip(groups) {
+            let wide = self.wide_totals.get(group as usize);
+            *total = match wide.filter(|&&wide| wide != ExactSum::default()) {
+                None => self.narrow_totals.get(group as usize).copied().unwrap_or(0),
+                Some(_) => self.total(group).scaled_quotient(0, 1, Rounding::Down)?.to_i128()?,
+            };
+        }
+        Some(totals)
     }
 
     /// The values that a group has.

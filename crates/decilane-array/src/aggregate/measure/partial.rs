@@ -3,13 +3,13 @@
 use decilane_dtype::internal::{DTypeInternals, DecimalDTypeInternals};
 use decilane_dtype::{DType, DecimalDType, Nullability, PType, Result, ResultStorage, bail, i256};
 use decilane_lanes::internal::ExactSumInternals;
-use decilane_lanes::{BLOCK_LEN, ExactSum, RowMask};
+use decilane_lanes::{BLOCK_LEN, ExactSum, LaneVec, RowMask};
 
-use super::{COUNT, Measure, MeasureKind, integer_array, offer_wide};
+use super::{COUNT, Measure, MeasureKind, Values, integer_array, offer_wide};
 use crate::aggregate::members::Members;
 use crate::aggregate::states::{GroupMove, for_each_input};
 use crate::aggregate::stores::grown;
-use crate::{Array, ArrayRef, Buffer, DecimalArray, PrimitiveArray};
+use crate::{Array, ArrayRef, Buffer, DecimalArray, PrimitiveArray, Validity};
 
 fn upper_words() -> DType {
     DType::Decimal(DecimalDType::widest_whole(), Nullability::Nullable)
@@ -31,22 +31,29 @@ impl Measure {
     pub(in crate::aggregate) fn to_partial(&self, groups: &[u32]) -> Result<Vec<ArrayRef>> {
         let nulls = groups.iter().map(|&group| self.nulls(group) as i64);
         let nulls = || PrimitiveArray::from(Vec::from_iter(nulls)).into_array();
-        let parts = || groups.iter().map(|&group| self.total(group).to_parts());
         Ok(match self.kind {
             MeasureKind::Count => vec![nulls()],
-            MeasureKind::Total => vec![
-                nulls(),
-                integer_array(
-                    &upper_words(),
-                    ResultStorage::ByValue,
-                    parts().map(|(high, _)| Ok(Some(high))),
-                )?,
-                PrimitiveArray::from(Vec::from_iter(parts().map(|(_, low)| low))).into_array(),
-            ],
+            MeasureKind::Total => [nulls()].into_iter().chain(self.high_and_low(groups)?).collect(),
             MeasureKind::Least | MeasureKind::Greatest => {
                 vec![self.extremes(groups, ResultStorage::ByValue)?]
             }
         })
+    }
+
+    fn high_and_low(&self, groups: &[u32]) -> Result<[ArrayRef; 2]> {
+        if let Some(totals) = self.narrow_totals_of(groups) {
+            let high = Vec::from_iter(totals.iter().map(|&total| (total >> 64) as i64));
+            let low = Vec::from_iter(totals.iter().map(|&total| total as u64));
+            let high =
+                DecimalArray::try_new(high, DecimalDType::widest_whole(), Validity::AllValid)?;
+            return Ok([high.into_array(), PrimitiveArray::from(low).into_array()]);
+        }
+        let parts = || groups.iter().map(|&group| self.total(group).to_parts());
+        let high = parts().map(|(high, _)| Ok(Some(high)));
+        Ok([
+            integer_array(&upper_words(), ResultStorage::ByValue, high)?,
+            PrimitiveArray::from(Vec::from_iter(parts().map(|(_, low)| low))).into_array(),
+        ])
     }
 
     /// Takes in its own columns of a partial result, given the group of each row and how many rows
@@ -70,11 +77,13 @@ impl Measure {
             }
         }
         if let [_, high, low] = own {
-            let (high, low) = (high.execute::<DecimalArray>()?, low.execute::<PrimitiveArray>()?);
-            for (row, &low) in low.buffer::<u64>()?.iter().enumerate() {
-                let high = high.unscaled(row).unwrap_or_default();
-                self.merge_total(high, low, rows[row] as u64, ids[row] as usize)?;
-            }
+            self.merge_totals(
+                high,
+                &low.execute::<PrimitiveArray>()?.buffer()?,
+                ids,
+                rows,
+                groups,
+            )?;
         }
         Ok(rest)
     }
@@ -120,6 +129,42 @@ impl Measure {
             value.as_deref().map_or(Ok(()), |value| self.offer_sortable(group, value))?;
         }
         Ok(())
+    }
+
+    fn merge_totals(
+        &mut self,
+        high: &ArrayRef,
+        low: &[u64],
+        ids: &[u32],
+        rows: &[i64],
+        groups: usize,
+    ) -> Result<()> {
+        let mut scratch = LaneVec::default();
+        for_each_input(high, MeasureKind::Total, &mut |range, input| {
+            let Values::Integers(block) = input.values else {
+                unreachable!("the upper words are decimals");
+            };
+            let (low, ids, rows) = (&low[range.clone()], &ids[range.clone()], &rows[range]);
+            let is_narrow =
+                input.valid.is_none() && (block.bits() < 64 || block.measured(None).bits() < 64);
+            let high = if is_narrow { block.to_slice::<i64>(&mut scratch) } else { &[] };
+            let totals = grown(&mut self.narrow_totals, if is_narrow { groups } else { 0 }, 0)?;
+            // This loop is short, so that many of its cache misses overlap.
+            let mut left = Vec::from_iter(high.len()..low.len());
+            for (row, &high) in high.iter().enumerate() {
+                let (total, own) =
+                    (i128::from(high) << 64 | i128::from(low[row]), &mut totals[ids[row] as usize]);
+                match own.checked_add(total) {
+                    Some(sum) if rows[row] > 0 => *own = sum,
+                    _ => left.push(row),
+                }
+            }
+            left.into_iter().try_for_each(|row| {
+                let is_valid = input.valid.is_none_or(|valid| valid.contains(row));
+                let high = if is_valid { block.get(row) } else { i256::ZERO };
+                self.merge_total(high, low[row], rows[row] as u64, ids[row] as usize)
+            })
+        })
     }
 
     fn merge_total(&mut self, high: i256, low: u64, rows: u64, group: usize) -> Result<()> {

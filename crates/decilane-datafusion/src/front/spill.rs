@@ -2,6 +2,7 @@
 //!
 //! The files have no names, so that none is left behind however the process ends.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::pin::Pin;
@@ -10,16 +11,21 @@ use std::sync::Arc;
 use bytes::Bytes;
 use datafusion::error::Result;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::FairSpillPool;
+use datafusion::execution::memory_pool::{
+    FairSpillPool, MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
+};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SpillFile, SpillWriter, TempFileFactory};
 use datafusion::prelude::SessionConfig;
 use futures::{Stream, stream};
 use positioned_io::ReadAt;
 
-/// DataFusion's operators get this share of the limit. The rest is for the batches on their way, and
-/// for what a table takes while it grows.
+/// DataFusion's operators get this share of the limit. The rest is for merges, for the batches on their
+/// way, and for what a table takes while it grows.
 const OPERATORS_PERCENT: usize = 60;
+
+/// What a merge is taken to hold for each file that it reads.
+const BYTES_PER_MERGED_FILE: usize = 16 << 20;
 
 /// A merge reads many files at once, each in pieces of this size.
 const PIECE_BYTES: usize = 128 << 10;
@@ -30,14 +36,71 @@ pub(super) fn runtime(limit: Option<usize>, config: &mut SessionConfig) -> Resul
     };
     let pool_bytes = limit / 100 * OPERATORS_PERCENT;
     let execution = &mut config.options_mut().execution;
-    // Each sort sets this aside before it has a row.
-    let set_aside = &mut execution.sort_spill_reservation_bytes;
-    *set_aside = (pool_bytes / 8 / execution.target_partitions).min(*set_aside);
-    let disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Custom(Arc::new(Nameless)));
+    execution.sort_spill_reservation_bytes = 0;
+    let files_at_once = limit / execution.target_partitions / BYTES_PER_MERGED_FILE;
+    let disk = DiskManagerBuilder::default()
+        .with_mode(DiskManagerMode::Custom(Arc::new(Nameless)))
+        .with_max_temp_directory_size(u64::MAX)
+        .with_max_spill_merge_fan_in(files_at_once.clamp(4, 64));
     RuntimeEnvBuilder::new()
-        .with_memory_pool(Arc::new(FairSpillPool::new(pool_bytes)))
-        .with_disk_manager_builder(disk.with_max_temp_directory_size(u64::MAX))
+        .with_memory_pool(Arc::new(LettingMergesPass(FairSpillPool::new(pool_bytes))))
+        .with_disk_manager_builder(disk)
         .build_arc()
+}
+
+/// A sort that is full must merge what it holds in order to spill it, and DataFusion refuses it the
+/// memory for that. A merge needs no more than its sort gives up, or a few batches for each input, so
+/// it is not counted.
+#[derive(Debug)]
+struct LettingMergesPass(FairSpillPool);
+
+fn is_counted(reservation: &MemoryReservation) -> bool {
+    let name = reservation.consumer().name();
+    !name.starts_with("ExternalSorterMerge") && !name.starts_with("SortPreservingMerge")
+}
+
+impl fmt::Display for LettingMergesPass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl MemoryPool for LettingMergesPass {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn register(&self, consumer: &MemoryConsumer) {
+        self.0.register(consumer);
+    }
+
+    fn unregister(&self, consumer: &MemoryConsumer) {
+        self.0.unregister(consumer);
+    }
+
+    fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
+        if is_counted(reservation) {
+            self.0.grow(reservation, bytes);
+        }
+    }
+
+    fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
+        if is_counted(reservation) {
+            self.0.shrink(reservation, bytes);
+        }
+    }
+
+    fn try_grow(&self, reservation: &MemoryReservation, bytes: usize) -> Result<()> {
+        if is_counted(reservation) { self.0.try_grow(reservation, bytes) } else { Ok(()) }
+    }
+
+    fn reserved(&self) -> usize {
+        self.0.reserved()
+    }
+
+    fn memory_limit(&self) -> MemoryLimit {
+        self.0.memory_limit()
+    }
 }
 
 struct Nameless;

@@ -222,7 +222,9 @@ impl DataSource for Reading {
         // A join reads its second side only once it has the first.
         let started = stream::once(async move {
             let mut receiver = reading.spawn(&context)?;
-            Ok::<_, DataFusionError>(stream::poll_fn(move |waker| receiver.poll_recv(waker)).map_err(external))
+            Ok::<_, DataFusionError>(
+                stream::poll_fn(move |waker| receiver.poll_recv(waker)).map_err(external),
+            )
         });
         let jobs = started.try_flatten();
         let batches =

@@ -43,6 +43,8 @@ pub(crate) fn run(command: Command) -> Result<()> {
         }
         Command::Sql { query, file, output, memory_limit, quotient_scale, reading, style } => {
             let query = match file {
+                Some(path) if path == Path::new(STANDARD) => decoded(io::stdin().lock())
+                    .map_err(|cause| Error::io("cannot read a query from the input", cause))?,
                 Some(path) => text_of(&path, "a query")?,
                 None => query.unwrap_or_default(),
             };
@@ -125,15 +127,16 @@ fn spelt_out(argument: String) -> Result<String> {
 }
 
 fn text_of(path: &Path, what: &str) -> Result<String> {
-    let mut text = String::new();
-    // The decoder follows a byte-order mark, which editors on Windows write.
-    let read = File::open(path).and_then(|file| {
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.strip_bom(true).build(file.take(MAX_ARGUMENT_BYTES)).read_to_string(&mut text)
-    });
-    let path = path.display();
-    read.map_err(|cause| Error::io(format_args!("cannot read {what} from {path}"), cause))?;
-    Ok(text)
+    let cannot_read =
+        |cause| Error::io(format_args!("cannot read {what} from {}", path.display()), cause);
+    File::open(path).and_then(decoded).map_err(cannot_read)
+}
+
+/// The decoder follows a byte-order mark, which editors on Windows write.
+fn decoded(bytes: impl Read) -> io::Result<String> {
+    io::read_to_string(
+        DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes.take(MAX_ARGUMENT_BYTES)),
+    )
 }
 
 fn scan_options(reading: &ReadingOptions) -> Result<ScanOptions> {

@@ -123,7 +123,13 @@ fn groups_beyond_the_memory_are_an_error(#[values("number", "text")] key: &str) 
     fs::write(folder.path().join("keys.csv"), format!("number,text\n{}", String::from_iter(rows)))
         .unwrap();
     assert_eq!(shell(folder.path(), "$0 convert keys.csv keys.arrow").0, Some(0));
-    let statuses = [160, 220, 280, 340, 2000].map(|megabytes| {
+    // The program itself takes far more with SQL than without.
+    let starts_in = |megabytes: &u32| {
+        shell(folder.path(), &format!("ulimit -v {megabytes}000; $0 --version")).0 == Some(0)
+    };
+    let of_program = (10..1000).step_by(10).find(starts_in).unwrap();
+    let statuses = [130, 190, 250, 310, 2000].map(|more| {
+        let megabytes = of_program + more;
         let query = format!("'sum(number)' 'max(text)' --group-by {key} --threads 2 -o out.arrow");
         let line = format!("ulimit -v {megabytes}000; $0 eval keys.arrow {query}");
         let (status, message) = shell(folder.path(), &line);

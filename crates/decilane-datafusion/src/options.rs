@@ -13,6 +13,9 @@ pub struct SqlOptions {
     pub(crate) quotient_scale: i8,
     /// Whether sums and products of integers are 64-bit integers, as a recursive query needs them.
     pub(crate) keeps_integers: bool,
+    /// Whether bytes are written in hex, and a timestamp's month is a date, as in `eval`. A session
+    /// that only wants exact numbers keeps DataFusion's ways in those.
+    pub(crate) follows_eval: bool,
 }
 
 /// Whose rules a session follows.
@@ -30,6 +33,7 @@ impl Default for SqlOptions {
             nulls_failures: false,
             quotient_scale: USUAL_QUOTIENT_SCALE,
             keeps_integers: false,
+            follows_eval: false,
         }
     }
 }

@@ -7,6 +7,9 @@ use decilane_dtype::{DType, DecimalDType, Nullability, Result};
 /// An expression keeps no extension type, so the storage alone stands for it.
 pub(crate) const UINT256: DataType = DataType::FixedSizeBinary(32);
 
+/// What a null without a type is summed as.
+pub(crate) const NO_NUMBER: DataType = DataType::Decimal128(1, 0);
+
 pub(crate) fn dtype_of(data_type: &DataType) -> Result<DType> {
     match plain(data_type) {
         &UINT256 => Ok(DType::UInt256(Nullability::Nullable)),

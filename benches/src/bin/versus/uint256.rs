@@ -2,8 +2,8 @@
 
 use decilane::arrow::to_arrow;
 use decilane::{
-    Array, ArrayRef, CastOptions, CompareOp, ConstantArray, DecimalType, Result, Scalar,
-    Utf8Array, cast, compare, sum,
+    Array, ArrayRef, CastOptions, CompareOp, ConstantArray, DecimalType, Result, Scalar, Utf8Array,
+    cast, compare, sum,
 };
 use decilane_benches::Shape;
 
@@ -46,14 +46,20 @@ fn races(digits: u32) -> Result<Vec<(&'static str, Race)>> {
 
     let bytes = to(&unsigned, "binary")?;
     let words = to(&bytes, "utf8")?;
-    let shortest = words.to_scalars()?.into_iter().map(|word| {
-        Some(format!("0x{:0>1}", word.to_string()[2..].trim_start_matches('0')))
-    });
-    let shortest = Utf8Array::from_iter(shortest).into_array();
+    let shortest = words
+        .to_scalars()?
+        .into_iter()
+        .map(|word| Some(format!("0x{:0>1}", word.to_string()[2..].trim_start_matches('0'))));
+    let shortest = Vec::from_iter(shortest);
+    let shortest = Utf8Array::from_iter(shortest.iter().map(Option::as_deref)).into_array();
     let forms = [("32 bytes", bytes), ("64 hex digits", words), ("short hex", shortest)];
     let casts = forms.map(|(name, form)| contender(name, move || to(&form, "uint256")));
     let race = |title, contenders| (title, Race::new(contenders, ROWS, title));
-    Ok(vec![race("Sum", sums.into()), race("Compare", comparisons.into()), race("Cast", casts.into())])
+    Ok(vec![
+        race("Sum", sums.into()),
+        race("Compare", comparisons.into()),
+        race("Cast", casts.into()),
+    ])
 }
 
 pub fn run() {
@@ -64,7 +70,8 @@ pub fn run() {
             races.iter_mut().for_each(|(_, race)| race.round());
         }
         for (title, race) in races {
-            let times = race.timings.iter().map(|each| format!("{} {:.2}", each.name, each.ns_per_row));
+            let times =
+                race.timings.iter().map(|each| format!("{} {:.2}", each.name, each.ns_per_row));
             println!("| {digits} | {title} | {} |", Vec::from_iter(times).join("; "));
         }
     }

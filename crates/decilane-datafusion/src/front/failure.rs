@@ -16,6 +16,9 @@ use crate::errors::with_its_cause_alone;
 /// What DataFusion puts before the name of a table.
 const DEFAULT_SCHEMA: &str = "datafusion.public.";
 
+/// How it names an expression that it computes once for several outputs.
+const SHARED_EXPRESSION: &str = "__common_expr";
+
 const MAX_MESSAGE_CHARS: usize = 600;
 
 pub(super) fn explained(failure: &DataFusionError, names: &Names) -> Error {
@@ -33,7 +36,7 @@ pub(super) fn explained(failure: &DataFusionError, names: &Names) -> Error {
                 let name = names.spelling_of(&field.name);
                 return error!(
                     InvalidArgument,
-                    "more than one table has a column `{name}`; put the table before it, as in `t.{name}`"
+                    "more than one column is called `{name}`; put its table before it, as in `t.{name}`, or rename one with `as`"
                 );
             }
             _ => ErrorKind::InvalidArgument,
@@ -51,6 +54,13 @@ pub(super) fn explained(failure: &DataFusionError, names: &Names) -> Error {
         }
         DataFusionError::Plan(cause) if cause.contains("coerc") => ErrorKind::InvalidType,
         DataFusionError::SQL(..) => ErrorKind::Parse,
+        DataFusionError::NotImplemented(cause) if cause.contains("ScalarSubquery") => {
+            return error!(
+                Unsupported,
+                "a subquery may refer to the outer row only by `=`, and must then aggregate; write a \
+                 running total as `sum(x) over (order by …)`, and the latest row as an `asof join`"
+            );
+        }
         DataFusionError::NotImplemented(_) => ErrorKind::Unsupported,
         _ => ErrorKind::InvalidArgument,
     };
@@ -71,7 +81,11 @@ fn copy_of(ours: &Error) -> Error {
     }
     let copy = with_its_cause_alone(ours);
     let copy = ours.file().into_iter().fold(copy, |copy, file| copy.in_file(file));
-    let copy = ours.column().into_iter().fold(copy, Error::in_column);
+    let copy = ours
+        .column()
+        .filter(|name| !name.starts_with(SHARED_EXPRESSION))
+        .into_iter()
+        .fold(copy, Error::in_column);
     ours.row().into_iter().fold(copy, |copy, row| copy.at_row(row as usize))
 }
 
@@ -132,6 +146,8 @@ fn of_arrow(cause: &ArrowError) -> Error {
 }
 
 fn one_line(message: &str) -> String {
+    let message =
+        message.replace("FixedSizeBinary(32)", "uint256").replace("While expanding wildcard, ", "");
     let words = Vec::from_iter(message.split_whitespace());
     format!("{:.MAX_MESSAGE_CHARS$}", words.join(" "))
 }

@@ -16,7 +16,7 @@ use std::time::Duration;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result as Outcome;
 use datafusion::execution::SendableRecordBatchStream;
-use datafusion::logical_expr::LogicalPlan;
+use datafusion::logical_expr::{JoinConstraint, JoinType, LogicalPlan};
 use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
 use datafusion::sql::parser;
 use decilane_array::{Batch, Schema};
@@ -31,6 +31,7 @@ pub use tables::Source;
 use self::failure::explained;
 use self::output::Output;
 use self::tables::Tables;
+use crate::errors::external;
 use crate::{SqlOptions, install_with};
 
 /// DataFusion recurses over expressions and plans. Only the pages that are touched take memory.
@@ -200,8 +201,11 @@ impl Statement {
         let context = SessionContext::new_with_config_rt(config, runtime);
         let options =
             job.quotient_scale.into_iter().fold(SqlOptions::new(), SqlOptions::quotient_scale);
-        install_with(&context, SqlOptions { keeps_integers: self.is_recursive(), ..options })
-            .map_err(explain)?;
+        install_with(
+            &context,
+            SqlOptions { keeps_integers: self.is_recursive(), follows_eval: true, ..options },
+        )
+        .map_err(explain)?;
         Ok(context)
     }
 }
@@ -211,13 +215,23 @@ async fn plan(context: &SessionContext, tree: parser::Statement) -> Outcome<Data
     let plan = state.statement_to_plan(tree).await?;
     let only_queries =
         SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
-    only_queries.verify_plan(&plan).map_err(|_| crate::errors::external(tree::not_a_query()))?;
+    only_queries.verify_plan(&plan).map_err(|_| external(tree::not_a_query()))?;
 
     // Dealing batches out to threads loses the order of a file, which only these lose anyway.
     let (mut mixes_rows, mut has_window) = (false, false);
     plan.apply_with_subqueries(|node| {
         use LogicalPlan::*;
         mixes_rows |= matches!(node, Aggregate(_) | Distinct(_) | Join(_) | Sort(_));
+        if let Join(join) = node
+            && join.join_constraint == JoinConstraint::Using
+            && matches!(join.join_type, JoinType::Right | JoinType::Full)
+        {
+            return Err(external(error!(
+                Unsupported,
+                "after `using` or `natural`, a right or full join would lose the keys that only its right \
+                 side has; write `on a.key = b.key`, and select `coalesce(a.key, b.key)`"
+            )));
+        }
         has_window |= matches!(node, Window(_));
         Ok(TreeNodeRecursion::Continue)
     })?;

@@ -38,6 +38,7 @@ impl Statement {
         }
         let plain = Vec::from_iter(tokens.iter().map(|each| &each.token));
         check_size(&plain)?;
+        refuse_traps(&plain)?;
         let words =
             plain.iter().filter_map(|token| word(token)).map(|word| word.value.to_lowercase());
         let (words, names_every_column) = (words.collect(), names_every_column(&plain));
@@ -122,6 +123,25 @@ fn check_size(tokens: &[&Token]) -> Result<()> {
     Ok(())
 }
 
+/// DataFusion takes these, and answers something else than they are meant to ask.
+fn refuse_traps(tokens: &[&Token]) -> Result<()> {
+    if tokens.contains(&&Token::Caret) {
+        bail!(Unsupported, "`^` is no power here; write `power(x, n)`, or a number such as 1e18");
+    }
+    let keywords = Vec::from_iter(tokens.iter().map(|token| keyword(token)));
+    if keywords
+        .array_windows()
+        .any(|pair| matches!(pair, [Keyword::EXCEPT | Keyword::INTERSECT, Keyword::ALL]))
+    {
+        bail!(
+            Unsupported,
+            "`except all` and `intersect all` would not count equal rows; leave out `all`, and add \
+             `row_number() over (partition by …)` to both sides"
+        );
+    }
+    Ok(())
+}
+
 /// The `name` of some tokens that end in `name as` or `name (a, b) as`.
 fn defined_name(tokens: &[&Token]) -> Option<String> {
     let is_manner =
@@ -162,7 +182,7 @@ fn names_every_column(tokens: &[&Token]) -> bool {
         || (0..tokens.len()).filter(starts_table).any(renames_columns)
 }
 
-/// Makes `floor` and `ceil` plain functions, which can take a scale, and casts the numbers that
+/// Makes `floor` and `ceil` plain functions, which can take a scale, and respells the numbers that
 /// DataFusion has no literal for.
 fn with_our_spellings(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> {
     let mut spelt = Vec::with_capacity(tokens.len());
@@ -170,6 +190,11 @@ fn with_our_spellings(tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> 
         let wider = match &mut token {
             Token::Word(word) if matches!(word.keyword, Keyword::FLOOR | Keyword::CEIL) => {
                 word.keyword = Keyword::NoKeyword;
+                None
+            }
+            // As bytes it would equal no number.
+            Token::HexStringLiteral(digits) => {
+                token = Token::SingleQuotedString(format!("0x{digits}"));
                 None
             }
             Token::Number(digits, _) => {

@@ -6,7 +6,8 @@ use std::ops::ControlFlow;
 use datafusion::error::DataFusionError;
 use datafusion::sql::parser::{self, DFParserBuilder};
 use datafusion::sql::sqlparser::ast::{
-    self, BinaryOperator, Ident, SelectItem, SetExpr, Visit, Visitor, visit_relations,
+    self, BinaryOperator, Ident, SelectItem, SetExpr, UnaryOperator, Visit, Visitor,
+    visit_expressions_mut, visit_relations,
 };
 use datafusion::sql::sqlparser::parser::ParserError;
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
@@ -69,6 +70,7 @@ impl Written {
             }
         }
         let mut tree = parse(tokens)?;
+        negate_by_multiplying(query_of(&mut tree)?);
         let mut taken = HashSet::new();
         for (item, text) in outputs_of(&mut query_of(&mut tree)?.body).iter_mut().zip(self.texts) {
             if let (SelectItem::UnnamedExpr(expr), Some(mut text)) = (&*item, text) {
@@ -83,6 +85,21 @@ impl Written {
         }
         Ok(tree)
     }
+}
+
+/// DataFusion refuses `-x` for an unsigned type before any hook sees it, and gives it the type of `x`.
+fn negate_by_multiplying(query: &mut ast::Query) {
+    let _: ControlFlow<()> = visit_expressions_mut(query, |expr| {
+        if let ast::Expr::UnaryOp { op: UnaryOperator::Minus, expr: operand } = expr
+            && !matches!(**operand, ast::Expr::Value(_) | ast::Expr::Interval(_))
+        {
+            let one = ast::Expr::value(ast::Value::Number("1".into(), false));
+            let left = ast::Expr::UnaryOp { op: UnaryOperator::Minus, expr: one.clone().into() };
+            let right = std::mem::replace(operand, one.into());
+            *expr = ast::Expr::BinaryOp { left: left.into(), op: BinaryOperator::Multiply, right };
+        }
+        ControlFlow::Continue(())
+    });
 }
 
 pub(super) fn not_a_query() -> Error {

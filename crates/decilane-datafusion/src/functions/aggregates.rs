@@ -23,7 +23,8 @@ use crate::errors::unplaced;
 use crate::options::Engine;
 use crate::table::objections;
 use crate::types::{
-    UINT256, arrow_decimal, digits_of, is_exact, is_integer, is_text, is_uint256, is_wide, plain,
+    NO_NUMBER, UINT256, arrow_decimal, digits_of, is_exact, is_integer, is_text, is_uint256,
+    is_wide, plain,
 };
 
 const PREFIX: &str = "decilane_";
@@ -164,6 +165,7 @@ impl AggregateUDFImpl for Exact {
 
     fn coerce_types(&self, inputs: &[DataType]) -> Result<Vec<DataType>> {
         match inputs {
+            [DataType::Null] => Ok(vec![NO_NUMBER]),
             // Text is refused with its field, which knows the cell that made it text.
             [only] if self.aggregate.takes(only, self.options) || is_text(only) => {
                 Ok(vec![plain(only).clone()])

@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub(crate) use aggregates::Aggregate;
 use datafusion::logical_expr::{AggregateUDF, ScalarUDF, WindowUDF};
 pub(crate) use kernels::{Kernel, Manner};
-pub(crate) use written::{is_only_ours, is_ours, step, without_step};
+pub(crate) use written::{into_written, is_only_ours, is_ours, step, step_of};
 
 use crate::SqlOptions;
 

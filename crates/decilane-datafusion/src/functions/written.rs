@@ -91,31 +91,50 @@ pub(crate) fn step(options: SqlOptions, expr: Expr, data_type: &DataType) -> Exp
     Written { name: STEP, options }.function().call(args)
 }
 
-/// What a step wraps.
-pub(crate) fn without_step(expr: &Expr) -> Option<Expr> {
-    match expr {
-        Expr::ScalarFunction(call) if call.name() == STEP => unwrapped(&call.args),
-        _ => None,
-    }
+/// What a step wraps: its operator or the name of its function, and the operands.
+pub(crate) fn step_of(call: &ScalarFunction) -> Option<(&str, &[Expr])> {
+    parts_of(&call.args).filter(|_| call.name() == STEP)
 }
 
-fn unwrapped(args: &[Expr]) -> Option<Expr> {
+fn parts_of(args: &[Expr]) -> Option<(&str, &[Expr])> {
     let [Expr::Literal(name, _), _, operands @ ..] = args else {
         return None;
     };
-    let name = name.try_as_str()??;
-    if let (Some(op), [left, right]) =
-        (OPERATORS.iter().find(|op| op.to_string() == name), operands)
-    {
-        return Some(binary_expr(left.clone(), *op, right.clone()));
+    Some((name.try_as_str()??, operands))
+}
+
+/// The expression that a step wraps, or else the call as it was.
+pub(crate) fn into_written(mut call: ScalarFunction) -> std::result::Result<Expr, ScalarFunction> {
+    match step_of(&call).and_then(|(name, operands)| Wrapped::of(name, operands.len())) {
+        Some(wrapped) => Ok(wrapped.on(call.args.split_off(2))),
+        None => Err(call),
     }
-    // The lowering knows a function by its name, and has options of its own.
-    let ours = ONLY_OURS.into_iter().find(|&own| own == name);
-    let ours = ours.map(|name| Written { name, options: SqlOptions::new() }.function());
-    Some(Expr::ScalarFunction(ScalarFunction::new_udf(
-        ours.or_else(|| stock(name))?,
-        operands.to_vec(),
-    )))
+}
+
+enum Wrapped {
+    Operator(Operator),
+    Function(Arc<ScalarUDF>),
+}
+
+impl Wrapped {
+    fn of(name: &str, operand_count: usize) -> Option<Self> {
+        if let Some(op) = OPERATORS.into_iter().find(|op| op.to_string() == name) {
+            return (operand_count == 2).then_some(Self::Operator(op));
+        }
+        // The lowering knows a function by its name, and has options of its own.
+        let ours = ONLY_OURS.into_iter().find(|&own| own == name);
+        let ours = ours.map(|name| Written { name, options: SqlOptions::new() }.function());
+        ours.or_else(|| stock(name)).map(Self::Function)
+    }
+
+    fn on(self, mut operands: Vec<Expr>) -> Expr {
+        match self {
+            Self::Operator(op) => binary_expr(operands.remove(0), op, operands.remove(0)),
+            Self::Function(function) => {
+                Expr::ScalarFunction(ScalarFunction::new_udf(function, operands))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,8 +176,10 @@ impl ScalarUDFImpl for Written {
     }
 
     fn schema_name(&self, args: &[Expr]) -> Result<String> {
-        if let Some(written) = (self.name == STEP).then(|| unwrapped(args)).flatten() {
-            return Ok(written.schema_name().to_string());
+        if let Some((name, operands)) = parts_of(args).filter(|_| self.name == STEP)
+            && let Some(wrapped) = Wrapped::of(name, operands.len())
+        {
+            return Ok(wrapped.on(operands.to_vec()).schema_name().to_string());
         }
         let names = Vec::from_iter(args.iter().map(|arg| arg.schema_name().to_string()));
         Ok(format!("{}({})", self.name, names.join(",")))

@@ -9,7 +9,7 @@ use datafusion::prelude::Expr;
 use decilane_arrow::internal::storage_of;
 use decilane_dtype::{DecimalDType, DecimalScalar, DecimalType, NumericOp, TypeRules};
 
-use super::{Lowering, Term, pair};
+use super::{Lowering, Term, exactly};
 use crate::errors::unplaced;
 use crate::formula::Formula;
 use crate::functions::{Kernel, Manner};
@@ -45,7 +45,7 @@ impl Lowering<'_> {
             self.refuse_text(&terms)?;
         }
         if !are_exact(&kinds) {
-            let [left, right] = pair(self.beside_no_exact_number(terms, &kinds)?);
+            let [left, right] = exactly(self.beside_no_exact_number(terms, &kinds)?);
             return Ok(Term::Closed(binary_expr(left, op, right)));
         }
         if let Some(constant) = whole_constant(numeric, &terms) {
@@ -68,7 +68,7 @@ impl Lowering<'_> {
             NumericOp::Rem => self.close_all(terms)?.into_iter().map(Term::Closed).collect(),
             _ => terms,
         };
-        let [left, right] = pair(self.open_all(terms)?);
+        let [left, right] = exactly(self.open_all(terms)?);
         let mut formula = Formula::infix(left, numeric, right);
         formula.bare_type = stays_integer.then_some(DataType::Int64);
         self.open_if_ours(formula)
@@ -140,12 +140,12 @@ impl Lowering<'_> {
         let stock = BinaryTypeCoercer::new(&types[0], &op, &types[1]).get_result_type().ok();
         let manner = Manner::of(self.options);
         if types.iter().any(DataType::is_null) {
-            let [left, right] = pair(operands);
+            let [left, right] = exactly(operands);
             return Ok(binary_expr(left, op, right));
         }
         if types.iter().all(is_integer) {
             if is_spark && numeric == NumericOp::Div {
-                let [left, right] = pair(self.all_converted(operands, &DataType::Float64)?);
+                let [left, right] = exactly(self.all_converted(operands, &DataType::Float64)?);
                 return Ok(binary_expr(left, op, right));
             }
             if let Some(integer) = stock.as_ref().filter(|stock| stock.is_integer()) {

@@ -12,7 +12,7 @@ use decilane_dtype::error;
 use super::{Lowering, Term};
 use crate::errors::external;
 use crate::formula::Formula;
-use crate::functions::{Kernel, is_only_ours, without_step};
+use crate::functions::{Kernel, into_written, is_only_ours};
 use crate::options::Engine;
 use crate::text::constant;
 use crate::types::{
@@ -25,12 +25,12 @@ const PERIODS: [&str; 5] = ["year", "quarter", "month", "week", "day"];
 impl Lowering<'_> {
     pub(super) fn call(&mut self, call: ScalarFunction) -> Result<Term> {
         let name = call.name().to_owned();
-        let call = match without_step(&Expr::ScalarFunction(call.clone())) {
-            Some(written) => return self.term(written),
-            None if Kernel::of(&call).is_some() => {
+        let call = match into_written(call) {
+            Ok(written) => return self.term(written),
+            Err(call) if Kernel::of(&call).is_some() => {
                 return Ok(Term::Closed(Expr::ScalarFunction(call)));
             }
-            None => call,
+            Err(call) => call,
         };
         if matches!(&*name, "coalesce" | "nvl" | "nullif" | "least" | "greatest") {
             return self.choice(call);
@@ -99,7 +99,10 @@ impl Lowering<'_> {
                 };
                 are_ours
                     && period.is_some_and(|period| PERIODS.contains(&&*period.to_lowercase()))
-                    && kinds.get(1).map(plain) == Some(&DataType::Date32)
+                    && kinds.get(1).is_some_and(|kind| match plain(kind) {
+                        DataType::Timestamp(..) => self.options.follows_eval,
+                        other => *other == DataType::Date32,
+                    })
             }
             _ => are_ours && are_exact(&kinds),
         })

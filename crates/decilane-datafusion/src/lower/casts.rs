@@ -65,9 +65,15 @@ impl Lowering<'_> {
         exprs.into_iter().map(|expr| self.converted(expr, to)).collect()
     }
 
+    pub(super) fn is_through_hex(&self, from: &DataType, to: &DataType) -> bool {
+        let is_bytes = |each: &DataType| plain(each).is_binary() && !is_uint256(each);
+        self.options.follows_eval
+            && ((is_text(from) && is_bytes(to)) || (is_bytes(from) && is_text(to)))
+    }
+
     fn cast_value(&self, expr: Expr, to: FieldRef, on_failure: OnFailure) -> Result<Expr> {
         let (from, data_type) = (self.type_of(&expr)?, to.data_type());
-        if needs_our_kernel(&from, data_type) {
+        if needs_our_kernel(&from, data_type) || self.is_through_hex(&from, data_type) {
             // The other engines cut a number off where it becomes an integer.
             let is_cut = data_type.is_integer() && !self.options.are_ours();
             let manner = Manner {

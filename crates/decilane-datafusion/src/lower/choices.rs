@@ -84,15 +84,14 @@ impl Lowering<'_> {
         let bare_type = self.type_of_choice(&terms)?;
         let mut operands = self.open_all(terms)?;
         if name == "coalesce" {
-            for index in 1..operands.len() {
+            for (index, operand) in operands.iter_mut().enumerate().skip(1) {
                 let mut can_fail = false;
-                operands[index].change_operands(|operand| can_fail |= may_fail(operand));
+                operand.change_operands(|part| can_fail |= may_fail(part));
                 if can_fail {
                     let tests =
                         call.args[..index].iter().map(|arg| self.lower(arg.clone().is_not_null()));
                     let earlier = tests.collect::<Result<Vec<_>>>()?;
-                    operands[index] =
-                        only_where(std::mem::take(&mut operands[index]), &earlier, None);
+                    *operand = only_where(std::mem::take(operand), &earlier, None);
                 }
             }
         }

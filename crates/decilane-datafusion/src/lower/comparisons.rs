@@ -12,14 +12,15 @@ use datafusion::logical_expr::{
     Between, BinaryExpr, LogicalPlan, Operator, Projection, Subquery, binary_expr, lit, when,
 };
 use datafusion::prelude::Expr;
-use decilane_dtype::MAX_PRECISION;
 use decilane_dtype::internal::parse_iso_moment;
+use decilane_dtype::{MAX_PRECISION, error};
 use decilane_expr::internal::Use;
 
-use super::{Lowering, Term, pair};
+use super::{Lowering, Term, exactly};
+use crate::errors::external;
 use crate::formula::Formula;
-use crate::functions::without_step;
-use crate::types::{are_exact, digits_of, is_exact, is_text};
+use crate::functions::step_of;
+use crate::types::{are_exact, digits_of, is_exact, is_text, scale_of};
 
 impl Lowering<'_> {
     pub(super) fn comparison_or_other(&mut self, op: Operator, terms: Vec<Term>) -> Result<Expr> {
@@ -29,12 +30,16 @@ impl Lowering<'_> {
                 return self.comparison(op, terms);
             }
             BitwiseAnd | BitwiseOr | BitwiseXor | BitwiseShiftLeft | BitwiseShiftRight => {
-                let operands = self.close_all(terms)?.into_iter();
+                let operands = self.close_all(terms)?;
+                if self.types_of(&operands)?.iter().any(|each| scale_of(each) > 0) {
+                    return Err(external(error!(InvalidType, "`{op}` takes whole numbers")));
+                }
+                let operands = operands.into_iter();
                 operands.map(|operand| self.as_integer(operand)).collect::<Result<_>>()?
             }
             _ => self.close_all(terms)?,
         };
-        let [left, right] = pair(operands);
+        let [left, right] = exactly(operands);
         Ok(binary_expr(left, op, right))
     }
 
@@ -48,12 +53,12 @@ impl Lowering<'_> {
                 && operands.iter().all(Expr::any_column_refs);
             let comparable =
                 if may_join { Ok(self.as_keys(operands)?) } else { self.comparable(operands)? };
-            match comparable.map(pair) {
+            match comparable.map(exactly) {
                 Ok([left, right]) => return Ok(binary_expr(left, op, right)),
                 Err(operands) => terms = operands.into_iter().map(Term::Closed).collect(),
             }
         }
-        let [left, right] = pair(self.open_all(terms)?);
+        let [left, right] = exactly(self.open_all(terms)?);
         let test = |sign: &str| Formula::concat([left.clone(), sign.into(), right.clone()]);
         let are_same = || {
             let both_null = test(" is null and ").between("", " is null");
@@ -72,15 +77,20 @@ impl Lowering<'_> {
     ) -> Result<Expr> {
         let terms = self.terms([*expr, *low, *high])?;
         let terms = self.checked_for_comparing(terms, true)?;
-        if !are_exact(&self.kinds_of(&terms)?) {
-            let operands = self.close_all(terms)?;
-            let mut operands = self.with_floats(operands)?.into_iter().map(Box::new);
-            let mut next = || operands.next().expect("there are three");
-            return Ok(Expr::Between(Between::new(next(), negated, next(), next())));
+        if self.lose_digits_if_closed(&terms)? {
+            let [value, low, high] = exactly(self.open_all(terms)?);
+            let sign = if negated { " not between " } else { " between " };
+            return self.end_as_test(Formula::concat([
+                value,
+                sign.into(),
+                low,
+                " and ".into(),
+                high,
+            ]));
         }
-        let above = self.comparison(Operator::GtEq, vec![terms[0].clone(), terms[1].clone()])?;
-        let below = self.comparison(Operator::LtEq, vec![terms[0].clone(), terms[2].clone()])?;
-        Ok(if negated { !above.and(below) } else { above.and(below) })
+        let operands = self.close_all(terms)?;
+        let [value, low, high] = exactly(self.as_keys(operands)?).map(Box::new);
+        Ok(Expr::Between(Between::new(value, negated, low, high)))
     }
 
     pub(super) fn in_list(&mut self, InList { expr, list, negated }: InList) -> Result<Expr> {
@@ -118,7 +128,7 @@ impl Lowering<'_> {
         };
         // Its column may have the name of one out here.
         let stand_in = Expr::ScalarVariable(field.clone(), Vec::new());
-        let [own, other] = pair(self.as_keys(vec![std::mem::take(value), stand_in.clone()])?);
+        let [own, other] = exactly(self.as_keys(vec![std::mem::take(value), stand_in.clone()])?);
         *value = own;
         if other != stand_in {
             let column = only_column(&schema);
@@ -144,7 +154,7 @@ impl Lowering<'_> {
                 Term::Closed(expr) => expr,
                 Term::Open(_) => unreachable!("both are closed"),
             });
-        [*left, *right] = pair(self.as_keys(operands.collect())?);
+        [*left, *right] = exactly(self.as_keys(operands.collect())?);
         Ok(())
     }
 
@@ -230,11 +240,14 @@ fn only_column(schema: &DFSchema) -> Column {
 
 /// Whether an expression, as it was written, divides by something that may be zero.
 pub(super) fn divides(expr: &Expr) -> bool {
-    let is_division = |part: &Expr| match without_step(part).as_ref().unwrap_or(part) {
+    let is_division = |part: &Expr| match part {
         Expr::BinaryExpr(BinaryExpr { op: Operator::Divide | Operator::Modulo, right, .. }) => {
             right.any_column_refs()
         }
-        Expr::ScalarFunction(call) => call.name() == "divide",
+        Expr::ScalarFunction(call) => match step_of(call).unwrap_or((call.name(), &call.args)) {
+            ("/" | "%" | "divide", [_, divisor, ..]) => divisor.any_column_refs(),
+            _ => false,
+        },
         _ => false,
     };
     expr.exists(|part| Ok(is_division(part))).unwrap_or(true)

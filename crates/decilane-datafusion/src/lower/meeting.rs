@@ -15,8 +15,8 @@ use crate::errors::unplaced;
 use crate::functions::Kernel;
 use crate::options::Engine;
 use crate::types::{
-    UINT256, are_exact, holds, is_exact, is_float, is_integer, is_uint256, is_wide, joint_decimal,
-    plain, scale_of,
+    UINT256, are_exact, holds, is_exact, is_float, is_integer, is_text, is_uint256, is_wide,
+    joint_decimal, plain, scale_of,
 };
 
 impl Lowering<'_> {
@@ -95,6 +95,9 @@ impl Lowering<'_> {
     /// numbers that no type holds.
     pub(super) fn comparable(&self, exprs: Vec<Expr>) -> Result<Result<Vec<Expr>, Vec<Expr>>> {
         let types = self.types_of(&exprs)?;
+        if self.are_bytes_and_hex(&types) {
+            return self.all_converted(exprs, &DataType::Binary).map(Ok);
+        }
         if !need_a_decision(&types) {
             return self.with_floats(exprs).map(Ok);
         }
@@ -124,6 +127,9 @@ impl Lowering<'_> {
         exprs: &[Expr],
         types: &[DataType],
     ) -> Result<Option<DataType>> {
+        if self.are_bytes_and_hex(types) {
+            return Ok(Some(DataType::Binary));
+        }
         if !need_a_decision(types) {
             return Ok(self.float_for(exprs, types).filter(|_| {
                 types.iter().all(|each| is_exact(each) || is_float(each) || each.is_null())
@@ -133,6 +139,11 @@ impl Lowering<'_> {
             Some(data_type) => Ok(Some(data_type)),
             None => joint_decimal(types).map(Some).map_err(unplaced),
         }
+    }
+
+    fn are_bytes_and_hex(&self, types: &[DataType]) -> bool {
+        let text = types.iter().find(|each| is_text(each));
+        text.is_some_and(|text| types.iter().any(|other| self.is_through_hex(text, other)))
     }
 
     pub(super) fn of_one_type(&self, exprs: Vec<Expr>) -> Result<Vec<Expr>> {

@@ -11,6 +11,7 @@ mod choices;
 mod comparisons;
 mod meeting;
 mod plan;
+mod stock_calls;
 mod totals;
 
 use std::borrow::Cow;
@@ -23,7 +24,7 @@ use datafusion::logical_expr::expr::Alias;
 use datafusion::logical_expr::{BinaryExpr, ExprSchemable};
 use datafusion::prelude::Expr;
 use decilane_dtype::internal::OnFailure;
-use decilane_dtype::{ErrorKind, MAX_PRECISION};
+use decilane_dtype::{ErrorKind, MAX_PRECISION, error};
 use decilane_expr::internal::Use;
 pub(crate) use plan::ExactArithmetic;
 pub(crate) use totals::Totals;
@@ -31,11 +32,15 @@ pub(crate) use totals::Totals;
 use crate::SqlOptions;
 use crate::errors::unplaced;
 use crate::formula::{Formula, Operand};
+use crate::functions::Kernel;
 use crate::table::objections;
-use crate::types::scale_of;
+use crate::types::{is_text, scale_of};
 
 /// What an open formula counts as, where only its kind matters.
 const ANY_DECIMAL: DataType = DataType::Decimal256(MAX_PRECISION, 1);
+
+/// A choice lowers some operands twice, so nested ones could take time without end.
+const MAX_TERMS: usize = 2_000_000;
 
 #[derive(Clone)]
 enum Term {
@@ -48,11 +53,12 @@ pub(crate) struct Lowering<'a> {
     /// It gains the columns that the totals are given.
     schema: Cow<'a, DFSchema>,
     totals: &'a mut Totals,
+    terms_left: usize,
 }
 
 impl<'a> Lowering<'a> {
     pub(crate) fn new(options: SqlOptions, schema: &'a DFSchema, totals: &'a mut Totals) -> Self {
-        Self { options, schema: Cow::Borrowed(schema), totals }
+        Self { options, schema: Cow::Borrowed(schema), totals, terms_left: MAX_TERMS }
     }
 
     /// The exact form of an expression. It may have another name.
@@ -74,6 +80,12 @@ impl<'a> Lowering<'a> {
 
     #[recursive::recursive]
     fn term(&mut self, expr: Expr) -> Result<Term> {
+        self.terms_left = self.terms_left.checked_sub(1).ok_or_else(|| {
+            unplaced(error!(
+                InvalidArgument,
+                "an expression is too large; name its parts in a subquery"
+            ))
+        })?;
         match expr {
             Expr::Column(column) => Ok(self.totals.term_of(column)),
             Expr::Alias(alias) => self.term(*alias.expr),
@@ -156,6 +168,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn type_of(&self, expr: &Expr) -> Result<DataType> {
+        // DataFusion would work out the type of every operand again.
+        if let Expr::ScalarFunction(call) = expr
+            && let Some(kernel) = Kernel::of(call)
+        {
+            return Ok(kernel.data_type);
+        }
         expr.get_type(&*self.schema)
     }
 
@@ -183,7 +201,9 @@ impl<'a> Lowering<'a> {
     /// Fails for text among operands that must be numbers.
     fn refuse_text(&self, terms: &[Term]) -> Result<()> {
         for term in terms {
-            if let Term::Closed(expr) = term {
+            if let Term::Closed(expr) = term
+                && is_text(&self.type_of(expr)?)
+            {
                 objections::refuse_text(
                     &expr.to_field(&*self.schema)?.1,
                     expr.try_as_col().is_some(),
@@ -194,6 +214,6 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn pair<T>(both: Vec<T>) -> [T; 2] {
-    both.try_into().unwrap_or_else(|_| unreachable!("there are two operands"))
+fn exactly<T, const N: usize>(operands: Vec<T>) -> [T; N] {
+    operands.try_into().unwrap_or_else(|_| unreachable!("there are {N} operands"))
 }

@@ -21,7 +21,7 @@ use super::{Lowering, Term};
 use crate::errors::unplaced;
 use crate::formula::{Formula, Home, Operand, Total};
 use crate::functions::{Aggregate, allocate};
-use crate::types::{arrow_decimal, digits_of, plain};
+use crate::types::{NO_NUMBER, arrow_decimal, digits_of, plain};
 
 /// The totals below a node of a plan, as far as their columns reach it.
 #[derive(Default)]
@@ -162,7 +162,8 @@ impl Lowering<'_> {
             }
             argument = Aggregate::of(function).and_then(|aggregate| Some((aggregate, args.pop()?)));
         }
-        let call = self.with_closed_operands(call)?;
+        let mut call = self.with_closed_operands(call)?;
+        self.mend_stock_call(&mut call)?;
         match argument {
             Some((aggregate, argument)) => self.total_of(aggregate, argument, call),
             None => Ok(LoweredCall { call, total: None }),
@@ -179,6 +180,12 @@ impl Lowering<'_> {
         let options = self.options;
         let parts = CallParts::of(&mut call).expect("it has had an argument");
         let mut term = self.term(argument)?;
+        // A column without a value has no type either.
+        if let Term::Closed(expr) = &mut term
+            && self.type_of(expr)?.is_null()
+        {
+            *expr = self.converted(std::mem::take(expr), &NO_NUMBER)?;
+        }
         if let Term::Open(formula) = &term
             && (parts.is_distinct || aggregate == Aggregate::Median || formula.has_totals())
         {

@@ -61,16 +61,15 @@ impl Findings {
         let mut notes = self.notes;
         let mut judge = |column: &Wanted, finding: Finding| {
             let Some(evidence) = finding.evidence else {
-                return Ok(finding.verdict);
+                return Ok(finding.verdict.map(|verdict| verdict.suited_to(column)));
             };
             let habits = table.columns.get(&column.key).unwrap_or(&own.columns[&column.key]);
             let mut verdict = evidence.conclude(column, habits, has_decimal_commas)?;
             if let Some(objection) = &mut verdict.objection {
                 objection.fault.column = Some(column.name.clone());
             }
-            verdict.twin.take_if(|_| column.is_typed_at_once);
             notes.extend(notes_on(column, &verdict, habits, table, conventions));
-            Ok(Some(verdict))
+            Ok(Some(verdict.suited_to(column)))
         };
         let verdicts =
             all_or_earliest(columns.iter().zip(self.columns).map(|(column, finding)| {

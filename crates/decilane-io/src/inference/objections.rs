@@ -52,7 +52,10 @@ impl Objections {
     /// The error about the cell that made a column text, unless it was plainly meant as that.
     pub(crate) fn cause_of_text(&self, column: &str) -> Option<Error> {
         let Objection { fault, has_bad_cells, misled } = self.0.get(column)?;
-        (*has_bad_cells || fault.row > 0 || *misled != Uses::default()).then(|| fault.to_error())
+        let cause = fault.to_error();
+        let are_codes = cause.kind() == ErrorKind::InvalidType;
+        (*has_bad_cells || are_codes || fault.row > 0 || *misled != Uses::default())
+            .then_some(cause)
     }
 
     /// Whether a use of a column would run on its text, and give a wrong result.

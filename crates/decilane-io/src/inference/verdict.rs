@@ -9,6 +9,7 @@ use super::fault::Fault;
 use super::notation::to_plain_column;
 use super::timestamps::read_dates;
 use super::{Conventions, DecimalMark, Uses};
+use crate::source::Wanted;
 
 #[derive(Clone)]
 pub(crate) struct Verdict {
@@ -27,6 +28,11 @@ impl Verdict {
 
     pub(super) fn text(objection: Option<Objection>) -> Self {
         Self { objection, ..Self::of_type(DType::Utf8(Nullability::Nullable)) }
+    }
+
+    /// A column that is typed at once has its values in place of its text.
+    pub(super) fn suited_to(self, column: &Wanted) -> Self {
+        Self { twin: self.twin.filter(|_| !column.is_typed_at_once), ..self }
     }
 
     pub(crate) fn is_text(&self) -> bool {

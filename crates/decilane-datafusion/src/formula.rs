@@ -61,6 +61,8 @@ pub(crate) struct Formula {
     binding: Binding,
     /// Whether its value may have more places than any type, as a quotient's does.
     pub(crate) is_inexact: bool,
+    /// Whether its text says itself how its value is rounded.
+    pub(crate) is_ended: bool,
     /// Its type if nothing is done with it, where that is not the one that its text has.
     pub(crate) bare_type: Option<DataType>,
 }
@@ -128,9 +130,8 @@ impl Formula {
         operand.between("(-", ")")
     }
 
-    /// For a text that says itself how its value is rounded.
     pub(crate) fn ended(self) -> Self {
-        Self { is_inexact: false, ..self }
+        Self { is_inexact: false, is_ended: true, ..self }
     }
 
     pub(crate) fn has_totals(&self) -> bool {

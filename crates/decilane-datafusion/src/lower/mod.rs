@@ -132,11 +132,15 @@ impl<'a> Lowering<'a> {
     /// Makes a formula one call. If it has no rounding of its own and needs one, that is half to even.
     fn end(&mut self, formula: Formula) -> Result<Operand> {
         let data_type = self.bare_type(&formula).map_err(unplaced)?;
-        let formula = match formula.is_inexact {
-            true => formula.between("round(", &format!(", {}, 'half_even')", scale_of(&data_type))),
-            false => formula,
+        let rounded = |formula: Formula| {
+            formula.between("round(", &format!(", {}, 'half_even')", scale_of(&data_type))).ended()
         };
-        Ok(self.with_measures(formula)?.into_call(data_type))
+        let formula = if formula.is_inexact { rounded(formula) } else { formula };
+        let formula = self.with_measures(formula)?;
+        // A sum of parts has no type of its own, even where it is exact.
+        let formula =
+            if formula.is_inexact && !formula.is_ended { rounded(formula) } else { formula };
+        Ok(formula.into_call(data_type))
     }
 
     fn bare_type(&self, formula: &Formula) -> decilane_dtype::Result<DataType> {

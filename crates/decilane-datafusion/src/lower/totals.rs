@@ -231,11 +231,13 @@ impl Lowering<'_> {
     }
 
     /// The formula with measures in place of its totals.
-    pub(super) fn with_measures(&mut self, formula: Formula) -> Result<Formula> {
+    pub(super) fn with_measures(&mut self, mut formula: Formula) -> Result<Formula> {
         if !formula.has_totals() {
             return Ok(formula);
         }
-        let mut layouts = formula.parts_of_totals().map_err(unplaced)?.into_iter();
+        let layouts = formula.parts_of_totals().map_err(unplaced)?;
+        formula.is_inexact |= layouts.iter().any(Option::is_some);
+        let mut layouts = layouts.into_iter();
         formula.replace_totals(|total| self.measured(&total, layouts.next().flatten()))
     }
 

@@ -58,7 +58,8 @@ def time_totals(decilane: str, folder: Path, rounds: int) -> None:
     path = folder / "approvals.parquet"
     expected = sorted(approvals(path).items())
     duck = duckdb.connect(config={"threads": THREADS})
-    house: Any = session.Session()
+    untyped: Any = session
+    house = untyped.Session()
 
     def ours(column: str) -> bytes:
         command = [decilane, "eval", str(path), f"sum({column}) as t", "--type", f"{column}=uint256"]

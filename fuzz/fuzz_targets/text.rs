@@ -9,7 +9,8 @@ use decilane::{
 use num_bigint::BigUint;
 
 fn as_uint256(text: &str) {
-    let (texts, dtype) = (Utf8Array::from_iter([Some(text)]).into_array(), DType::UInt256(true.into()));
+    let (texts, dtype) =
+        (Utf8Array::from_iter([Some(text)]).into_array(), DType::UInt256(true.into()));
     let by_array = cast(&texts, &dtype, CastOptions::new()).and_then(|array| array.scalar_at(0));
     let found = by_array.ok().and_then(|value| value.as_u256());
     assert_eq!(found, Scalar::parse(text, &dtype).ok().and_then(|value| value.as_u256()));

@@ -111,11 +111,11 @@ fn no_column(missing: &Column, in_reach: &[Column], names: &Names) -> Error {
 }
 
 fn out_of_memory(cause: &str) -> Error {
-    let is_join = cause.contains("Join");
-    let what = if is_join {
-        "a join, which holds one side in memory,"
-    } else {
-        "a part of the query that cannot spill to disk"
+    // As in "Failed to allocate 1 MB for HashJoinInput[0] with …".
+    let operator = cause.split(" for ").nth(1).and_then(|rest| rest.split(['[', ' ']).next());
+    let what = match operator.unwrap_or_default() {
+        name if name.contains("Join") => "a join, which holds one side in memory,".to_owned(),
+        name => format!("what DataFusion's {name} cannot spill to disk"),
     };
     error!(
         OutOfMemory,

@@ -24,6 +24,10 @@ use positioned_io::ReadAt;
 /// way, and for what a table takes while it grows.
 const OPERATORS_PERCENT: usize = 60;
 
+/// Under a small limit, batches are shorter: a thread has this much of it for each of their rows.
+const BYTES_PER_BATCH_ROW: usize = 8 << 10;
+const LEAST_BATCH_ROWS: usize = 256;
+
 /// What a merge is taken to hold for each file that it reads.
 const BYTES_PER_MERGED_FILE: usize = 16 << 20;
 
@@ -35,9 +39,13 @@ pub(super) fn runtime(limit: Option<usize>, config: &mut SessionConfig) -> Resul
         return RuntimeEnvBuilder::new().build_arc();
     };
     let pool_bytes = limit / 100 * OPERATORS_PERCENT;
+    let of_thread = limit / config.target_partitions();
+    // Each operator must have room for a few batches.
+    let batch_rows = (of_thread / BYTES_PER_BATCH_ROW).clamp(LEAST_BATCH_ROWS, config.batch_size());
+    *config = config.clone().with_batch_size(batch_rows);
     let execution = &mut config.options_mut().execution;
     execution.sort_spill_reservation_bytes = 0;
-    let files_at_once = limit / execution.target_partitions / BYTES_PER_MERGED_FILE;
+    let files_at_once = of_thread / BYTES_PER_MERGED_FILE;
     let disk = DiskManagerBuilder::default()
         .with_mode(DiskManagerMode::Custom(Arc::new(Nameless)))
         .with_max_temp_directory_size(u64::MAX)

@@ -81,8 +81,8 @@ pub(crate) enum Command {
         #[arg(short, long, value_name = "OUT")]
         output: Option<PathBuf>,
         /// Let sorts and groups spill to disk past this size, such as 1G
-        #[arg(long, value_name = "SIZE")]
-        memory_limit: Option<String>,
+        #[arg(long, value_name = "SIZE", value_parser = crate::sql::memory_limit)]
+        memory_limit: Option<usize>,
         /// Give a bare quotient at least N places [default: 18]
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(i8).range(0..=76))]
         quotient_scale: Option<i8>,

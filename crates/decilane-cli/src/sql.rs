@@ -8,14 +8,26 @@ use crate::destination::Destination;
 #[cfg_attr(not(feature = "sql"), expect(dead_code))]
 pub(crate) struct Call {
     pub(crate) query: String,
-    pub(crate) memory_limit: Option<String>,
+    pub(crate) memory_limit: Option<usize>,
     pub(crate) quotient_scale: Option<i8>,
     pub(crate) reading: ReadingOptions,
 }
 
 #[cfg(feature = "sql")]
+pub(crate) fn memory_limit(size: &str) -> Result<usize, String> {
+    decilane_datafusion::internal::parse_memory_limit(size)
+        .map_err(|error| error.message().to_owned())
+}
+
+/// The call is refused whatever its limit.
+#[cfg(not(feature = "sql"))]
+pub(crate) fn memory_limit(_: &str) -> Result<usize, String> {
+    Ok(usize::MAX)
+}
+
+#[cfg(feature = "sql")]
 pub(crate) fn run(call: Call, destination: Destination<'_>) -> Result<Vec<Note>> {
-    use decilane_datafusion::internal::{Job, Statement, parse_memory_limit};
+    use decilane_datafusion::internal::{Job, Statement};
 
     let Call { query, memory_limit, quotient_scale, reading } = call;
     let job = Job {
@@ -24,7 +36,7 @@ pub(crate) fn run(call: Call, destination: Destination<'_>) -> Result<Vec<Note>>
         opening: reading.flags.settings.open,
         scanning: reading.flags.settings.scan,
         threads: reading.threads.map(usize::from),
-        memory_limit: memory_limit.as_deref().map(parse_memory_limit).transpose()?,
+        memory_limit,
         quotient_scale,
         observer: std::sync::Arc::new(destination.bar.observer()),
     };

@@ -79,6 +79,6 @@ pub(crate) fn sql(
     _memory_limit: Option<String>,
 ) -> Outcome<Noted<Table>> {
     let problem = "this package was built without SQL; in its sources, run \
-        `pip install . --config-settings build-args=--features=sql`";
+        `pip install . --config-settings maturin.build-args=--features=sql`";
     Err(decilane_dtype::error!(InvalidArgument, "{problem}").into())
 }

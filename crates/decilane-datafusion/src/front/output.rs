@@ -8,7 +8,7 @@ use datafusion::arrow::datatypes::{self as arrow, DataType};
 use datafusion::common::DFSchema;
 use decilane_array::{Batch, Field, Schema};
 use decilane_arrow::from_arrow;
-use decilane_dtype::{DType, Nullability, Result, error};
+use decilane_dtype::{DType, Nullability, Result, bail, error};
 
 use super::names::Names;
 use crate::arrays::{import, invalid};
@@ -25,6 +25,9 @@ impl Output {
         types: &arrow::Schema,
         names: &Names,
     ) -> Result<Self> {
+        if columns.fields().is_empty() {
+            bail!(InvalidArgument, "the query has no columns; start it with `select *`");
+        }
         let mut taken = HashSet::new();
         let fields = columns.iter().zip(types.fields()).map(|((table, column), field)| {
             let mut name = names.spelling_of(column.name()).to_owned();

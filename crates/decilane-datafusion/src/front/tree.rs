@@ -70,7 +70,10 @@ impl Written {
             }
         }
         let mut tree = parse(tokens)?;
-        negate_by_multiplying(query_of(&mut tree)?);
+        let _: ControlFlow<()> = visit_expressions_mut(query_of(&mut tree)?, |expr| {
+            use_binary_operator(expr);
+            ControlFlow::Continue(())
+        });
         let mut taken = HashSet::new();
         for (item, text) in outputs_of(&mut query_of(&mut tree)?.body).iter_mut().zip(self.texts) {
             if let (SelectItem::UnnamedExpr(expr), Some(mut text)) = (&*item, text) {
@@ -87,19 +90,30 @@ impl Written {
     }
 }
 
-/// DataFusion refuses `-x` for an unsigned type before any hook sees it, and gives it the type of `x`.
-fn negate_by_multiplying(query: &mut ast::Query) {
-    let _: ControlFlow<()> = visit_expressions_mut(query, |expr| {
-        if let ast::Expr::UnaryOp { op: UnaryOperator::Minus, expr: operand } = expr
-            && !matches!(**operand, ast::Expr::Value(_) | ast::Expr::Interval(_))
+/// DataFusion checks `-x` and `is distinct from` by its own rules, which refuse a `uint256`. Only a
+/// binary operator reaches our planner first.
+fn use_binary_operator(expr: &mut ast::Expr) {
+    use ast::Expr::{BinaryOp, Interval, IsDistinctFrom, IsNotDistinctFrom, UnaryOp, Value};
+    let one = || Box::new(ast::Expr::value(ast::Value::Number("1".into(), false)));
+    let take = |operand: &mut Box<ast::Expr>| std::mem::replace(operand, one());
+    let are_same = |left: &mut _, right: &mut _| BinaryOp {
+        left: take(left),
+        op: BinaryOperator::Spaceship,
+        right: take(right),
+    };
+    *expr = match expr {
+        UnaryOp { op: UnaryOperator::Minus, expr: operand }
+            if !matches!(**operand, Value(_) | Interval(_)) =>
         {
-            let one = ast::Expr::value(ast::Value::Number("1".into(), false));
-            let left = ast::Expr::UnaryOp { op: UnaryOperator::Minus, expr: one.clone().into() };
-            let right = std::mem::replace(operand, one.into());
-            *expr = ast::Expr::BinaryOp { left: left.into(), op: BinaryOperator::Multiply, right };
+            let minus_one = UnaryOp { op: UnaryOperator::Minus, expr: one() };
+            BinaryOp { left: minus_one.into(), op: BinaryOperator::Multiply, right: take(operand) }
         }
-        ControlFlow::Continue(())
-    });
+        IsNotDistinctFrom(left, right) => are_same(left, right),
+        IsDistinctFrom(left, right) => {
+            UnaryOp { op: UnaryOperator::Not, expr: are_same(left, right).into() }
+        }
+        _ => return,
+    };
 }
 
 pub(super) fn not_a_query() -> Error {

@@ -23,6 +23,10 @@ pub struct ZstdArray {
     decoded: Arc<OnceLock<ArrayRef>>,
 }
 
+// The decoded rows are set once and never changed, which their type hides.
+impl std::panic::UnwindSafe for ZstdArray {}
+impl std::panic::RefUnwindSafe for ZstdArray {}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Frame {
     pub(crate) bytes: Bytes,

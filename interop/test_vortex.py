@@ -163,7 +163,8 @@ def test_a_column_that_we_do_not_decode_hinders_no_other(decilane, tmp_path):
     vortex.io.write(pa.table(columns), str(path))
     assert decilane("eval", path, "sum(n) as total") == "total\n3\n"
     assert "column `tags`: the type list is not supported" in decilane("eval", path, "tags", status=1)
-    assert decilane("inspect", path).count("(not supported)") == 3
+    assert decilane("inspect", path).count("(not supported)") == 2
+    assert decilane("eval", path, "raw") == "raw\n0x61\n0x\n"
 
 
 @pytest.mark.parametrize("path", sorted((OWN_FIXTURES.parent / "golden").glob("*.vortex")), ids=lambda path: path.name)

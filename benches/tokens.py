@@ -7,9 +7,7 @@ import argparse
 import random
 import subprocess
 import sys
-import time
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +16,8 @@ import pyarrow as pa
 from chdb import session
 from everyday_data import addresses, skewed, transfers
 from pyarrow import parquet
+from queries import THREADS, best_ms
 
-THREADS = 2
 ROWS = 2_000_000
 MAX = 2**256 - 1
 
@@ -42,16 +40,6 @@ def approvals(path: Path) -> dict[bytes, int]:
     for holder, amount in zip(holders, amounts, strict=True):
         totals[holder] += amount
     return totals
-
-
-def best_ms(contenders: list[Callable[[], object]], rounds: int) -> list[float]:
-    best = [float("inf")] * len(contenders)
-    for _ in range(rounds):
-        for index, contender in enumerate(contenders):
-            start = time.perf_counter()
-            contender()
-            best[index] = min(best[index], (time.perf_counter() - start) * 1000)
-    return best
 
 
 def time_totals(decilane: str, folder: Path, rounds: int) -> None:
@@ -84,9 +72,9 @@ def time_totals(decilane: str, folder: Path, rounds: int) -> None:
 
     print("| Amounts as | Decilane, ms | ClickHouse, ms | DuckDB, ms | Speed-up |\n|---|--:|--:|--:|--:|")
     # DuckDB has no cast from bytes to its big integers.
-    own, peer = best_ms([lambda: ours("word"), lambda: clickhouse(from_word)], rounds)
+    own, peer = best_ms(lambda: ours("word"), lambda: clickhouse(from_word), rounds=rounds)
     print(f"| 32 bytes | {own:.0f} | {peer:.0f} | | {peer / own:.2f} |")
-    own, peer, duck_ms = best_ms([lambda: ours("digits"), lambda: clickhouse(from_digits), in_duckdb], rounds)
+    own, peer, duck_ms = best_ms(lambda: ours("digits"), lambda: clickhouse(from_digits), in_duckdb, rounds=rounds)
     print(f"| Digits | {own:.0f} | {peer:.0f} | {duck_ms:.0f} | {min(peer, duck_ms) / own:.2f} |")
 
 

@@ -75,9 +75,7 @@ impl Tables {
             pool.map_err(cannot_start)?.install(|| tables.add_all(statement, sources, &job))?;
         }
         for (column, _) in &job.types {
-            let is_known =
-                tables.names.columns.iter().any(|own| own.to_lowercase() == column.to_lowercase());
-            if !is_known {
+            if !has_in_any_case(&tables.names.columns, column) {
                 find_column(&tables.names.columns, column)?;
             }
         }
@@ -108,7 +106,7 @@ impl Tables {
                     let mut options =
                         job.scanning.clone().columns(read).progress(move |share| observer(share));
                     for (column, dtype) in &job.types {
-                        if columns.iter().any(|own| own.to_lowercase() == column.to_lowercase()) {
+                        if has_in_any_case(&columns, column) {
                             options = options.dtype(column, dtype.clone());
                         }
                     }
@@ -153,6 +151,11 @@ impl Tables {
         }
         Ok(())
     }
+}
+
+fn has_in_any_case(columns: &[String], column: &str) -> bool {
+    let folded = column.to_lowercase();
+    columns.iter().any(|own| own.to_lowercase() == folded)
 }
 
 /// The tables that the query reads, each once and under the name that DataFusion will look for.

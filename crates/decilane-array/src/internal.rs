@@ -3,8 +3,8 @@
 pub use crate::aggregate::sortable::{Sortable, array_of_sortables};
 pub use crate::aggregate::stores::{GROUPS, check_room_for_groups, grown, reserve};
 pub use crate::aggregate::{
-    AggregatePlan, GroupIds, GroupMove, GroupStates, GroupedRows, Input, MeasureKind, Values,
-    integer_array,
+    AccumulatorInternals, AggregatePlan, GroupIds, GroupMove, GroupStates, GroupedRows,
+    GroupsAccumulatorInternals, Input, MeasureKind, Values, integer_array,
 };
 pub use crate::arrays::{
     BinaryArrayInternals, DictArrayInternals, PrimitiveArrayInternals, UInt256ArrayInternals,

@@ -68,7 +68,7 @@ impl BlockReader for Reader<'_> {
             values.append_to(table);
             let indices = self.indices.read(scaled(&block, BLOCK_LEN))?.to_slice(wide_indices);
             // A block with one value ignores its indices, and `gather` clamps them to it.
-            gather(table.lanes(), indices, scratch);
+            gather::<u64>(table.lanes(), indices, scratch);
         }
         Ok(Block::new(Lanes::slice(scratch.lanes(), within)).bounded(bits))
     }

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_array::internal::{BatchInternals, BatchOrigin};
-use decilane_array::{Batch, Schema};
+use decilane_array::{ArrayRef, Batch, DictArray, Schema};
 use decilane_dtype::{Result, bail, error};
+use decilane_lanes::BLOCK_LEN;
 use decilane_threads::in_order;
 
 use crate::Plan;
@@ -53,7 +54,7 @@ impl Plan {
         let plan = self.clone();
         let (whole, projected) = match self.0.totals {
             Some(_) => (Some(batches), None),
-            None => (None, Some(self.jobs(batches, Self::project))),
+            None => (None, Some(self.project_all(batches))),
         };
         let total = whole.into_iter().map(move |batches| plan.conclude(&plan.aggregate(batches)?));
         let mut has_failed = false;
@@ -130,14 +131,23 @@ impl Plan {
     fn aggregate(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Vec<Groups>> {
         let grouping = &self.totals()?.0;
         let free = Arc::new(Mutex::new(Vec::new()));
-        let shared = free.clone();
-        let update = move |plan: &Self, batch: &Batch| {
-            let free = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-            let (taken, grouping) = (free().pop(), &plan.totals()?.0);
-            let mut groups = taken.unwrap_or_else(|| Groups::new(grouping));
-            plan.update(&mut groups, batch).map(|()| free().push(groups))
-        };
-        self.jobs(batches, update).collect::<Result<()>>()?;
+        let jobs = in_pairs(self.pieces_of(batches)).map(|pieces| {
+            let bytes = pieces.iter().flatten().map(Batch::unfolded_bytes).sum();
+            let (plan, free) = (self.clone(), free.clone());
+            let job = move || {
+                let free = || free.lock().unwrap_or_else(PoisonError::into_inner);
+                let (taken, grouping) = (free().pop(), &plan.totals()?.0);
+                let mut groups = taken.unwrap_or_else(|| Groups::new(grouping));
+                for piece in pieces {
+                    let piece = piece?;
+                    plan.update(&mut groups, &piece).map_err(|error| piece.blame(error))?;
+                }
+                free().push(groups);
+                Ok(())
+            };
+            (bytes, job)
+        });
+        in_order(jobs).collect::<Result<()>>()?;
 
         let mut all = std::mem::take(&mut *free.lock().unwrap_or_else(PoisonError::into_inner));
         if all.is_empty() {
@@ -155,14 +165,28 @@ impl Plan {
         Ok(groups)
     }
 
-    /// Does some work on each piece of each batch, which knows its first row.
-    fn jobs<T, I, F>(&self, batches: I, work: F) -> impl Iterator<Item = Result<T>> + use<T, I, F>
-    where
-        T: Send + 'static,
-        I: IntoIterator<Item = Result<Batch>>,
-        F: Fn(&Self, &Batch) -> Result<T> + Clone + Send + 'static,
-    {
-        let (plan, input) = (self.clone(), self.0.input.clone());
+    fn project_all<I: IntoIterator<Item = Result<Batch>>>(
+        &self,
+        batches: I,
+    ) -> impl Iterator<Item = Result<Batch>> + use<I> {
+        let (plan, computed) = (self.clone(), self.0.rows.nodes().count());
+        in_order(self.pieces_of(batches).map(move |piece| {
+            let bytes = piece.as_ref().map_or(0, |piece| {
+                piece.unfolded_bytes() + piece.len() * computed * BYTES_PER_VALUE
+            });
+            let plan = plan.clone();
+            (bytes, move || {
+                piece.and_then(|piece| plan.project(&piece).map_err(|error| piece.blame(error)))
+            })
+        }))
+    }
+
+    /// The pieces of each batch, which know their first rows. They end with the first error.
+    fn pieces_of<I: IntoIterator<Item = Result<Batch>>>(
+        &self,
+        batches: I,
+    ) -> impl Iterator<Item = Result<Batch>> + use<I> {
+        let input = self.0.input.clone();
         let (mut end, mut has_failed) = (0u64, false);
         let mut batches = batches.into_iter();
         let sound = std::iter::from_fn(move || {
@@ -177,17 +201,25 @@ impl Plan {
                 next.map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect()),
             )
         });
-        in_order(sound.flatten().map(move |piece: Result<Batch>| {
-            let computed = plan.0.rows.nodes().count() * usize::from(plan.0.totals.is_none());
-            let bytes = piece.as_ref().map_or(0, |piece| {
-                piece.unfolded_bytes() + piece.len() * computed * BYTES_PER_VALUE
-            });
-            let (plan, work) = (plan.clone(), work.clone());
-            (bytes, move || {
-                piece.and_then(|piece| work(&plan, &piece).map_err(|error| piece.blame(error)))
-            })
-        }))
+        sound.flatten()
     }
+}
+
+/// A whole piece with a large dictionary goes with the next. Both often come from one row group, whose
+/// keys are then numbered by one thread and not by two.
+fn in_pairs(
+    mut pieces: impl Iterator<Item = Result<Batch>>,
+) -> impl Iterator<Item = Vec<Result<Batch>>> {
+    std::iter::from_fn(move || {
+        let first = pieces.next()?;
+        let has_dictionary = |piece: &Batch| {
+            let mut dictionaries =
+                piece.columns().iter().filter_map(ArrayRef::downcast::<DictArray>);
+            piece.len() == JOB_ROWS && dictionaries.any(|dict| dict.values().len() > BLOCK_LEN)
+        };
+        let second = first.as_ref().is_ok_and(has_dictionary).then(|| pieces.next()).flatten();
+        Some(std::iter::once(first).chain(second).collect())
+    })
 }
 
 fn pieces(batch: &Batch, first_row: u64) -> Result<Vec<Batch>> {

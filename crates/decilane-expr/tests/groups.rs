@@ -301,3 +301,46 @@ fn many_groups_are_merged_in_order(#[values(1, 3)] threads: usize, #[values(1, 7
     let line = |(key, total)| format!("kind number {} {} {total}", key / 50_000, key % 50_000);
     assert!(lines(&result) == Vec::from_iter((0usize..).zip(totals).map(line)));
 }
+
+/// Each key has more values the later its row, so new pairs come while there are few, and after.
+#[rstest]
+fn keys_that_gain_values_keep_their_groups(#[values(2, 3)] key_count: usize) {
+    let rng = &mut SmallRng::seed_from_u64(15);
+    let rows = Vec::from_iter((0..40_000i64).map(|row| {
+        let keys = Vec::from_iter((0..key_count).map(|_| rng.random_range(0..=row / 3000)));
+        (keys, rng.random_range(-99..100i64))
+    }));
+    let mut expected = BTreeMap::<&[i64], i64>::new();
+    for (keys, value) in rows.iter().filter(|(_, value)| value % 3 != 0) {
+        *expected.entry(keys).or_default() += value;
+    }
+    let line = |(keys, total): (&[i64], i64)| {
+        Vec::from_iter(keys.iter().chain([&total]).map(i64::to_string)).join(" ")
+    };
+
+    let names = &["a", "b", "c"][..key_count];
+    let numbers = |values: Vec<i64>| PrimitiveArray::from(values).into_array();
+    let keys = names
+        .iter()
+        .enumerate()
+        .map(|(index, &name)| (name, numbers(rows.iter().map(|(keys, _)| keys[index]).collect())));
+    let values = numbers(rows.iter().map(|&(_, value)| value).collect());
+    let batch = Batch::from_columns(keys.chain([("x", values)])).unwrap();
+    let query = Query::parse(["sum(x)"]).unwrap().filter("x % 3 != 0").unwrap();
+    let plan = query.group_by(names.iter().copied()).plan(batch.schema()).unwrap();
+    let result = plan.evaluate(&batch).unwrap();
+    assert_eq!(lines(&result), Vec::from_iter(expected.into_iter().map(line)));
+}
+
+#[test]
+fn pieces_that_share_a_large_dictionary_report_their_own_rows() {
+    let codes = PrimitiveArray::from(Vec::from_iter((0..200_000u32).map(|row| row % 2000)));
+    let names = column("utf8", (0..2000).map(|name| Some(name.to_string())));
+    let keys = DictArray::try_new(codes.into_array(), names).unwrap().into_array();
+    let rows = PrimitiveArray::from(Vec::from_iter(0..200_000i64)).into_array();
+    let batch = Batch::from_columns([("k", keys), ("x", rows)]).unwrap();
+    let total = |output| plan(&[output], &["k"], &batch).unwrap().evaluate(&batch);
+    assert_eq!(lines(&total("sum(x)").unwrap())[0], "0 9900000");
+    let error = total("sum(1 / ((x - 70000) * (x - 140000)))").unwrap_err();
+    assert_eq!(error.row(), Some(70_000));
+}

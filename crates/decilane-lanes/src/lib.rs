@@ -26,6 +26,7 @@ mod block;
 mod bundle;
 mod compare;
 mod extremes;
+mod few_groups;
 mod float_mode;
 mod format;
 mod formula;

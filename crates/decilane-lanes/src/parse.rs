@@ -52,8 +52,8 @@ pub fn parse_decimals(
             others.iter().for_each(|&(row, value): &(usize, i256)| values[row] = value.wrap());
             declined & live.rows()
         });
-        if declined.is_empty() || !others.is_empty() {
-            return out.push(Block::new(scratch.lanes()).measured(live.mask()), live.mask());
+        if !others.is_empty() {
+            break;
         }
         for row in declined.rows() {
             let cell =
@@ -61,8 +61,12 @@ pub fn parse_decimals(
             let value = live.settle(row, parse_any(&cell, dtype, rounding))?;
             others.extend(value.map(|value| (row, value)));
         }
+        if others.is_empty() {
+            break;
+        }
         bits = others.iter().map(|(_, value)| value.significant_bits()).fold(bits, u32::max);
     }
+    out.push(Block::new(scratch.lanes()).measured(live.mask()), live.mask())
 }
 
 fn parse_any(text: &str, dtype: DecimalDType, rounding: Option<Rounding>) -> Result<i256> {

@@ -84,6 +84,12 @@ impl WriteAhead {
     }
 }
 
+/// Asks for the cache line of an item, which need not exist.
+#[inline(always)]
+pub fn prefetch_item<T>(items: *const T, index: usize) {
+    prefetch(items.wrapping_add(index).cast(), 1);
+}
+
 /// Asks for the cache lines of some bytes, which need not exist.
 #[inline(always)]
 pub(crate) fn prefetch(_first: *const u8, _len: usize) {

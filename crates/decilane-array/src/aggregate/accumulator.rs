@@ -1,6 +1,6 @@
 //! One aggregate over one group.
 
-use decilane_dtype::{DType, Result, Scalar, bail};
+use decilane_dtype::{DType, Result, Scalar, bail, i256};
 
 use super::{Aggregate, AggregateOptions, GroupsAccumulator};
 use crate::{ArrayRef, Field};
@@ -83,5 +83,26 @@ impl Accumulator {
     /// The result so far.
     pub fn finish(&self) -> Result<Scalar> {
         self.groups.states.finish_only_group(&self.groups.plan)
+    }
+}
+
+#[easy_ext::ext(AccumulatorInternals)]
+#[doc(hidden)]
+pub impl Accumulator {
+    /// Its one group, with the id 0.
+    fn as_groups(&mut self) -> &mut GroupsAccumulator {
+        self.groups.group_count = 1;
+        &mut self.groups
+    }
+
+    /// Takes one unscaled decimal into a sum or a mean, or takes out one that was taken in. A window
+    /// does that in every row, where an array would cost far more than the addition.
+    fn slide(&mut self, value: Option<i256>, is_leaving: bool) -> Result<()> {
+        let input = &self.groups.input;
+        let fits = |value| input.as_decimal().is_some_and(|own| own.fits_in_precision(value));
+        if !value.is_none_or(fits) {
+            bail!(InvalidData, "a value does not fit its type {input}");
+        }
+        self.groups.states.slide_only_group(value, is_leaving)
     }
 }

@@ -1,6 +1,7 @@
 //! One aggregate over many groups.
 
-use decilane_dtype::{DType, Result, bail};
+use decilane_dtype::{DType, DecimalDType, Nullability, Result, bail};
+use decilane_lanes::internal::vectorized;
 use decilane_lanes::{BLOCK_LEN, RowMask};
 
 use super::measure::{Input, MeasureKind};
@@ -11,6 +12,9 @@ use crate::array_ref::check_same_len;
 use crate::{ArrayRef, Bitmap, Field};
 
 const MAX_GROUPS: usize = u32::MAX as usize;
+
+/// No count of rows has more.
+const DIGITS_OF_COUNT: u8 = 19;
 
 /// Which groups an accumulator gives up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +50,7 @@ pub struct GroupsAccumulator {
     pub(super) input: DType,
     pub(super) plan: AggregatePlan,
     pub(super) states: GroupStates,
-    group_count: usize,
+    pub(super) group_count: usize,
 }
 
 impl GroupsAccumulator {
@@ -95,9 +99,8 @@ impl GroupsAccumulator {
         filter: Option<&Bitmap>,
         group_count: usize,
     ) -> Result<()> {
-        self.each_block(values, group_ids, filter, group_count, |states, rows, input| {
-            states.update(rows, &mut |_| Ok(Some(input.clone())))
-        })
+        self.check_input(values.dtype())?;
+        self.each_block(values, group_ids, filter, group_count, take_in)
     }
 
     /// Whether it can [`retract`](Self::retract). A minimum or a maximum cannot, since it keeps no
@@ -118,6 +121,7 @@ impl GroupsAccumulator {
         if !self.can_retract() {
             bail!(InvalidArgument, "`{}` cannot retract rows", self.plan.aggregate);
         }
+        self.check_input(values.dtype())?;
         self.each_block(values, group_ids, filter, group_count, GroupStates::retract)
     }
 
@@ -206,7 +210,11 @@ impl GroupsAccumulator {
         if group_count > MAX_GROUPS {
             bail!(InvalidArgument, "an accumulator has at most {MAX_GROUPS} groups");
         }
-        if group_ids.iter().fold(false, |is_beyond, &id| is_beyond | (id >= group_count)) {
+        let has_stray_id = vectorized(
+            #[inline(always)]
+            || group_ids.iter().fold(false, |is_beyond, &id| is_beyond | (id >= group_count)),
+        );
+        if has_stray_id {
             bail!(InvalidArgument, "a group's id must be below the count of {group_count} groups");
         }
         self.group_count = self.group_count.max(group_count);
@@ -221,13 +229,16 @@ impl GroupsAccumulator {
         group_count: usize,
         apply: impl Fn(&mut GroupStates, GroupedRows<'_>, &Input<'_>) -> Result<()>,
     ) -> Result<()> {
-        self.check_input(values.dtype())?;
         check_same_len(values.len(), group_ids.len())?;
         check_same_len(values.len(), filter.map_or(values.len(), Bitmap::len))?;
         self.admit(group_ids, group_count)?;
         let (kind, group_count, mut ids) = (self.kind(), self.group_count, [0; BLOCK_LEN]);
         for_each_input(values, kind, &mut |rows, input| {
-            ids.iter_mut().zip(&group_ids[rows.clone()]).for_each(|(slot, &id)| *slot = id as u32);
+            let pairs = ids.iter_mut().zip(&group_ids[rows.clone()]);
+            vectorized(
+                #[inline(always)]
+                move || pairs.for_each(|(slot, &id)| *slot = id as u32),
+            );
             let keep =
                 filter.map_or(RowMask::first(rows.len()), |filter| filter.block(rows.clone()));
             apply(
@@ -255,4 +266,40 @@ impl GroupsAccumulator {
         self.group_count -= count;
         Ok(given)
     }
+}
+
+/// The state of a sum as one column: its subtotals, in a type that no number of rows can overflow.
+#[easy_ext::ext(GroupsAccumulatorInternals)]
+#[doc(hidden)]
+pub impl GroupsAccumulator {
+    /// `None` unless this is a sum, and there is such a type.
+    fn subtotal_type(&self) -> Option<DecimalDType> {
+        let input =
+            self.input.as_exact_number().filter(|_| self.plan.aggregate == Aggregate::Sum)?;
+        DecimalDType::try_new(input.precision() + DIGITS_OF_COUNT, input.scale()).ok()
+    }
+
+    /// Gives up some groups, and returns their subtotals in such a type.
+    fn emit_subtotals(&mut self, which: Emit, dtype: DecimalDType) -> Result<ArrayRef> {
+        let plan = AggregatePlan {
+            aggregate: Aggregate::Sum,
+            result: DType::Decimal(dtype, Nullability::Nullable),
+            options: AggregateOptions::new(),
+        };
+        self.give_up(which, |this, groups| this.states.finish(0, &plan, groups))
+    }
+
+    /// Takes in subtotals, as if each were a row.
+    fn merge_subtotals(
+        &mut self,
+        subtotals: &ArrayRef,
+        group_ids: &[usize],
+        group_count: usize,
+    ) -> Result<()> {
+        self.each_block(subtotals, group_ids, None, group_count, take_in)
+    }
+}
+
+fn take_in(states: &mut GroupStates, rows: GroupedRows<'_>, input: &Input<'_>) -> Result<()> {
+    states.update(rows, &mut |_| Ok(Some(input.clone())))
 }

@@ -16,8 +16,8 @@ use std::fmt;
 
 use decilane_dtype::{CompareOp, DType, Result, Scalar};
 
-pub use self::accumulator::Accumulator;
-pub use self::groups::{Emit, GroupsAccumulator};
+pub use self::accumulator::{Accumulator, AccumulatorInternals};
+pub use self::groups::{Emit, GroupsAccumulator, GroupsAccumulatorInternals};
 pub use self::measure::{Input, MeasureKind, Values, integer_array};
 pub use self::members::{GroupIds, GroupedRows};
 pub use self::plan::{AggregateOptions, AggregatePlan};

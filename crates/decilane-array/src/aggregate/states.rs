@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use decilane_dtype::internal::{DTypeInternals, OnFailure};
-use decilane_dtype::{DType, Result, Scalar, ScalarValue, bail, error};
+use decilane_dtype::{DType, Result, Scalar, ScalarValue, bail, error, i256};
 
 use super::measure::{COUNT, Input, Measure, MeasureKind, Values, count_down, counts_of};
 use super::members::{GroupedRows, Members, Sorter};
@@ -61,10 +61,10 @@ impl GroupStates {
         let members = self.sorter.members(rows);
         let counts = grown(&mut self.rows, rows.group_count, 0)?;
         match members {
-            Members::Masks(masks) => {
+            Members::Masks(masks, _) => {
                 masks.iter().for_each(|mask| counts[mask.group] += mask.count as u64)
             }
-            Members::Ids(..) => members.for_each(None, |_, group| counts[group] += 1),
+            Members::Ids(..) => members.for_each_in(counts, None, |_, _, count| *count += 1),
         }
         for (index, measure) in self.measures.iter_mut().enumerate() {
             if let Some(input) = input_of(index)? {
@@ -90,6 +90,13 @@ impl GroupStates {
         rows: usize,
     ) -> Result<()> {
         self.measures[measure].update_only_group(values, rows)
+    }
+
+    /// Takes one row of decimals into the only total of group 0, or out of it.
+    pub(super) fn slide_only_group(&mut self, value: Option<i256>, is_leaving: bool) -> Result<()> {
+        let rows = &mut grown(&mut self.rows, 1, 0)?[0];
+        *rows = if is_leaving { rows.saturating_sub(1) } else { *rows + 1 };
+        self.measures[0].slide_only_group(value, is_leaving)
     }
 
     /// Takes a block out of the only measure.

@@ -12,10 +12,11 @@ use decilane_array::{
     Array, ArrayRef, Blocks, Canonical, CastOptions, DictArray, PrimitiveArray, Validity, cast,
 };
 use decilane_dtype::{DType, PType, Result, bail};
-use decilane_lanes::internal::{Output, vectorized};
+use decilane_lanes::internal::Output;
 use decilane_lanes::{BLOCK_LEN, Block, LaneType, LaneVec, Lanes, RowMask, block_ranges};
 
 use super::numbering::{Ids, Strings, Words};
+use super::pairs::{PairedRows, Pairs, unpair};
 use super::ranking::Ranking;
 
 /// Numbers are 32 bits, and a block adds at most one for each row.
@@ -260,7 +261,7 @@ pub(super) fn rank_groups(
     let mut ranking = Ranking::default();
     for index in 1..=last {
         let (earlier, next, has_rows) = (&so_far, &ranks_in_column(index)?, &has_rows);
-        let pairs_of = |set: usize| &sets[set].pairs[index - 1].values;
+        let pairs_of = |set: usize| sets[set].pairs[index - 1].words();
         ranking = Ranking::of(sets.len(), |set| {
             let pairs = pairs_of(set)
                 .iter()
@@ -287,26 +288,6 @@ fn check_count(count: usize) -> Result<()> {
         bail!(InvalidArgument, "a query may have at most {MAX_GROUPS} groups");
     }
     Ok(())
-}
-
-/// The bits of each number in a pair of small ones, whose word is then small too.
-const SMALL_BITS: u32 = 8;
-
-#[inline(always)]
-fn pair(first: u32, second: u32) -> i64 {
-    if (first | second) >> SMALL_BITS == 0 {
-        i64::from(first << SMALL_BITS | second)
-    } else {
-        !(i64::from(first) << 32 | i64::from(second))
-    }
-}
-
-fn unpair(word: i64) -> (u32, u32) {
-    if word >= 0 {
-        (word as u32 >> SMALL_BITS, word as u32 % (1 << SMALL_BITS))
-    } else {
-        ((!word >> 32) as u32, !word as u32)
-    }
 }
 
 struct KeyColumn {
@@ -347,9 +328,9 @@ impl KeyColumn {
 pub(super) struct Keys {
     columns: Vec<KeyColumn>,
     /// One for each column after the first.
-    pairs: Vec<Words>,
-    /// The numbers of the next column, and the pairs.
-    scratch: Option<Box<(Ids, [i64; BLOCK_LEN])>>,
+    pairs: Vec<Pairs>,
+    /// The numbers of the next column.
+    scratch: Option<Box<Ids>>,
 }
 
 impl Keys {
@@ -360,14 +341,14 @@ impl Keys {
             dictionary: None,
         };
         let columns = Vec::from_iter(dtypes.map(column));
-        let pairs = columns.iter().skip(1).map(|_| Words::default()).collect();
+        let pairs = columns.iter().skip(1).map(|_| Pairs::default()).collect();
         Self { columns, pairs, scratch: None }
     }
 
     /// How many groups have a number.
     pub(super) fn len(&self) -> usize {
         match (self.pairs.last(), self.columns.first()) {
-            (Some(pairs), _) => pairs.values.len(),
+            (Some(pairs), _) => pairs.words().len(),
             (None, only) => only.map_or(1, |column| column.values.len()),
         }
     }
@@ -401,28 +382,26 @@ impl Keys {
         keep: &RowMask,
         ids: &mut Ids,
     ) -> Result<()> {
+        let mut count_so_far = 0;
         for (index, (KeyColumn { values: column, .. }, reader)) in
             self.columns.iter_mut().zip(readers).enumerate()
         {
             let Some(pairs) = index.checked_sub(1).map(|before| &mut self.pairs[before]) else {
                 column.number(reader, rows.clone(), keep, ids)?;
+                count_so_far = column.len();
                 continue;
             };
-            let (next_ids, words) =
-                &mut **self.scratch.get_or_insert_with(|| Box::new(([0; _], [0; _])));
+            let next_ids = &mut **self.scratch.get_or_insert_with(|| Box::new([0; _]));
             column.number(reader, rows.clone(), keep, next_ids)?;
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (word, (&first, &second)) in
-                        words.iter_mut().zip(ids.iter().zip(&*next_ids))
-                    {
-                        *word = pair(first, second);
-                    }
-                },
-            );
-            pairs.number(words, keep, 0, ids)?;
-            check_count(pairs.values.len())?;
+            let paired = PairedRows {
+                first: ids,
+                second: next_ids,
+                first_count: count_so_far,
+                second_count: column.len(),
+            };
+            pairs.number(paired, keep)?;
+            count_so_far = pairs.words().len();
+            check_count(count_so_far)?;
         }
         Ok(())
     }
@@ -433,8 +412,9 @@ impl Keys {
         for (index, column) in sets[0].columns.iter().enumerate().rev() {
             let mut values = groups.clone();
             for (group, value) in groups.iter_mut().zip(&mut values).filter(|_| index > 0) {
-                (group.number, value.number) =
-                    unpair(sets[group.set as usize].pairs[index - 1].values[group.number as usize]);
+                (group.number, value.number) = unpair(
+                    sets[group.set as usize].pairs[index - 1].words()[group.number as usize],
+                );
             }
             arrays.push(Columns::of(sets, index).to_array(&column.dtype, &values)?);
         }

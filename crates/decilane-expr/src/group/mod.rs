@@ -4,6 +4,7 @@
 
 mod keys;
 mod numbering;
+mod pairs;
 mod ranking;
 mod sorted;
 

@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use decilane_array::internal::{grown, reserve};
 use decilane_dtype::Result;
@@ -65,6 +66,19 @@ impl Table {
             std::hint::black_box(touched);
         }
         Ok(())
+    }
+
+    /// What the first slot with this word holds: a number that is too large by one, or else zero.
+    #[inline(always)]
+    fn first_beside(&self, word: i64) -> u32 {
+        let (mut place, last) = (self.home(word), self.slots.len() - 1);
+        loop {
+            let slot = self.slots[place];
+            if slot.number == 0 || { slot.word } == word {
+                return slot.number;
+            }
+            place = (place + 1) & last;
+        }
     }
 
     /// The number beside `word` that passes a test, or else `new`, which is then entered.
@@ -205,7 +219,12 @@ pub(super) struct Strings {
 
 #[inline(always)]
 fn string<'a>(bytes: &'a [u8], ends: &[usize], number: usize) -> &'a [u8] {
-    &bytes[number.checked_sub(1).map_or(0, |before| ends[before])..ends[number]]
+    &bytes[place_of(ends, number)]
+}
+
+#[inline(always)]
+fn place_of(ends: &[usize], number: usize) -> Range<usize> {
+    number.checked_sub(1).map_or(0, |before| ends[before])..ends[number]
 }
 
 impl Table {
@@ -264,7 +283,20 @@ impl Strings {
         let mut words = [0; BLOCK_LEN];
         rows.for_each(|row| words[row] = hashed.word_of(strings(row)));
         hashed.prepare(&words, rows)?;
-        rows.for_each(|row| {
+        // Short loops over all rows let their cache misses overlap: the slots, the ends, the bytes.
+        let mut others = RowMask::NONE;
+        let mut places = [const { 0..0 }; BLOCK_LEN];
+        rows.for_each(|row| ids[row] = hashed.first_beside(words[row]));
+        rows.for_each(|row| match ids[row].checked_sub(1) {
+            Some(known) => places[row] = place_of(ends, known as usize),
+            None => others.words_mut()[row / 64] |= 1 << (row % 64),
+        });
+        rows.without(others).for_each(|row| {
+            let is_same = words[row] >= 0 || are_equal(&bytes[places[row].clone()], strings(row));
+            others.words_mut()[row / 64] |= u64::from(!is_same) << (row % 64);
+            ids[row] = ids[row] - 1 + first;
+        });
+        others.for_each(|row| {
             let (word, new) = (words[row], ends.len() as u32);
             let is_same =
                 |known| word >= 0 || are_equal(string(bytes, ends, known as usize), strings(row));

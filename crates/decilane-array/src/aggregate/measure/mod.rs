@@ -12,7 +12,7 @@ use std::cmp::Ordering;
 
 use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, Nullability, PType, Result, bail, i256};
-use decilane_lanes::internal::Growth;
+use decilane_lanes::internal::{FewGroups, GROUPS_PER_PASS, Growth};
 use decilane_lanes::{Block, ExactSum, Lane, LaneVec, Lanes, RowMask, extremes};
 
 pub use self::finish::integer_array;
@@ -128,7 +128,7 @@ impl Measure {
         if let Some(valid) = input.valid.filter(|_| !self.kind.is_extreme()) {
             let nulls = grown(&mut self.nulls, groups, 0)?;
             match members {
-                Members::Masks(masks) => {
+                Members::Masks(masks, _) => {
                     for Mask { group, rows, .. } in *masks {
                         nulls[*group] += rows.without(*valid).count() as u64;
                     }
@@ -170,6 +170,19 @@ impl Measure {
             grown(&mut self.nulls, 1, 0)?[0] += (rows - valid) as u64;
         }
         if self.kind == MeasureKind::Count { Ok(()) } else { self.take_in_whole(array, valid) }
+    }
+
+    /// Adds one row of decimals to the total of group 0, or takes it off.
+    pub(super) fn slide_only_group(&mut self, value: Option<i256>, is_leaving: bool) -> Result<()> {
+        match (value, is_leaving) {
+            (Some(value), false) => self.wide_total(0)?.add(value),
+            (Some(value), true) => self.wide_total(0)?.add(value.wrapping_neg()),
+            (None, _) => {
+                let nulls = &mut grown(&mut self.nulls, 1, 0)?[0];
+                *nulls = if is_leaving { nulls.saturating_sub(1) } else { *nulls + 1 };
+            }
+        }
+        Ok(())
     }
 
     fn take_in_whole(&mut self, array: &ArrayRef, valid_count: usize) -> Result<()> {
@@ -253,7 +266,20 @@ impl Measure {
         members: &Members<'_>,
         groups: usize,
     ) -> Result<()> {
-        if let Members::Masks(masks) = members {
+        if let Members::Masks(masks, Some(few)) = members
+            && valid
+                .is_none_or(|valid| masks.iter().all(|mask| mask.rows.without(*valid).is_empty()))
+            && block.bits() <= FewGroups::MAX_BITS
+        {
+            let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
+            for masks in masks.chunks(GROUPS_PER_PASS) {
+                let chosen = std::array::from_fn(|at| masks[at % masks.len()].group as u8);
+                for (mask, total) in masks.iter().zip(few.totals(block, chosen, &mut self.scratch))
+                {
+                    totals[mask.group].add(total.into());
+                }
+            }
+        } else if let Members::Masks(masks, _) = members {
             let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
             // Narrow lanes are widened once, and not for each group.
             let is_narrow =
@@ -272,7 +298,7 @@ impl Measure {
         } else {
             let values = block.to_slice::<i256>(&mut self.scratch);
             let totals = grown(&mut self.wide_totals, groups, ExactSum::default())?;
-            members.for_each(valid, |row, group| totals[group].add(values[row]));
+            members.for_each_in(totals, valid, |row, _, total| total.add(values[row]));
         }
         Ok(())
     }
@@ -287,12 +313,15 @@ impl Measure {
         let values = block.to_slice::<T>(&mut self.scratch);
         let totals = grown(&mut self.narrow_totals, groups, 0)?;
         let mut spilled = Vec::new();
-        members.for_each(valid, |row, group| match totals[group].checked_add(values[row].into()) {
-            Some(total) => totals[group] = total,
-            None => {
-                spilled.push((group, std::mem::replace(&mut totals[group], values[row].into())))
-            }
-        });
+        members.for_each_in(
+            totals,
+            valid,
+            #[inline(always)]
+            |row, group, total| match total.checked_add(values[row].into()) {
+                Some(sum) => *total = sum,
+                None => spilled.push((group, std::mem::replace(total, values[row].into()))),
+            },
+        );
         spilled.into_iter().try_for_each(|(group, total)| {
             self.wide_total(group).map(|wide| wide.add(total.into()))
         })
@@ -329,7 +358,7 @@ impl Measure {
         groups: usize,
     ) -> Result<()> {
         let (order, flip) = (self.wanted_order(), self.flip());
-        if let Members::Masks(masks) = members {
+        if let Members::Masks(masks, _) = members {
             let best = grown(&mut self.wide_extremes, groups, None)?;
             for mask in *masks {
                 offer_block(
@@ -343,7 +372,8 @@ impl Measure {
         } else if block.bits() < 63 || block.measured(valid).bits() < 63 {
             let values = block.to_slice::<i64>(&mut self.scratch);
             let best = grown(&mut self.narrow_extremes, groups, i64::MIN)?;
-            members.for_each(valid, |row, group| best[group] = best[group].max(values[row] ^ flip));
+            members
+                .for_each_in(best, valid, |row, _, best| *best = (values[row] ^ flip).max(*best));
         } else {
             let values = block.to_slice::<i256>(&mut self.scratch);
             let best = grown(&mut self.wide_extremes, groups, None)?;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use decilane_array::internal::BatchOrigin;
-use decilane_array::{Array, ArrayRef, Batch, ConstantArray, Field, Schema};
+use decilane_array::{
+    Array, ArrayRef, Batch, ChunkedArray, ConstantArray, DictArray, Field, Schema,
+};
 use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, Result, Scalar, error};
 use decilane_expr::internal::original_of;
@@ -149,6 +151,24 @@ impl Conversion {
         if column.dtype().eq_ignore_nullability(dtype) {
             return Ok(column);
         }
-        notation.unwrap_or(&Notation::AsCast).read(&column, dtype, &self.conventions)
+        let notation = notation.unwrap_or(&Notation::AsCast);
+        read_as_stored(&column, &|values| notation.read(values, dtype, &self.conventions))
     }
+}
+
+/// Reads chunks without joining them, and a dictionary's values without spreading them over its rows.
+fn read_as_stored(
+    column: &ArrayRef,
+    read: &dyn Fn(&ArrayRef) -> Result<ArrayRef>,
+) -> Result<ArrayRef> {
+    if let Some(chunked) = column.downcast::<ChunkedArray>().filter(|_| !column.is_empty()) {
+        let chunks = chunked.each_chunk(|chunk, _| read_as_stored(chunk, read))?;
+        let is_nullable = chunks.iter().any(|chunk| chunk.dtype().is_nullable());
+        let dtype = chunks[0].dtype().with_nullability(is_nullable.into());
+        return ChunkedArray::try_new(dtype, chunks).map(Array::into_array);
+    }
+    // A value that fails may be in no row. If it is in one, the rows tell which.
+    let dictionary = column.downcast::<DictArray>();
+    let by_value = dictionary.and_then(|dict| dict.map_distinct(&mut |values| read(values).ok()));
+    by_value.map_or_else(|| read(column), Ok)
 }

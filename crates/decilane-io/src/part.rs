@@ -186,6 +186,11 @@ impl Part {
         Ok(columns.collect())
     }
 
+    pub(crate) fn gains_by_trial(&self, request: &Request) -> bool {
+        let conventions = &request.options.conventions;
+        self.wanted(request).is_ok_and(|columns| self.source.gains_by_trial(&columns, conventions))
+    }
+
     /// It takes its share of `progress`.
     pub(crate) fn examine(
         &mut self,

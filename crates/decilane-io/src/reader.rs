@@ -185,8 +185,8 @@ pub impl TableReader {
     }
 
     /// Gives `job` the scan for a query, or else that of the options. The types of a large CSV file
-    /// are first settled from a sample, and if anything then fails, the job starts again with those
-    /// of the whole file. So it must read every row, and leave nothing behind when it fails.
+    /// are first settled from a sample, and stored text is cast to its declared type unseen. If anything
+    /// then fails, the job starts again after a pass over the whole file. So it must read every row, and leave nothing behind when it fails.
     fn with_scan<T>(
         mut self,
         query: Option<&Query>,
@@ -195,14 +195,13 @@ pub impl TableReader {
     ) -> Result<T> {
         let columns =
             query.map_or(Columns::OfOptions, |query| Columns::OfQuery(query.clone().into()));
+        let trial = ScanOptions { is_trial: true, ..options.clone() };
+        let trial = Request { columns: columns.clone(), options: trial };
         if let Table::One(part) = &mut self.0.table
-            && part.source.gains_by_trial()
+            && part.gains_by_trial(&trial)
+            && let Ok(outcome) = part.scan_alone(&trial).and_then(&mut job)
         {
-            let options = ScanOptions { is_trial: true, ..options.clone() };
-            let trial = part.scan_alone(&Request { columns: columns.clone(), options });
-            if let Ok(outcome) = trial.and_then(&mut job) {
-                return Ok(outcome);
-            }
+            return Ok(outcome);
         }
         job(self.scan_columns(columns, options)?)
     }

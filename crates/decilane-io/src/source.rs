@@ -13,7 +13,7 @@ use decilane_expr::Query;
 use decilane_expr::internal::{QueryInternals, Use};
 use decilane_file::ColumnStorage;
 
-use crate::inference::{Conventions, Findings, Uses, examine_batches};
+use crate::inference::{Conventions, Finding, Findings, Uses, examine_batches};
 use crate::options::CsvOptions;
 use crate::progress::Progress;
 use crate::{DecimalMark, Scan, ScanOptions};
@@ -124,9 +124,9 @@ pub(crate) trait Source: Send {
     /// Reads some columns as they are stored. It may skip rows that cannot pass the filter.
     fn scan(&mut self, columns: &[Wanted], filter: RowFilter, progress: Progress) -> Result<Scan>;
 
-    /// Whether settling types [from a sample](ScanOptions::is_trial) would spare it a pass.
-    fn gains_by_trial(&self) -> bool {
-        false
+    /// Whether [a trial](ScanOptions::is_trial) would spare it a pass.
+    fn gains_by_trial(&self, columns: &[Wanted], conventions: &Conventions) -> bool {
+        casts_may_suffice(columns, conventions)
     }
 
     fn set_csv_options(&mut self, options: CsvOptions) -> Result<()> {
@@ -153,6 +153,20 @@ pub(crate) trait Source: Send {
     }
 }
 
+/// Whether the only text to examine is declared as numbers. If all of its cells cast as they are, then
+/// examining them would have changed nothing.
+fn casts_may_suffice(columns: &[Wanted], conventions: &Conventions) -> bool {
+    let is_declared = |column: &Wanted| {
+        column.form == Some(TextForm::Stored)
+            && column.declared.as_ref().is_some_and(DType::is_exact_number)
+    };
+    let mut examined = columns.iter().filter(|column| column.is_examined(conventions)).peekable();
+    conventions.nulls.is_empty()
+        && conventions.decimal_mark != Some(DecimalMark::Comma)
+        && examined.peek().is_some()
+        && examined.all(is_declared)
+}
+
 /// Examines text by a scan of its own.
 pub(crate) fn examine_stored(
     source: &mut (impl Source + ?Sized),
@@ -160,6 +174,10 @@ pub(crate) fn examine_stored(
     options: &ScanOptions,
     progress: &mut Progress,
 ) -> Result<Findings> {
+    if options.is_trial {
+        let columns = columns.iter().map(|_| Finding::default()).collect();
+        return Ok(Findings { columns, ..Findings::default() });
+    }
     let texts = columns.iter().filter(|column| column.is_examined(&options.conventions));
     let texts = Vec::from_iter(texts.cloned());
     let scan = match texts.is_empty() {

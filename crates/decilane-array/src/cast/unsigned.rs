@@ -6,8 +6,10 @@ use decilane_dtype::internal::{
 use decilane_dtype::{
     DType, DecimalDType, Error, Nullability, Result, ResultStorage, error, i256, u256,
 };
-use decilane_lanes::internal::{LiveRows, Output, format_decimals, parse_decimals};
-use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, RowMask};
+use decilane_lanes::internal::{
+    LiveRows, Output, extend_big_endian, format_decimals, parse_decimals,
+};
+use decilane_lanes::{BLOCK_LEN, Block, LaneType, LaneVec, Lanes, RowMask};
 
 use super::{CastOptions, cast, in_two_steps, text, through};
 use crate::arrays::{beyond_decimals, view_as_decimals, with_top_bit};
@@ -132,9 +134,13 @@ pub(super) fn format(
             format_decimals(block, dtype, valid, &mut scratch[0], (&mut text, &mut offsets));
             return Ok(());
         }
-        for row in 0..block.len() {
-            if valid.is_none_or(|valid| valid.contains(row)) {
-                text.extend_from_slice(u256::from_bits(block.get(row)).to_string().as_bytes());
+        let narrow = valid.copied().unwrap_or(RowMask::first(block.len())).without(wide);
+        let (mut digits, mut ends) = (Vec::new(), vec![0]);
+        format_decimals(block, dtype, Some(&narrow), &mut scratch[0], (&mut digits, &mut ends));
+        for (row, ends) in ends.windows(2).enumerate() {
+            match wide.contains(row) {
+                true => text.extend(u256::from_bits(block.get(row)).to_string().bytes()),
+                false => text.extend_from_slice(&digits[ends[0] as usize..ends[1] as usize]),
             }
             offsets.push(text.len() as i64);
         }
@@ -151,7 +157,16 @@ pub(super) fn from_bytes(
 ) -> Result<ArrayRef> {
     let cells = array.execute::<BinaryArray>()?;
     let (mut output, mut block) = (Output::narrowest(cells.len()), vec![i256::ZERO; BLOCK_LEN]);
+    let mut words = LaneVec::default();
     let validity = for_each_range(cells.len(), validity, options.on_failure, |rows, live| {
+        let offsets = &cells.offsets()[rows.start..=rows.end];
+        let lens = offsets.iter().zip(&offsets[1..]).map(|(start, end)| end - start);
+        if lens.fold(true, |all, len| all & (len == BYTES as i64)) {
+            let bytes = &cells.bytes()[offsets[0] as usize..][..BYTES * rows.len()];
+            words.reset(LaneType::I256);
+            extend_big_endian(bytes, BYTES, &mut words);
+            return output.push(Block::new(words.lanes()), live.mask());
+        }
         read_rows(live.rows(), live, &mut block, |row| {
             number_of(cells.row_bytes(rows.start + row))
         })?;

@@ -9,8 +9,8 @@ use decilane_array::{
 };
 use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, DecimalType};
-use decilane_lanes::internal::{TEXT_PADDING, extend_big_endian, gather, lanes_for_bytes};
-use decilane_lanes::{LaneType, LaneVec};
+use decilane_lanes::internal::{Output, TEXT_PADDING, extend_big_endian, gather, lanes_for_bytes};
+use decilane_lanes::{BLOCK_LEN, Block, LaneType, LaneVec};
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
 
@@ -60,6 +60,7 @@ impl Plain {
     pub(super) fn start(self, len: usize) -> Option<Values> {
         let lanes = match self {
             Self::LittleEndian(lanes) => lanes,
+            Self::BigEndian(17..) => return Some(Values::Narrowed(Output::narrowest(len))),
             Self::BigEndian(width) => lanes_for_bytes(width),
             Self::Text | Self::Bytes(_) => {
                 let mut offsets = Vec::with_capacity(len + 1);
@@ -79,6 +80,15 @@ impl Plain {
             (Self::LittleEndian(_), Values::Lanes(lanes)) => copy::<i64>(page, count, lanes)?,
             (Self::BigEndian(width), Values::Lanes(lanes)) => {
                 extend_big_endian(page.get(..count * width)?, width, lanes);
+                count * width
+            }
+            (Self::BigEndian(width), Values::Narrowed(output)) => {
+                let mut block = LaneVec::default();
+                for bytes in page.get(..count * width)?.chunks(BLOCK_LEN * width) {
+                    block.reset(lanes_for_bytes(width));
+                    extend_big_endian(bytes, width, &mut block);
+                    output.push(Block::new(block.lanes()), None).ok()?;
+                }
                 count * width
             }
             (Self::Text, Values::Text { offsets, text }) => copy_text(page, count, offsets, text)?,
@@ -128,7 +138,12 @@ fn copy_text(
 /// The values of the rows that are not null.
 pub(super) enum Values {
     Lanes(LaneVec),
-    Text { offsets: Vec<i64>, text: Vec<u8> },
+    /// Of the widest types, whose values seldom need all their bytes.
+    Narrowed(Output),
+    Text {
+        offsets: Vec<i64>,
+        text: Vec<u8>,
+    },
 }
 
 impl Values {
@@ -136,6 +151,7 @@ impl Values {
     pub(super) fn finish(self, dtype: &DType, len: usize, validity: Validity) -> Option<ArrayRef> {
         let lanes = match self {
             Self::Lanes(lanes) => spread(lanes, len, &validity)?,
+            Self::Narrowed(output) => spread(output.finish().0, len, &validity)?,
             Self::Text { mut offsets, text } => {
                 if offsets.len() <= len {
                     let ends = values_up_to(len, &validity).map(|count| offsets[count as usize]);

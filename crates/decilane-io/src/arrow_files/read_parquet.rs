@@ -4,9 +4,10 @@ use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
 
-use decilane_array::{ArrayRef, Batch, Schema};
+use arrow_schema::DataType;
+use decilane_array::{ArrayRef, Batch, Field, Schema};
 use decilane_arrow::from_arrow_schema;
-use decilane_dtype::Result;
+use decilane_dtype::{DType, Result};
 use decilane_threads::{JobQueue, side_by_side};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
@@ -63,7 +64,7 @@ impl Source for Arc<ParquetFile> {
         let rows = self.metadata.file_metadata().num_rows().unsigned_abs();
         let positions = positions_of(columns);
         let schema = guarded(&self.title, || self.columns.schema.project(&positions))?;
-        let schema = from_arrow_schema(&schema)?;
+        let schema = as_declared(&schema, columns)?;
         let groups = row_groups(self, &filter.condition, &positions)?;
         let early_filter = filter.early.and_then(|query| EarlyFilter::new(&query, &schema));
         let shared = Arc::new(Shared {
@@ -97,6 +98,20 @@ impl Source for Arc<ParquetFile> {
         scan.skips_rows = true;
         Ok(scan)
     }
+}
+
+/// Words of 32 bytes that are declared as `uint256` are decoded as that, and need no cast.
+fn as_declared(stored: &arrow_schema::Schema, columns: &[Wanted]) -> Result<Schema> {
+    let own = from_arrow_schema(stored)?;
+    let fields = own.fields().iter().zip(stored.fields()).zip(columns);
+    let fields =
+        fields.map(|((own, stored), column)| match (stored.data_type(), &column.declared) {
+            (DataType::FixedSizeBinary(32), Some(DType::UInt256(_))) => {
+                Field::new(own.name(), DType::UInt256(own.dtype().nullability()))
+            }
+            _ => own.clone(),
+        });
+    Ok(fields.collect())
 }
 
 struct Shared {

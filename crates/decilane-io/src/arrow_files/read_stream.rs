@@ -10,7 +10,7 @@ use decilane_dtype::Result;
 use decilane_threads::in_order;
 
 use super::{column_names, guarded, is_text};
-use crate::inference::{Findings, examine_batches};
+use crate::inference::{Conventions, Findings, examine_batches};
 use crate::progress::{Extent, Progress};
 use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan, ScanOptions};
@@ -37,6 +37,11 @@ impl Source for StreamSource {
 
     fn text_form(&self, position: usize) -> Option<TextForm> {
         is_text(self.schema.field(position).data_type()).then_some(TextForm::Stored)
+    }
+
+    /// A stream cannot start again.
+    fn gains_by_trial(&self, _columns: &[Wanted], _conventions: &Conventions) -> bool {
+        false
     }
 
     fn examine(

@@ -202,7 +202,7 @@ impl Source for CsvSource {
         Some(TextForm::Cells)
     }
 
-    fn gains_by_trial(&self) -> bool {
+    fn gains_by_trial(&self, _columns: &[Wanted], _conventions: &Conventions) -> bool {
         self.text.stored_len() > LEAST_SAMPLE_BYTES
     }
 

@@ -29,6 +29,7 @@ pub use habits::Habits;
 pub use notation::DecimalMark;
 pub(crate) use notation::{has_value, is_number, value_in};
 pub(crate) use objections::Objections;
+pub use objections::with_remedy;
 pub(crate) use spellings::Spellings;
 pub(crate) use stored::examine_batches;
 pub use units::LedgerSide;

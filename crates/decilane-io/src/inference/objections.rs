@@ -36,15 +36,7 @@ impl Objections {
         let error_of = |(column, used): (String, Use)| {
             let objection = self.0.get(names[find_column(names, &column).ok()?])?;
             let error = objection.misled.include(&[used]).then(|| objection.fault.to_error())?;
-            Some(match used {
-                Use::CastToNumber => {
-                    error.with_hint("`cast` reads no decimal commas, so mend that cell")
-                }
-                Use::TriedAsNumber | Use::CastToDate => error,
-                _ => error.with_hint(
-                    "to compare the cells as text, declare the column as utf8, or cast it to that",
-                ),
-            })
+            Some(with_remedy(error, used))
         };
         query.column_uses(names)?.into_iter().find_map(error_of).map_or(Ok(()), Err)
     }
@@ -80,5 +72,16 @@ impl Objections {
             Some(objection) => objection.fault.to_error(),
             None => error,
         }
+    }
+}
+
+/// Adds what to do if a use of a column is misled by the cell that `cause` is about.
+pub fn with_remedy(cause: Error, used: Use) -> Error {
+    match used {
+        Use::CastToNumber => cause.with_hint("`cast` reads no decimal commas, so mend that cell"),
+        Use::TriedAsNumber | Use::CastToDate => cause,
+        _ => cause.with_hint(
+            "to compare the cells as text, declare the column as utf8, or cast it to that",
+        ),
     }
 }

@@ -17,7 +17,7 @@ use decilane_dtype::internal::DecimalDTypeInternals;
 use decilane_dtype::{DecimalDType, TypeRules};
 
 use super::accumulators::Summing;
-use super::collected::Collected;
+use super::collected::{self, Collector, collector};
 use crate::SqlOptions;
 use crate::errors::unplaced;
 use crate::options::Engine;
@@ -192,7 +192,7 @@ impl AggregateUDFImpl for Exact {
     fn state_fields(&self, args: StateFieldsArgs<'_>) -> Result<Vec<FieldRef>> {
         let fields = match self.summing(args.input_fields, &args.return_field, args.is_distinct) {
             Some(summing) => summing.state_fields().map_err(unplaced)?,
-            None => vec![Collected::state_field()],
+            None => vec![collected::state_field()],
         };
         let named = fields.into_iter().map(|field| {
             let name = format_state_name(args.name, field.name());
@@ -204,8 +204,7 @@ impl AggregateUDFImpl for Exact {
     fn accumulator(&self, args: AccumulatorArgs<'_>) -> Result<Box<dyn Accumulator>> {
         let accumulator = match self.summing_for(&args) {
             Some(summing) => summing.accumulator(),
-            None => Collected::try_new(self.aggregate, &args, self.options)
-                .map(Collected::for_one_group),
+            None => collector(self.aggregate, &args, self.options).map(Collector::for_one_group),
         };
         accumulator.map_err(unplaced)
     }
@@ -218,12 +217,11 @@ impl AggregateUDFImpl for Exact {
         &self,
         args: AccumulatorArgs<'_>,
     ) -> Result<Box<dyn GroupsAccumulator>> {
-        match self.summing_for(&args) {
-            Some(summing) => summing.groups_accumulator().map_err(unplaced),
-            None => Ok(Box::new(
-                Collected::try_new(self.aggregate, &args, self.options).map_err(unplaced)?,
-            )),
-        }
+        let accumulator = match self.summing_for(&args) {
+            Some(summing) => summing.groups_accumulator(),
+            None => collector(self.aggregate, &args, self.options).map(Collector::for_many_groups),
+        };
+        accumulator.map_err(unplaced)
     }
 
     fn order_sensitivity(&self) -> AggregateOrderSensitivity {

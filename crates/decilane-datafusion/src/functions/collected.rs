@@ -1,6 +1,7 @@
 //! Aggregates that must keep their values: medians, and those of distinct values.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{self as arrow, AsArray, BooleanArray, LargeBinaryArray};
@@ -13,7 +14,8 @@ use decilane_array::encoding::for_each_block;
 use decilane_array::internal::integer_array;
 use decilane_array::{Array, ArrayRef, ChunkedArray};
 use decilane_dtype::internal::DTypeInternals;
-use decilane_dtype::{DType, Result, ResultStorage, Rounding, i256};
+use decilane_dtype::{DType, DecimalDType, Result, ResultStorage, Rounding, i256};
+use decilane_lanes::{Lane, LaneVec, RowMask};
 
 use super::accumulators::rows_of;
 use super::kernels::evaluate;
@@ -23,25 +25,28 @@ use crate::arrays::{export, import};
 use crate::errors::unplaced;
 use crate::types::{dtype_of, scale_of};
 
-const VALUE_BYTES: usize = 32;
+/// An integer in which values are kept.
+trait Word: Lane + Hash {}
+
+impl<T: Lane + Hash> Word for T {}
 
 /// The values of one group without their points. A `uint256` is the signed integer with its bits.
 #[derive(Clone, Debug)]
-enum Values {
-    All(Vec<i256>),
+enum Values<T> {
+    All(Vec<T>),
     /// With how often each is there, so that a window can let go of it.
-    Distinct(HashMap<i256, usize>),
+    Distinct(HashMap<T, usize>),
 }
 
-impl Values {
-    fn add(&mut self, value: i256) {
+impl<T: Word> Values<T> {
+    fn add(&mut self, value: T) {
         match self {
             Self::All(all) => all.push(value),
             Self::Distinct(counts) => *counts.entry(value).or_default() += 1,
         }
     }
 
-    fn remove(&mut self, value: i256) {
+    fn remove(&mut self, value: T) {
         match self {
             Self::All(all) => {
                 if let Some(position) = all.iter().position(|&each| each == value) {
@@ -55,7 +60,7 @@ impl Values {
         }
     }
 
-    fn into_vec(self) -> Vec<i256> {
+    fn into_vec(self) -> Vec<T> {
         match self {
             Self::All(all) => all,
             Self::Distinct(counts) => counts.into_keys().collect(),
@@ -63,66 +68,92 @@ impl Values {
     }
 
     fn into_bytes(self) -> Vec<u8> {
-        Vec::from_iter(self.into_vec().into_iter().map(i256::to_le_bytes)).into_flattened()
+        bytemuck::cast_slice(&self.into_vec()).to_vec()
     }
 
     fn heap_bytes(&self) -> usize {
         match self {
-            Self::All(all) => all.capacity() * VALUE_BYTES,
-            Self::Distinct(counts) => counts.capacity() * size_of::<(i256, usize)>(),
+            Self::All(all) => all.capacity() * size_of::<T>(),
+            Self::Distinct(counts) => counts.capacity() * size_of::<(T, usize)>(),
         }
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Collected {
+struct Collected<T> {
     aggregate: Aggregate,
-    groups: Vec<Values>,
+    groups: Vec<Values<T>>,
     /// What all of those hold.
     heap_bytes: usize,
-    empty: Values,
+    empty: Values<T>,
     input: DType,
     result: DataType,
     options: SqlOptions,
 }
 
-impl Collected {
-    pub(super) fn try_new(
+/// What DataFusion asks such an aggregate to be.
+pub(super) trait Collector {
+    fn for_one_group(self: Box<Self>) -> Box<dyn Accumulator>;
+    fn for_many_groups(self: Box<Self>) -> Box<dyn GroupsAccumulator>;
+}
+
+impl<T: Word> Collector for Collected<T> {
+    fn for_one_group(mut self: Box<Self>) -> Box<dyn Accumulator> {
+        self.grow(1);
+        Box::new(OneGroup(*self))
+    }
+
+    fn for_many_groups(self: Box<Self>) -> Box<dyn GroupsAccumulator> {
+        self
+    }
+}
+
+/// It keeps the values in the narrowest integers that hold their type.
+pub(super) fn collector(
+    aggregate: Aggregate,
+    args: &AccumulatorArgs<'_>,
+    options: SqlOptions,
+) -> Result<Box<dyn Collector>> {
+    let input = dtype_of(args.expr_fields[0].data_type())?;
+    Ok(match input.as_exact_number().map(DecimalDType::precision) {
+        Some(..=18) => Box::new(Collected::<i64>::new(aggregate, input, args, options)),
+        Some(..=38) => Box::new(Collected::<i128>::new(aggregate, input, args, options)),
+        _ => Box::new(Collected::<i256>::new(aggregate, input, args, options)),
+    })
+}
+
+/// The values one after another.
+pub(super) fn state_field() -> Field {
+    Field::new("values", DataType::LargeBinary, true)
+}
+
+impl<T: Word> Collected<T> {
+    fn new(
         aggregate: Aggregate,
+        input: DType,
         args: &AccumulatorArgs<'_>,
         options: SqlOptions,
-    ) -> Result<Self> {
+    ) -> Self {
         let empty = match args.is_distinct {
             true => Values::Distinct(HashMap::new()),
             false => Values::All(Vec::new()),
         };
-        let (input, result) =
-            (dtype_of(args.expr_fields[0].data_type())?, args.return_type().clone());
-        Ok(Self { aggregate, groups: Vec::new(), heap_bytes: 0, empty, input, result, options })
-    }
-
-    pub(super) fn for_one_group(mut self) -> Box<dyn Accumulator> {
-        self.grow(1);
-        Box::new(OneGroup(self))
-    }
-
-    /// The values one after another.
-    pub(super) fn state_field() -> Field {
-        Field::new("values", DataType::LargeBinary, true)
+        let result = args.return_type().clone();
+        Self { aggregate, groups: Vec::new(), heap_bytes: 0, empty, input, result, options }
     }
 
     fn grow(&mut self, group_count: usize) {
         self.groups.resize(group_count.max(self.groups.len()), self.empty.clone());
     }
 
-    fn add(&mut self, group: usize, value: i256) {
+    fn add(&mut self, group: usize, value: T) {
         let values = &mut self.groups[group];
         self.heap_bytes -= values.heap_bytes();
         values.add(value);
         self.heap_bytes += values.heap_bytes();
     }
 
-    fn give_up(&mut self, emit_to: EmitTo) -> Vec<Values> {
+    fn give_up(&mut self, emit_to: EmitTo) -> Vec<Values<T>> {
         let groups = emit_to.take_needed(&mut self.groups);
         self.heap_bytes = self.groups.iter().map(Values::heap_bytes).sum();
         groups
@@ -132,7 +163,7 @@ impl Collected {
         integer_array(&self.input, ResultStorage::ByValue, values.map(Ok))
     }
 
-    fn results(&self, groups: Vec<Values>) -> Result<arrow::ArrayRef> {
+    fn results(&self, groups: Vec<Values<T>>) -> Result<arrow::ArrayRef> {
         let manner = Manner::of(self.options);
         let rounding = if self.options.are_ours() { Rounding::HalfEven } else { manner.rounding };
         let rounded =
@@ -151,8 +182,8 @@ impl Collected {
                 return export(&medians, &self.result, manner.cast_options());
             }
         };
-        let total = |values: Vec<i256>| {
-            let column = self.column_of(values.iter().copied().map(Some))?;
+        let total = |values: Vec<T>| {
+            let column = self.column_of(values.iter().map(|&value| Some(value.into())))?;
             evaluate(&text, vec![column], values.len())
         };
         let dtype = total(Vec::new())?.dtype().clone();
@@ -162,34 +193,40 @@ impl Collected {
 }
 
 /// The two values in the middle, which are the same one if the count is odd.
-fn middle(mut values: Vec<i256>, is_unsigned: bool) -> Option<[i256; 2]> {
-    let order = |value: &i256| (is_unsigned && value.is_negative(), *value);
+fn middle<T: Word>(mut values: Vec<T>, is_unsigned: bool) -> Option<[i256; 2]> {
+    let zero = T::wrapping_from(i256::ZERO);
+    let order = |value: &T| (is_unsigned && *value < zero, *value);
     let len = Some(values.len()).filter(|&len| len > 0)?;
-    let (below, &mut upper, _) = values.select_nth_unstable_by_key(len / 2, order);
-    let lower = below.iter().copied().max_by_key(order).filter(|_| len.is_multiple_of(2));
-    Some([lower.unwrap_or(upper), upper])
+    let (below, &mut upper, _) = match is_unsigned {
+        true => values.select_nth_unstable_by_key(len / 2, order),
+        false => values.select_nth_unstable(len / 2),
+    };
+    let lower = len.is_multiple_of(2).then(|| below.iter().copied().max_by_key(order)).flatten();
+    Some([lower.unwrap_or(upper), upper].map(Into::into))
 }
 
 /// Visits each value that is not null and passes the filter, with its row.
-fn for_each_value(
+fn for_each_value<T: Word>(
     column: &arrow::ArrayRef,
     filter: Option<&BooleanArray>,
-    mut visit: impl FnMut(usize, i256),
+    mut visit: impl FnMut(usize, T),
 ) -> Outcome<()> {
     let (filter, mut start) = (rows_of(filter).map_err(unplaced)?, 0);
+    let mut scratch = LaneVec::default();
     let visited = for_each_block(&import(column).map_err(unplaced)?, |block, valid| {
-        for row in (0..block.len()).filter(|&row| valid.is_none_or(|valid| valid.contains(row))) {
-            if filter.as_ref().is_none_or(|filter| filter.get(start + row)) {
-                visit(start + row, block.get(row));
-            }
+        let mut rows = valid.copied().unwrap_or(RowMask::first(block.len()));
+        if let Some(filter) = &filter {
+            rows = rows & filter.block(start..start + block.len());
         }
+        let values = block.to_slice::<T>(&mut scratch);
+        rows.for_each(|row| visit(start + row, values[row]));
         start += block.len();
         Ok(())
     });
     visited.map_err(unplaced)
 }
 
-impl GroupsAccumulator for Collected {
+impl<T: Word> GroupsAccumulator for Collected<T> {
     fn update_batch(
         &mut self,
         values: &[arrow::ArrayRef],
@@ -209,8 +246,8 @@ impl GroupsAccumulator for Collected {
     ) -> Outcome<()> {
         self.grow(group_count);
         for (bytes, &group) in states[0].as_binary::<i64>().iter().zip(groups) {
-            let (values, _) = bytes.unwrap_or_default().as_chunks::<VALUE_BYTES>();
-            values.iter().for_each(|value| self.add(group, i256::from_le_bytes(*value)));
+            let values = bytes.unwrap_or_default().chunks_exact(size_of::<T>());
+            values.for_each(|value| self.add(group, bytemuck::pod_read_unaligned(value)));
         }
         Ok(())
     }
@@ -221,7 +258,8 @@ impl GroupsAccumulator for Collected {
         filter: Option<&BooleanArray>,
     ) -> Outcome<Vec<arrow::ArrayRef>> {
         let mut rows = vec![None; values[0].len()];
-        for_each_value(&values[0], filter, |row, value| rows[row] = Some(value.to_le_bytes()))?;
+        for_each_value(&values[0], filter, |row, value: T| rows[row] = Some(value))?;
+        let rows = rows.iter().map(|value| value.as_ref().map(bytemuck::bytes_of));
         Ok(vec![Arc::new(LargeBinaryArray::from_iter(rows))])
     }
 
@@ -236,15 +274,15 @@ impl GroupsAccumulator for Collected {
     }
 
     fn size(&self) -> usize {
-        size_of::<Self>() + self.groups.capacity() * size_of::<Values>() + self.heap_bytes
+        size_of::<Self>() + self.groups.capacity() * size_of::<Values<T>>() + self.heap_bytes
     }
 }
 
 /// It keeps its values after it has given a result, as a window needs.
 #[derive(Debug)]
-struct OneGroup(Collected);
+struct OneGroup<T>(Collected<T>);
 
-impl Accumulator for OneGroup {
+impl<T: Word> Accumulator for OneGroup<T> {
     fn update_batch(&mut self, values: &[arrow::ArrayRef]) -> Outcome<()> {
         for_each_value(&values[0], None, |_, value| self.0.groups[0].add(value))
     }

@@ -7,7 +7,7 @@ use datafusion::error::Result;
 use decilane_dtype::internal::ErrorInternals;
 use decilane_dtype::{Error, ErrorKind, error};
 use decilane_expr::internal::Use;
-use decilane_io::internal::TypedTable;
+use decilane_io::internal::{TypedTable, with_remedy};
 
 use crate::errors::external;
 use crate::types::is_text;
@@ -71,11 +71,7 @@ pub(crate) fn check(field: &Field, used: Option<Use>) -> Result<()> {
     if !misled.split(|sign: char| !sign.is_alphabetic()).any(|name| name == format!("{used:?}")) {
         return Ok(());
     }
-    Err(external(match used {
-        Use::CastToNumber => cause.with_hint("`cast` reads no decimal commas, so mend that cell"),
-        Use::TriedAsNumber | Use::CastToDate => cause,
-        _ => cause.with_hint("to compare the cells as text, declare the column as utf8"),
-    }))
+    Err(external(with_remedy(cause, used)))
 }
 
 /// Fails for text where a number is needed. The error names the field if that is a column.

@@ -167,3 +167,28 @@ fn a_whole_formula_is_one_call_and_a_far_apart_join_is_hashed() {
     let join = physical("select a.n from t a join t b on a.x = cast(b.n as decimal(76,0))");
     assert!(join.contains("HashJoinExec") && join.contains("decilane_key"), "{join}");
 }
+
+/// Nearly every row has a key of its own, so that DataFusion passes rows on as states.
+#[rstest]
+fn subtotals_pass_between_partitions(#[values(18, 19, 20, 38, 57, 58)] digits: usize) {
+    let (most, zeros) = ("9".repeat(digits), "0".repeat(digits - 1));
+    let query = format!(
+        "set datafusion.execution.skip_partial_aggregation_probe_rows_threshold = 10;
+        set datafusion.execution.batch_size = 64;
+        create table t as select case when value % 1000 = 7 then 0 else value end as k, value as n,
+            cast(case when value > 1 then '{most}' end as decimal({digits},0)) as x
+            from generate_series(1, 10000);
+        select sum(x) filter (where n > 7) + 9, count(x), sum(x) + 10 from t group by k
+            having k in (0, 1) order by k"
+    );
+    assert_eq!(answer(&ours(), &query), format!("90{zeros},10,100{zeros};,0,"));
+}
+
+#[test]
+fn a_window_slides_over_nulls() {
+    let query = "select sum(x) over (order by n rows 1 preceding) from
+        (values (1, 1.50), (2, null), (3, null), (4, -2.25), (5, 4.00)) t (n, x) order by n";
+    for context in [ours(), session(as_spark())] {
+        assert_eq!(answer(&context, query), "1.50;1.50;;-2.25;1.75");
+    }
+}

@@ -9,6 +9,7 @@ use decilane::DType;
 use decilane::vortex::Edition;
 
 use crate::settings::{Flags, Reading, Writing};
+use crate::sql_clauses::{SqlClauses, advice_to_use_sql};
 
 pub(crate) const QUOTE_HINT: &str = "if the shell has expanded a pattern, put it in quotes, as in \
     'ledger/*.csv', and its files are read as one table";
@@ -65,6 +66,8 @@ pub(crate) enum Command {
         /// Round a bare quotient half to even, to at least N places
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(i8).range(0..=76))]
         quotient_scale: Option<i8>,
+        #[command(flatten)]
+        clauses: SqlClauses,
         #[command(flatten)]
         style: Style,
     },
@@ -125,6 +128,9 @@ impl Command {
     /// Reads the command line, and exits if it is wrong.
     pub(crate) fn from_arguments() -> Self {
         let command = Self::try_parse().unwrap_or_else(|error| with_quote_hint(error).exit());
+        if let Some(message) = advice_to_use_sql(&command) {
+            clap::Error::raw(ErrorKind::UnknownArgument, message).exit();
+        }
         let (output, style) = match &command {
             Self::Eval { output, style, .. } | Self::Sql { output, style, .. } => {
                 (output.as_deref(), style)

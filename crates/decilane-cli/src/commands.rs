@@ -28,7 +28,16 @@ pub(crate) fn run(command: Command) -> Result<()> {
     let options = scan_options(command.reading())?.progress(bar.observer());
     let is_quiet = command.reading().quiet;
     let notes = match command {
-        Command::Eval { input, expressions, filters, group_by, output, quotient_scale, style } => {
+        Command::Eval {
+            input,
+            expressions,
+            filters,
+            group_by,
+            output,
+            quotient_scale,
+            style,
+            ..
+        } => {
             let hinted = quote_hint(&input.file, &expressions[0]);
             let expressions = expressions.into_iter().map(spelt_out).collect::<Result<Vec<_>>>()?;
             let query = Query::parse(expressions)

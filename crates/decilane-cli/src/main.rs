@@ -11,6 +11,7 @@ mod inspect;
 mod progress;
 mod settings;
 mod sql;
+mod sql_clauses;
 mod table;
 
 use std::error::Error as _;

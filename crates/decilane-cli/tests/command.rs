@@ -63,7 +63,7 @@ fn every_format_round_trips(#[values("parquet", "arrow", "arrows", "tsv", "csv")
     let (folder, name) = (folder(), format!("table.{extension}"));
     let wide = format!("-{}.{}", "9".repeat(58), "9".repeat(18));
     let table = format!("wide,n,text,day,flag,none\n{wide},1,\"a,b\",2026-01-31,true,\n,,é,,,\n");
-    assert_eq!(run(folder.path(), &["convert", "-", &name], &table).0, 0);
+    assert_eq!(run(folder.path(), &["convert", "-", &name, "--quiet"], &table).0, 0);
     assert_eq!(run(folder.path(), &["convert", &name, "-"], ""), (0, table));
     assert_eq!(run(folder.path(), &["eval", &name, "count(*)"], ""), (0, "count(*)\n2\n".into()));
 
@@ -204,4 +204,51 @@ fn an_expression_may_be_in_a_file() {
         status == 1 && message.contains("cannot read an expression from absent.sql"),
         "{message}"
     );
+}
+
+#[test]
+fn wide_parquet_gets_a_note_unless_it_is_narrowed() {
+    let folder = folder();
+    let write = |more: &[&str]| {
+        let arguments = ["eval", "-", "x", "round(x, -1) as tens", "-o", "out.parquet"];
+        let mut command = assert_cmd::cargo::cargo_bin_cmd!("decilane");
+        command.current_dir(&folder).args(arguments).args(["--type", "x=decimal(40,2)"]).args(more);
+        let done = command.write_stdin("x\n1.50\n1250.00\n").output().unwrap();
+        (done.status.code().unwrap(), String::from_utf8(done.stderr).unwrap())
+    };
+    let types = || run(folder.path(), &["inspect", "out.parquet"], "").1;
+    let (status, note) = write(&[]);
+    assert!(status == 0 && note.starts_with("note: `x` and 1 more have"), "{note}");
+
+    assert_eq!(write(&["--max-precision", "38"]), (0, String::new()));
+    assert!(types().contains("decimal(38,2)") && types().contains("decimal(38,0)"), "{}", types());
+    let rows = run(folder.path(), &["convert", "out.parquet", "-"], "");
+    assert_eq!(rows, (0, "x,tens\n1.50,0\n1250.00,1250\n".into()));
+
+    let (status, message) = write(&["--max-precision", "5"]);
+    assert!(status == 1 && message.contains("column `x`, row 2"), "{message}");
+    assert!(types().contains("decimal(38,2)"));
+    assert_eq!(write(&["--max-precision", "77"]).0, 2);
+}
+
+#[test]
+fn a_narrowed_outputs_rows_count_across_batches() {
+    let text = format!("x\n{}100\n", "1\n".repeat(200_000));
+    let arguments = ["convert", "-", "out.csv", "--type", "x=uint256", "--max-precision", "2"];
+    let (status, message) = run(folder().path(), &arguments, &text);
+    assert!(status == 1 && message.contains("row 200001"), "{message}");
+}
+
+#[rstest]
+#[case(&["sum(amount) as total", "--group-by", "account", "--order-by", "total desc", "--limit", "1", "--where", "amount > 0"], "account,total\nservices,103565.93\n")]
+#[case(&["year(date) as y", "count(*) as n", "--group-by", "y", "--having", "count(*) > 1"], "y,n\n2026,8\n")]
+#[case(&["amount", "--where", "account = 'sales' or false", "--where", "amount < 99", "--limit", "1"], "amount\n19.99\n")]
+fn a_clause_of_sql_is_shown_as_that(#[case] arguments: &[&str], #[case] expected: &str) {
+    let folder = folder();
+    let (status, message) = run(folder.path(), &[&["eval", "ledger.csv"], arguments].concat(), "");
+    let call = shlex::split(message.lines().last().unwrap()).unwrap();
+    assert_eq!((status, &call[..2]), (2, &["decilane", "sql"].map(String::from)[..]), "{message}");
+    if cfg!(feature = "sql") {
+        assert_eq!(run(folder.path(), &["sql", &call[2]], ""), (0, expected.into()));
+    }
 }

@@ -37,6 +37,7 @@ fn each_console_block_prints_what_it_shows() {
     std::os::unix::fs::symlink(format!("{ROOT}/docs"), folder.path().join("docs")).unwrap();
     let pages = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    let pages = pages.chain([Path::new(ROOT).join("README.md")]);
     let text = String::from_iter(pages.map(|path| fs::read_to_string(path).unwrap()));
     let blocks = text.split("```console\n$ ").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let blocks = Vec::from_iter(blocks.map(command_and_output).filter(|(line, _)| can_run(line)));

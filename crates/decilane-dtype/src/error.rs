@@ -150,6 +150,13 @@ impl Error {
 #[easy_ext::ext(ErrorInternals)]
 #[doc(hidden)]
 pub impl Error {
+    /// For a caller who knows that the advice so far cannot be followed.
+    fn with_other_hint(mut self, hint: &str) -> Error {
+        let problem = self.message().find("; ").unwrap_or(self.message().len());
+        self.0.message.truncate(problem);
+        self.with_hint(hint)
+    }
+
     /// Names the file, unless one is already named.
     fn in_file(mut self, file: &str) -> Error {
         self.0.file.get_or_insert_with(|| file.to_owned());

@@ -20,6 +20,8 @@ pub enum NoteKind {
     MergedKeys,
     /// A time without a zone was compared with one that has a zone, and was taken to be in UTC.
     AssumedUtc,
+    /// A Parquet file has decimals of more than 38 digits, which other tools read wrongly or not at all.
+    WideParquet,
 }
 
 /// A remark on a result that may not be what was meant, and what to write instead. It is one line.

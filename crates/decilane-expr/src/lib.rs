@@ -18,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod aliases;
+mod as_sql;
 mod ast;
 mod bind;
 mod calendar;

@@ -18,6 +18,27 @@ use crate::twins::Twins;
 use crate::uses::Use;
 
 /// Output columns and, optionally, a filter and the keys of groups.
+///
+/// ```
+/// use decilane_array::{Array, Batch, PrimitiveArray};
+/// use decilane_dtype::ErrorKind;
+/// use decilane_expr::Query;
+///
+/// let lines = Batch::from_columns([("n", PrimitiveArray::from(vec![3i64, 0]).into_array())])?;
+/// let shares = Query::parse(["round(100 / n, 2) as share"])?;
+/// let error = shares.plan(lines.schema())?.evaluate(&lines).unwrap_err();
+/// assert_eq!((error.kind(), error.row()), (ErrorKind::DivisionByZero, Some(1)));
+///
+/// let result = shares.filter("n != 0")?.plan(lines.schema())?.evaluate(&lines)?;
+/// assert_eq!(result.column("share")?.scalar_at(0)?.to_string(), "33.33");
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Parsing fails with `Parse`. Planning fails with `InvalidArgument` for an unknown column, and with
+/// `InvalidType` for an operation that does not apply. Running fails with `Overflow` or
+/// `DivisionByZero`, for the first such row.
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(crate) outputs: Vec<Written>,
@@ -184,6 +205,17 @@ fn names_only(expr: &Expr, test: &dyn Fn(&str) -> bool) -> bool {
 #[easy_ext::ext(QueryInternals)]
 #[doc(hidden)]
 pub impl Query {
+    /// The names that it reads, each once and in the order in which they first stand.
+    fn named_columns(&self) -> Vec<&str> {
+        let mut seen = BTreeSet::new();
+        self.nodes().filter_map(Expr::as_column).filter(|&name| seen.insert(name)).collect()
+    }
+
+    /// The `NAME` of the first output, if it has one.
+    fn first_alias(&self) -> Option<&str> {
+        self.outputs.first()?.alias.as_deref()
+    }
+
     /// A query for the parts of the filter that cannot fail, as one bool. They run before all else,
     /// so a row in which that is not true has no effect at all.
     fn early_filter(&self) -> Option<Query> {

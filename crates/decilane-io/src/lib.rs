@@ -28,6 +28,7 @@ mod files;
 mod format;
 mod inference;
 mod json;
+mod narrowing;
 mod options;
 mod part;
 mod progress;

@@ -17,6 +17,23 @@ use crate::source::spooled;
 use crate::{OpenOptions, Scan, ScanOptions, arrow_files};
 
 /// An open table.
+///
+/// ```
+/// use decilane_dtype::ErrorKind;
+/// use decilane_io::{ScanOptions, TableReader};
+///
+/// let scan = |text: &str| TableReader::from_csv(text.as_bytes())?.scan(&ScanOptions::new());
+/// assert_eq!(scan("price\n$3.50\n")?.schema().fields()[0].dtype().to_string(), "decimal(3,2)");
+/// // This may be a fraction or a thousand.
+/// assert_eq!(scan("id;price\n7;1,234\n").err().map(|error| error.kind()), Some(ErrorKind::Parse));
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// `Io` if a file cannot be read, `InvalidData` if it is damaged, and `InvalidArgument` for an unknown
+/// format or column. A cell that is not what its column must be, or that has two readings, is a `Parse`
+/// error with its column and row.
 pub struct TableReader(pub(crate) Opened);
 
 pub(crate) struct Opened {

@@ -150,6 +150,15 @@ pub const WRITING: &[Setting] = &[
         apply: |all, name| Ok(Settings { write: all.write.format(name)?, ..all }),
     },
     Setting {
+        name: "max-precision",
+        takes: Takes::One("N"),
+        is_for_csv: false,
+        help: "Narrow decimals exactly to N digits; 38 suits DuckDB and Polars",
+        apply: |all, digits| {
+            Ok(Settings { write: all.write.max_precision(digits.parse().unwrap_or(0))?, ..all })
+        },
+    },
+    Setting {
         name: "output-delimiter",
         takes: Takes::One("SIGN"),
         is_for_csv: true,

@@ -4,11 +4,12 @@ use std::io::Write;
 use std::path::Path;
 
 use decilane_array::{Batch, Schema};
-use decilane_dtype::{Note, Result, bail};
+use decilane_dtype::{MAX_PRECISION, Note, Result, bail};
 use decilane_file::VortexOptions;
 
 use crate::csv::{CsvSink, Style};
 use crate::format::{Format, delimiter_byte};
+use crate::narrowing::{cast_exactly, narrowed_schema, note_on_parquet};
 use crate::staged_file::{StagedFile, cannot_write};
 use crate::text::Compressed;
 use crate::{DecimalMark, arrow_files, vortex};
@@ -44,6 +45,7 @@ pub struct WriteOptions {
     delimiter: Option<u8>,
     decimal_mark: Option<DecimalMark>,
     has_byte_order_mark: bool,
+    max_precision: Option<u8>,
 }
 
 impl WriteOptions {
@@ -82,6 +84,32 @@ impl WriteOptions {
     /// Whether CSV starts with a byte-order mark, by which a spreadsheet knows that it is UTF-8.
     pub fn byte_order_mark(self, has_byte_order_mark: bool) -> Self {
         Self { has_byte_order_mark, ..self }
+    }
+
+    /// Gives every decimal and `uint256` a decimal type of at most so many digits, such as the 38 of
+    /// DuckDB and Polars. It keeps its places as far as it can, and a negative scale becomes 0. No
+    /// value changes: one that does not fit is an error, whose row counts in the output.
+    ///
+    /// ```
+    /// use decilane_array::{Array, Batch, DecimalArray};
+    /// use decilane_io::{TableWriter, WriteOptions};
+    ///
+    /// let totals = DecimalArray::parse(["1.50", "1e40"].map(Some), "decimal(48,2)".parse()?)?;
+    /// let batch = Batch::from_columns([("total", totals.into_array())])?;
+    /// let options = WriteOptions::new().max_precision(38)?.format("parquet")?;
+    /// let mut writer = TableWriter::to_stream(std::io::sink(), batch.schema(), &options)?;
+    /// assert_eq!(writer.write(&batch).unwrap_err().row(), Some(1));
+    /// # Ok::<(), decilane_dtype::Error>(())
+    /// ```
+    pub fn max_precision(self, digits: u8) -> Result<Self> {
+        if !(1..=MAX_PRECISION).contains(&digits) {
+            bail!(InvalidArgument, "a precision lies between 1 and {MAX_PRECISION}");
+        }
+        Ok(Self { max_precision: Some(digits), ..self })
+    }
+
+    fn stored_schema(&self, schema: &Schema) -> Schema {
+        self.max_precision.map_or_else(|| schema.clone(), |digits| narrowed_schema(schema, digits))
     }
 
     fn csv_style(&self, usual_delimiter: u8) -> Style {
@@ -124,10 +152,34 @@ impl WriteOptions {
 
 /// A table being written. A file appears under its name only in [`finish`](Self::finish); until
 /// then, and if the writer is dropped, an earlier file of that name stays whole.
+///
+/// ```
+/// use decilane_array::{Array, Batch, DecimalArray};
+/// use decilane_io::{TableWriter, WriteOptions};
+///
+/// let prices = DecimalArray::parse([Some("3.50")], "decimal(9,2)".parse()?)?;
+/// let batch = Batch::from_columns([("price", prices.into_array())])?;
+/// let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("prices.csv");
+/// let mut writer = TableWriter::create(&path, batch.schema(), &WriteOptions::new())?;
+/// writer.write(&batch)?;
+/// writer.finish()?;
+/// assert_eq!(std::fs::read_to_string(path)?, "price\n3.50\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// `Io` if the file cannot be written, `InvalidArgument` if its name tells no format, and `Overflow`
+/// if a value does not fit [`WriteOptions::max_precision`].
 pub struct TableWriter {
     schema: Schema,
+    /// The types that are written, which may be narrower.
+    stored: Schema,
     sink: Box<dyn Sink>,
     file: Option<StagedFile>,
+    rows_written: u64,
+    note: Option<Note>,
 }
 
 impl TableWriter {
@@ -136,8 +188,9 @@ impl TableWriter {
         let path = path.as_ref();
         let format = options.format.map_or_else(|| Format::of(path, "output-format"), Ok)?;
         let (staged, file) = StagedFile::create(path)?;
-        let sink = options.sink(format, Box::new(file), path.display().to_string(), schema)?;
-        Ok(Self { schema: schema.clone(), sink, file: Some(staged) })
+        let writer =
+            Self::start(format, Box::new(file), path.display().to_string(), schema, options)?;
+        Ok(Self { file: Some(staged), ..writer })
     }
 
     /// Starts on a stream, in the format of the options or else as CSV.
@@ -147,8 +200,20 @@ impl TableWriter {
         options: &WriteOptions,
     ) -> Result<Self> {
         let format = options.format.unwrap_or(Format::CSV);
-        let sink = options.sink(format, Box::new(stream), STREAM_NAME.to_owned(), schema)?;
-        Ok(Self { schema: schema.clone(), sink, file: None })
+        Self::start(format, Box::new(stream), STREAM_NAME.to_owned(), schema, options)
+    }
+
+    fn start(
+        format: Format,
+        output: Output,
+        name: String,
+        schema: &Schema,
+        options: &WriteOptions,
+    ) -> Result<Self> {
+        let stored = options.stored_schema(schema);
+        let sink = options.sink(format, output, name, &stored)?;
+        let note = note_on_parquet(&stored).filter(|_| format == Format::Parquet);
+        Ok(Self { schema: schema.clone(), stored, sink, file: None, rows_written: 0, note })
     }
 
     /// Starts CSV on a stream. Nothing is written before the first batch.
@@ -157,27 +222,29 @@ impl TableWriter {
         schema: &Schema,
         options: &WriteOptions,
     ) -> Self {
-        let sink = CsvSink::new(
+        let (stored, style) = (options.stored_schema(schema), options.csv_style(b','));
+        let sink = Box::new(CsvSink::new(
             Compressed::Plain(stream),
             STREAM_NAME.to_owned(),
-            schema,
-            options.csv_style(b','),
-        );
-        Self { schema: schema.clone(), sink: Box::new(sink), file: None }
+            &stored,
+            style,
+        ));
+        Self { schema: schema.clone(), stored, sink, file: None, rows_written: 0, note: None }
     }
 
     /// Appends rows, whose columns must have the table's types.
     pub fn write(&mut self, batch: &Batch) -> Result<()> {
-        self.sink.write(&Batch::try_new(
-            self.schema.clone(),
-            batch.columns().to_vec(),
-            batch.len(),
-        )?)
+        let batch = Batch::try_new(self.schema.clone(), batch.columns().to_vec(), batch.len())?;
+        let stored = cast_exactly(&batch, &self.stored)
+            .map_err(|error| error.offset_row(self.rows_written))?;
+        self.rows_written += batch.len() as u64;
+        self.sink.write(&stored)
     }
 
     /// Completes the table.
     pub fn finish(self) -> Result<WriteReport> {
-        let report = self.sink.finish()?;
+        let mut report = self.sink.finish()?;
+        report.notes.extend(self.note);
         self.file.map_or(Ok(()), StagedFile::publish).map(|()| report)
     }
 }

@@ -1,6 +1,7 @@
 //! Functions of columns and constants.
 
 use arrow_array::ArrayRef;
+use arrow_schema::Field;
 use decilane::arrow::{kernels, to_arrow};
 use decilane::{
     Accumulator, Aggregate, Array, BoundCompare, CastOptions, CompareOp, ConstantArray, DType,
@@ -10,8 +11,9 @@ use decilane_dtype::error;
 use pyo3::prelude::*;
 
 use crate::errors::Outcome;
-use crate::operands::{Object, Operand, computed, each_stretch, elementwise};
+use crate::operands::{Object, Operand, Stretch, computed, each_stretch, elementwise};
 use crate::values::{TypeName, dtype_of, field_of, plain_field, to_object};
+use crate::worker::pool_size;
 
 /// Polars and pandas know no narrower decimals.
 const ARROW_STORAGE: ResultStorage = ResultStorage::AtLeast(DecimalType::I128);
@@ -21,7 +23,7 @@ fn one_digit() -> Result<DType> {
     Ok(DType::Decimal(DecimalDType::try_new(1, 0)?, true.into()))
 }
 
-#[derive(FromPyObject)]
+#[derive(Default, FromPyObject)]
 pub(crate) struct Rule(Option<i64>, Option<String>, bool);
 
 fn to_scale(scale: i64) -> Result<i8> {
@@ -38,8 +40,14 @@ pub(crate) fn arithmetic<'py>(
     threads: Option<i64>,
 ) -> Outcome<Object<'py>> {
     let Rule(scale, rounding, fixed_point) = rule;
-    let op = NumericOp::ALL.into_iter().find(|op| op.to_string() == operator);
-    let op = op.ok_or_else(|| error!(InvalidArgument, "`{operator}` is no operator"))?;
+    let op = match operator {
+        "+" => NumericOp::Add,
+        "-" => NumericOp::Sub,
+        "*" => NumericOp::Mul,
+        "/" => NumericOp::Div,
+        "%" => NumericOp::Rem,
+        _ => return Err(error!(InvalidArgument, "`{operator}` is no operator").into()),
+    };
     let mut options = match (scale, fixed_point) {
         (None, false) => NumericOptions::new().mixed_types(),
         (None, true) => NumericOptions::new().fixed_point(),
@@ -58,6 +66,9 @@ pub(crate) fn arithmetic<'py>(
     }
     let (lhs, rhs) =
         (Operand::import_for_arithmetic(a, threads)?, Operand::import_for_arithmetic(b, threads)?);
+    if let Some((lhs, rhs)) = lhs.as_decimal().zip(rhs.as_decimal()) {
+        return value_of(a.py(), lhs.checked_binary_numeric(&rhs, op, options), threads);
+    }
     let operands = match fixed_point {
         true => vec![in_type_of(lhs.clone(), &rhs)?, in_type_of(rhs, &lhs)?],
         false => vec![lhs.typing_nulls_as(&one_digit()?)?, rhs.typing_nulls_as(&one_digit()?)?],
@@ -65,6 +76,16 @@ pub(crate) fn arithmetic<'py>(
     elementwise(a.py(), operands, threads, move |rows| {
         kernels::binary(&rows[0], &rows[1], op, options)
     })
+}
+
+/// A result of constants, which has needed no array and no thread.
+fn value_of<'py>(
+    py: Python<'py>,
+    result: Result<impl Into<Scalar>>,
+    threads: Option<i64>,
+) -> Outcome<Object<'py>> {
+    pool_size(threads)?;
+    to_object(py, &result?.into())
 }
 
 /// For the fixed-point rule. Nulls, and a constant beside a column, have no type of their own to keep.
@@ -92,17 +113,29 @@ pub(crate) fn compare<'py>(
     b: &Object<'py>,
     threads: Option<i64>,
 ) -> Outcome<Object<'py>> {
+    compare_operands(a.py(), operator, [Operand::import(a)?, Operand::import(b)?], threads)
+}
+
+pub(crate) fn compare_operands<'py>(
+    py: Python<'py>,
+    operator: &str,
+    [lhs, rhs]: [Operand; 2],
+    threads: Option<i64>,
+) -> Outcome<Object<'py>> {
     let op = CompareOp::ALL.into_iter().find(|op| op.to_string() == operator);
     let op = op.ok_or_else(|| error!(InvalidArgument, "`{operator}` is no comparison"))?;
-    let mut operands = vec![Operand::import_exact(a)?, Operand::import_exact(b)?];
+    if let Some(order) = lhs.as_decimal().zip(rhs.as_decimal()).and_then(|(a, b)| a.compare(&b)) {
+        return value_of(py, Ok(op.holds(order)), threads);
+    }
+    let mut operands = vec![lhs.exact()?, rhs.exact()?];
     let has_string = operands
         .iter()
         .any(|operand| matches!(operand, Operand::Constant(scalar) if scalar.as_str().is_some()));
     if !has_string && !matches!(op, CompareOp::Eq | CompareOp::NotEq) {
-        let ranked = operands.into_iter().map(|operand| operand.for_ranking(a.py(), threads));
+        let ranked = operands.into_iter().map(|operand| operand.for_ranking(py, threads));
         operands = ranked.collect::<Outcome<_>>()?;
     }
-    elementwise(a.py(), operands, threads, move |rows| {
+    elementwise(py, operands, threads, move |rows| {
         let (lhs, rhs) = (rows[0].beside(&rows[1])?, rows[1].beside(&rows[0])?);
         to_arrow(&BoundCompare::try_new(op, lhs.dtype(), rhs.dtype())?.run(&lhs, &rhs)?)
     })
@@ -117,6 +150,9 @@ pub(crate) fn round<'py>(
 ) -> Outcome<Object<'py>> {
     let (scale, rounding) = (to_scale(scale)?, rounding.parse()?);
     let operand = Operand::import_for_arithmetic(x, threads)?.typing_nulls_as(&one_digit()?)?;
+    if let Some(value) = operand.as_decimal() {
+        return value_of(x.py(), value.round(scale, rounding), threads);
+    }
     elementwise(x.py(), vec![operand], threads, move |rows| {
         in_usual_width(kernels::round(&rows[0].array, scale, rounding)?)
     })
@@ -149,16 +185,31 @@ pub(crate) fn cast<'py>(
         TypeName::Arrow(field) => field.as_ref().clone(),
         TypeName::Own(_) => field_of(&dtype)?,
     };
-    let (operand, data_type) = (Operand::import(x)?, field.data_type().clone());
+    converted(x.py(), Operand::import(x)?, field, options, threads, |error| error)?
+        .into_object(x.py())
+}
+
+/// Casts an operand to the type of `field`. `explain` adds to an error.
+pub(crate) fn converted(
+    py: Python<'_>,
+    operand: Operand,
+    field: Field,
+    options: CastOptions,
+    threads: Option<i64>,
+    explain: impl Fn(Error) -> Error + Send + Sync + 'static,
+) -> Outcome<Operand> {
+    let (dtype, data_type) = (dtype_of(&field)?, field.data_type().clone());
     let has_uint256 = [operand.dtype(), &dtype].iter().any(|own| matches!(own, DType::UInt256(_)));
-    let converted = computed(x.py(), vec![operand], threads, Some(field), move |rows| {
+    let convert = move |rows: &Stretch| {
         let array = match has_uint256 {
-            true => to_arrow(&decilane::cast(&rows[0].viewed()?, &dtype, options)?)?,
-            false => rows[0].array.clone(),
+            true => to_arrow(&decilane::cast(&rows.viewed()?, &dtype, options)?)?,
+            false => rows.array.clone(),
         };
         kernels::cast(&array, &data_type, options)
-    });
-    converted?.into_object(x.py())
+    };
+    computed(py, vec![operand], threads, Some(field), move |rows| {
+        convert(&rows[0]).map_err(&explain)
+    })
 }
 
 #[pyfunction]

@@ -47,6 +47,9 @@ fn to_exception(py: Python<'_>, error: &Error) -> PyResult<PyErr> {
         ErrorKind::InvalidData | ErrorKind::Unsupported => "InvalidDataError",
         ErrorKind::Io => {
             let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+            if let Some(raised) = cause.and_then(|cause| cause.get_ref()?.downcast_ref::<PyErr>()) {
+                return Ok(raised.clone_ref(py));
+            }
             let message = error.message().to_owned();
             // Given a number, `OSError` becomes its subclass, such as `FileNotFoundError`.
             return Ok(match cause.and_then(io::Error::raw_os_error) {

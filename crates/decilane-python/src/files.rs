@@ -57,8 +57,24 @@ pub(crate) fn parts(
 #[derive(IntoPyObject)]
 pub(crate) struct Survey(Vec<u8>, Option<Table>, Option<Py<PyBaseException>>);
 
+/// One of the parts of a table.
+#[derive(FromPyObject)]
+pub(crate) enum Rows {
+    Memory(Table),
+    File(Part),
+}
+
+impl Rows {
+    fn open(self, options: &OpenOptions) -> Result<TableReader> {
+        match self {
+            Self::Memory(table) => Ok(table.into_reader()),
+            Self::File(part) => part.open(options),
+        }
+    }
+}
+
 #[pyfunction]
-pub(crate) fn survey(py: Python<'_>, part: Part, request: Request) -> Outcome<Survey> {
+pub(crate) fn survey(py: Python<'_>, part: Rows, request: Request) -> Outcome<Survey> {
     let (habits, table, objection) = worker::run(py, request.threads, move |stop| {
         let query = request.query()?;
         let (habits, scan) =

@@ -6,10 +6,14 @@ mod allocator;
 mod column;
 mod compute;
 mod errors;
+mod exchange;
 mod files;
+mod frames;
+mod labels;
 mod operands;
 mod queries;
 mod ranking;
+mod sequences;
 mod settings;
 mod sql;
 mod table;
@@ -24,21 +28,27 @@ mod native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::column::Column;
+    use crate::column::{Column, column_of_arrow};
     #[pymodule_export]
     use crate::compute::{aggregate, arithmetic, cast, compare, round};
+    #[pymodule_export]
+    use crate::exchange::narrowed;
     #[pymodule_export]
     use crate::files::{
         check_plan, common_habits, common_schema, concatenate, habits_yield, merge, parts, survey,
     };
     #[pymodule_export]
-    use crate::queries::{evaluate, is_aggregate, partial, write};
+    use crate::queries::{
+        as_sql, evaluate, evaluate_as, is_aggregate, names_in, partial, positions_in, write,
+    };
+    #[pymodule_export]
+    use crate::sequences::{column_of_bytes, column_of_values};
     #[pymodule_export]
     use crate::settings::{check_options, option_names};
     #[pymodule_export]
     use crate::sql::sql;
     #[pymodule_export]
-    use crate::table::Table;
+    use crate::table::{Table, table_of};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

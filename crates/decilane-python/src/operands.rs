@@ -5,15 +5,19 @@ use std::ops::Range;
 use arrow_array::{ArrayRef, Datum};
 use arrow_schema::Field;
 use decilane::arrow::to_arrow;
-use decilane::{Array, ConstantArray, DType, Result, Scalar};
+use decilane::{Array, ConstantArray, DType, DecimalScalar, Result, Scalar};
 use decilane_dtype::error;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 
 use crate::column::Column;
 use crate::errors::Outcome;
+use crate::labels::Labels;
 use crate::ranking::for_ranking;
-use crate::values::{dtype_of, field_of, plain_field, to_object, to_scalar, viewed_as};
+use crate::values::{
+    dtype_of, field_of, is_plain_constant, plain_field, to_object, try_scalar, viewed_as,
+};
 use crate::{JOB_ROWS, worker};
 
 /// A chunk of fewer rows is joined to the next, which costs less than a job of its own.
@@ -57,19 +61,41 @@ impl Datum for Stretch {
 
 impl Operand {
     pub(crate) fn import(object: &Object<'_>) -> Outcome<Self> {
-        Ok(match Column::import(object)? {
-            Some(column) => Self::Column(column),
-            None => Self::Constant(to_scalar(object)?),
-        })
+        Ok(Self::try_import(object)??)
+    }
+
+    /// Our own error says why the object is neither a column nor a constant.
+    pub(crate) fn try_import(object: &Object<'_>) -> PyResult<Result<Self>> {
+        static COLUMN_OF: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let column = match object.cast::<Column>() {
+            Ok(own) => Some(own.get().clone()),
+            Err(_) if is_plain_constant(object)? => None,
+            Err(_) => {
+                let column_of = COLUMN_OF.import(object.py(), "decilane._columns", "column_of")?;
+                column_of.call1((object,))?.extract()?
+            }
+        };
+        match column {
+            Some(column) => Ok(Ok(Self::Column(column))),
+            None => Ok(try_scalar(object)?.map(Self::Constant)),
+        }
     }
 
     pub(crate) fn import_exact(object: &Object<'_>) -> Outcome<Self> {
-        let operand = Self::import(object)?;
-        if operand.dtype().is_float() {
+        Ok(Self::import(object)?.exact()?)
+    }
+
+    pub(crate) fn exact(self) -> Result<Self> {
+        if self.dtype().is_float() {
             let advice = "convert it with `decilane.cast(x, \"decimal(p,s)\")`, or write a constant as a Decimal";
-            return Err(error!(InvalidType, "a float is not exact; {advice}").into());
+            return Err(error!(InvalidType, "a float is not exact; {advice}"));
         }
-        Ok(operand)
+        Ok(self)
+    }
+
+    /// `None` unless it is a constant decimal.
+    pub(crate) fn as_decimal(&self) -> Option<DecimalScalar> {
+        if let Self::Constant(scalar) = self { scalar.as_decimal() } else { None }
     }
 
     /// A `uint256` becomes `decimal(76,0)`, on which the arithmetic kernels run.
@@ -100,7 +126,10 @@ impl Operand {
 
     pub(crate) fn for_ranking(self, py: Python<'_>, threads: Option<i64>) -> Outcome<Self> {
         match self {
-            Self::Column(column) => for_ranking(py, column, threads).map(Self::Column),
+            Self::Column(column) => {
+                let labels = column.labels.clone();
+                Ok(Self::Column(for_ranking(py, column, threads)?.with_labels(labels)))
+            }
             constant => Ok(constant),
         }
     }
@@ -112,7 +141,8 @@ impl Operand {
             Self::Constant(_) => Self::Constant(Scalar::null(dtype)),
             Self::Column(column) => {
                 let nulls = to_arrow(&ConstantArray::null(dtype, column.__len__()).into_array())?;
-                Self::Column(Column::try_new(column.name(), &field_of(dtype)?, [nulls])?)
+                let typed = Column::try_new(column.name(), &field_of(dtype)?, [nulls])?;
+                Self::Column(typed.with_labels(column.labels))
             }
         })
     }
@@ -139,8 +169,9 @@ impl Operand {
     }
 }
 
-/// The rows of each job, of which there is at least one. They end where chunks do, if they can.
-fn job_rows(columns: &[&Column]) -> Result<Vec<Range<usize>>> {
+/// The rows of each job, of which there is at least one. They end where chunks do, if that gives them
+/// at least so many.
+pub(crate) fn job_rows(columns: &[&Column], least: usize) -> Result<Vec<Range<usize>>> {
     let len = columns.first().map_or(0, |column| column.__len__());
     if let Some(other) = columns.iter().map(|column| column.__len__()).find(|&other| other != len) {
         return Err(error!(InvalidArgument, "unequal lengths: {len} and {other} rows"));
@@ -148,7 +179,7 @@ fn job_rows(columns: &[&Column]) -> Result<Vec<Range<usize>>> {
     let mut jobs = Vec::new();
     let mut start = 0;
     while start < len || jobs.is_empty() {
-        let chunk_ends = columns.iter().map(|column| column.chunk_end(start + LEAST_JOB_ROWS - 1));
+        let chunk_ends = columns.iter().map(|column| column.chunk_end(start + least - 1));
         let end = chunk_ends.fold(len.min(start + JOB_ROWS), usize::min);
         jobs.push(start..end);
         start = end;
@@ -165,7 +196,7 @@ pub(crate) fn each_stretch<T: Send + 'static>(
 ) -> Outcome<Vec<T>> {
     let columns = Vec::from_iter(operands.iter().filter_map(Operand::as_column));
     let has_rows = !columns.is_empty();
-    let jobs = job_rows(&columns)?;
+    let jobs = job_rows(&columns, LEAST_JOB_ROWS)?;
     worker::map(py, threads, jobs.len(), move |index| {
         let rows = &jobs[index];
         let stretches = operands.iter().map(|operand| operand.stretch(rows.clone()));
@@ -195,10 +226,12 @@ pub(crate) fn computed(
     kernel: impl Fn(&[Stretch]) -> Result<ArrayRef> + Send + Sync + 'static,
 ) -> Outcome<Operand> {
     let name = operands.iter().find_map(Operand::as_column).map(|column| column.name().to_owned());
+    let mut columns = operands.iter().filter_map(Operand::as_column);
+    let labels = columns.try_fold(Labels::default(), |all, next| all.beside(&next.labels, py))?;
     let chunks = each_stretch(py, operands, threads, kernel)?;
     let field = field.unwrap_or_else(|| plain_field(&chunks[0]));
     Ok(match name {
-        Some(name) => Operand::Column(Column::try_new(&name, &field, chunks)?),
+        Some(name) => Operand::Column(Column::try_new(&name, &field, chunks)?.with_labels(labels)),
         None => Operand::Constant(viewed_as(&chunks[0], &dtype_of(&field)?)?.scalar_at(0)?),
     })
 }

@@ -1,25 +1,28 @@
 //! Queries on a file or an Arrow stream.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
-use arrow_schema::{ArrowError, DataType};
+use arrow_array::RecordBatch;
 use decilane::files::{OpenOptions, Scan, ScanOptions, TableReader, TableWriter};
 use decilane::vortex::VortexOptions;
-use decilane::{DType, Error, Note, Plan, Query, Result};
+use decilane::{DType, Field, Note, Plan, Query, Result};
+use decilane_array::internal::find_column;
 use decilane_dtype::{bail, error};
+use decilane_expr::internal::{AsSql, QueryInternals};
 use decilane_io::internal::{
-    Habits, OpenOptionsInternals, ScanOptionsInternals, TableReaderInternals,
+    Habits, OpenOptionsInternals, ScanOptionsInternals, TableReaderInternals, USUAL_PRECISION,
+    narrowed_type,
 };
 use pyo3::prelude::*;
 
 use crate::JOB_ROWS;
 use crate::errors::Outcome;
 use crate::files::Part;
+use crate::frames::{read_columns, unreadable};
 use crate::settings::Options;
 use crate::table::Table;
-use crate::values::{TypeName, arrow_reader, columns_of};
+use crate::values::TypeName;
 use crate::worker::{self, Stop};
 
 /// As in `decilane._request`.
@@ -44,6 +47,15 @@ impl Request {
         let query = Query::parse(&self.expressions)?.group_by(&self.keys);
         let query = self.quotient_scale()?.into_iter().fold(query, Query::quotient_scale);
         self.filters.iter().try_fold(query, |query, filter| query.filter(filter))
+    }
+
+    /// The positions, ascending, of the columns that it names in a table.
+    fn positions_in(&self, names: &[String]) -> Result<Vec<usize>> {
+        let mut positions = BTreeSet::from_iter(self.query()?.positions_in(names)?);
+        for (column, _) in &self.types {
+            positions.insert(find_column(names, column)?);
+        }
+        Ok(Vec::from_iter(positions))
     }
 
     pub(crate) fn quotient_scale(&self) -> Result<Option<i8>> {
@@ -110,7 +122,8 @@ pub(crate) enum Files {
 impl Files {
     /// `None` for a table, which may take any name for that of a column.
     pub(crate) fn of(source: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
-        let is_table = source.hasattr("__arrow_c_stream__")?;
+        let frames = source.py().import("decilane._frames")?;
+        let is_table = frames.call_method1("is_table", (source,))?.is_truthy()?;
         Ok((!is_table).then(|| source.extract().ok()).flatten())
     }
 
@@ -137,16 +150,10 @@ fn run<T: Send + 'static>(
         return worker::run(py, request.threads, move |stop| {
             request.run_on(files.open(&request.opening(stop))?, &query, stop, work)
         });
-    } else if !request.types.is_empty() {
-        return Err(error!(
-            InvalidArgument,
-            "`types` is for files; on a table, write `cast(x as TYPE)`"
-        )
-        .into());
     }
     request.options.check_for_table()?;
 
-    let stream = table_stream(source)?;
+    let stream = read_columns(source, |names| request.positions_in(names))?.stream;
     let schema = stream.schema();
     // The calling thread looks for Ctrl-C only between two pieces.
     let pieces = stream.flat_map(move |batch| match batch {
@@ -156,30 +163,6 @@ fn run<T: Send + 'static>(
     worker::run_fed(py, request.threads, pieces, move |pieces, stop| {
         request.run_on(TableReader::from_arrow(schema, pieces.into_iter()), &query, stop, work)
     })
-}
-
-pub(crate) fn unreadable(cause: ArrowError) -> Error {
-    error!(InvalidData, "cannot read the Arrow stream: {cause}")
-}
-
-pub(crate) fn table_stream(
-    source: &Bound<'_, PyAny>,
-) -> Outcome<Box<dyn RecordBatchReader + Send>> {
-    let reader = arrow_reader(source)?;
-    let Some((DataType::Struct(fields), reader)) =
-        reader.map(|reader| (reader.field().data_type().clone(), reader))
-    else {
-        let class = source.get_type().fully_qualified_name()?;
-        return Err(error!(InvalidType, "expected a path or an Arrow table, not {class}").into());
-    };
-    let schema = Arc::new(arrow_schema::Schema::new(fields));
-    let shared = schema.clone();
-    let batches = reader.map(move |rows| {
-        let rows = rows?;
-        let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
-        RecordBatch::try_new_with_options(shared.clone(), columns_of(&rows)?.to_vec(), &options)
-    });
-    Ok(Box::new(RecordBatchIterator::new(batches, schema)))
 }
 
 fn pieces(batch: &RecordBatch) -> impl Iterator<Item = RecordBatch> {
@@ -197,8 +180,50 @@ pub(crate) fn is_aggregate(request: Request) -> Outcome<bool> {
 }
 
 #[pyfunction]
+pub(crate) fn positions_in(names: Vec<String>, request: Request) -> Outcome<Vec<usize>> {
+    Ok(request.positions_in(&names)?)
+}
+
+/// The columns that the first expression reads, and its own name if it has one.
+#[pyfunction]
+pub(crate) fn names_in(request: Request) -> Outcome<(Vec<String>, Option<String>)> {
+    let query = request.query()?;
+    let columns = query.named_columns().into_iter().map(str::to_owned).collect();
+    Ok((columns, query.first_alias().map(str::to_owned)))
+}
+
+/// The request on a table `t`, with some clauses that only SQL has.
+#[pyfunction]
+pub(crate) fn as_sql(
+    request: Request,
+    having: Option<String>,
+    order_by: Option<String>,
+    limit: Option<String>,
+) -> String {
+    let Request { expressions: outputs, filters, keys, .. } = request;
+    AsSql { table: "t".into(), outputs, filters, keys, having, order_by, limit }.to_string()
+}
+
+#[pyfunction]
 pub(crate) fn evaluate(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Noted<Table>> {
     run(source, request, |plan, batches, _| Table::collect(plan.schema(), plan.run(batches)))
+}
+
+/// As [`evaluate`], with every output in one type, or else in the nearest that Polars has.
+#[pyfunction]
+pub(crate) fn evaluate_as(
+    source: &Bound<'_, PyAny>,
+    request: Request,
+    type_name: Option<&str>,
+) -> Outcome<Noted<Table>> {
+    let given = type_name.map(str::parse::<DType>).transpose()?;
+    run(source, request, move |plan, batches, _| {
+        let fields = plan.schema().fields().iter().map(|field| {
+            let nearest = || narrowed_type(field.dtype(), USUAL_PRECISION);
+            Field::new(field.name(), given.clone().unwrap_or_else(nearest).as_nullable())
+        });
+        Table::collect(&fields.collect(), plan.run(batches))
+    })
 }
 
 #[pyfunction]

@@ -1,9 +1,7 @@
 //! Text that is ranked, and may be numbers or dates.
 
-use arrow_array::RecordBatch;
-use decilane::files::{ScanOptions, TableReader};
+use decilane::files::ScanOptions;
 use decilane::{DType, Query, Schema};
-use decilane_io::internal::TableReaderInternals;
 use pyo3::prelude::*;
 
 use crate::column::Column;
@@ -17,12 +15,10 @@ pub(crate) fn for_ranking(py: Python<'_>, column: Column, threads: Option<i64>) 
         return Ok(column);
     }
     worker::run(py, threads, move |stop| {
-        let Table { schema, batches } = column.to_table("x")?;
-        let batches: Vec<RecordBatch> = batches.to_vec();
+        let reader = column.to_table("x")?.into_reader();
         let (query, stop) = (Query::parse(["max(x)"])?, stop.clone());
         let options = ScanOptions::new().progress(move |_| stop.check());
         let read = || {
-            let reader = TableReader::from_arrow(schema, batches.into_iter().map(Ok));
             let scan = reader.scan_for(&query, &options)?;
             scan.plan(&query)?;
             // The values come in a column beside the text.

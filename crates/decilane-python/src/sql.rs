@@ -23,7 +23,7 @@ pub(crate) fn sql(
     let statement = Statement::try_new(&request.expressions.concat())?;
     let memory_limit = memory_limit.as_deref().map(parse_memory_limit).transpose()?;
     let named = tables.into_iter().filter(|(name, _)| statement.mentions(name));
-    let tables = named.map(|(name, table)| Ok((name, source_of(&table, &statement)?)));
+    let tables = named.map(|(name, table)| Ok((name, source_of(&table, &statement, &request)?)));
     let tables = tables.collect::<Outcome<_>>()?;
     worker::run(py, request.threads, move |stop| {
         let stop = stop.clone();
@@ -48,27 +48,49 @@ pub(crate) fn sql(
 fn source_of(
     table: &Bound<'_, PyAny>,
     statement: &decilane_datafusion::internal::Statement,
+    request: &Request,
 ) -> Outcome<decilane_datafusion::internal::Source> {
     use decilane_datafusion::internal::Source;
 
-    use crate::queries::{Files, table_stream, unreadable};
+    use crate::frames::{Chosen, read_columns, unreadable};
+    use crate::queries::Files;
 
     match Files::of(table)? {
         Some(Files::Path(path)) => return Ok(Source::Files(vec![path])),
         Some(Files::List { paths }) => return Ok(Source::Files(paths)),
         Some(Files::Part(_)) | None => {}
     }
-    let mut stream = table_stream(table)?;
-    let whole = stream.schema();
-    let columns = Vec::from_iter(whole.fields().iter().map(|field| field.name().clone()));
-    let read = Vec::from_iter((0..columns.len()).filter(|&at| statement.may_read(&columns[at])));
+    let Chosen { mut stream, names } = read_columns(table, |names| {
+        Ok((0..names.len()).filter(|&at| statement.may_read(&names[at])).collect())
+    })?;
     let mut batches = Vec::new();
     while let Some(batch) = table.py().detach(|| stream.next()) {
         table.py().check_signals()?;
-        batches.push(batch.and_then(|batch| batch.project(&read)).map_err(unreadable)?);
+        batches.push(batch.map_err(unreadable)?);
     }
-    let schema = whole.project(&read).map_err(unreadable)?.into();
-    Ok(Source::Batches { schema, batches, columns })
+    let held =
+        Table { schema: stream.schema(), batches: batches.into(), labels: Default::default() };
+    let Table { schema, batches, .. } = in_declared_types(table.py(), held, request)?;
+    Ok(Source::Batches { schema, batches: batches.to_vec(), columns: names })
+}
+
+#[cfg(feature = "sql")]
+fn in_declared_types(py: Python<'_>, table: Table, request: &Request) -> Outcome<Table> {
+    let mut declared = request.declared_types()?;
+    let is_own = |name: &str| {
+        table.schema.fields().iter().any(|field| field.name().to_lowercase() == name.to_lowercase())
+    };
+    declared.retain(|(name, _)| is_own(name));
+    if declared.is_empty() {
+        return Ok(table);
+    }
+    let options = request.options.settings.scan.clone();
+    let options = declared.into_iter().fold(options, |all, (name, dtype)| all.dtype(name, dtype));
+    crate::worker::run(py, request.threads, move |stop| {
+        let stop = stop.clone();
+        let scan = table.into_reader().scan(&options.progress(move |_| stop.check()))?;
+        Table::collect(&scan.schema().clone(), scan)
+    })
 }
 
 #[cfg(not(feature = "sql"))]

@@ -21,23 +21,42 @@ fn decimal_class(py: Python<'_>) -> PyResult<&Bound<'_, PyType>> {
     DECIMAL.import(py, "decimal", "Decimal")
 }
 
-/// A number has the type of its own digits.
-pub(crate) fn to_scalar(value: &Bound<'_, PyAny>) -> Outcome<Scalar> {
+/// Whether it is an int of Python's or of NumPy's, and no bool.
+pub(crate) fn is_integer(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    static INTEGRAL: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    Ok(!value.is_instance_of::<PyBool>()
+        && (value.is_instance_of::<PyInt>()
+            || value.is_instance(INTEGRAL.import(value.py(), "numbers", "Integral")?)?))
+}
+
+/// Whether it is a constant of the usual classes, and so needs no look for a column's methods.
+pub(crate) fn is_plain_constant(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(value.is_none()
+        || value.is_instance_of::<PyInt>()
+        || value.is_instance_of::<PyString>()
+        || value.get_type().is(decimal_class(value.py())?))
+}
+
+/// A number has the type of its own digits. Our own error is apart, so that it can be given a row.
+pub(crate) fn try_scalar(value: &Bound<'_, PyAny>) -> PyResult<Result<Scalar>> {
     let (py, plain) = (value.py(), Nullability::NonNullable);
     let is_a = |module, class| value.is_instance(&py.import(module)?.getattr(class)?);
-    Ok(if value.is_none() {
+    Ok(Ok(if value.is_none() {
         Scalar::null(&DType::Null)
     } else if value.is_instance_of::<PyBool>() {
         value.is_truthy()?.into()
     } else if value.is_instance_of::<PyString>() {
         value.extract::<&str>()?.into()
     } else if value.is_instance(decimal_class(py)?)? {
-        Scalar::of_digits(&value.to_string())?
+        return Ok(Scalar::of_digits(value.str()?.to_str()?));
     } else if value.is_instance_of::<PyBytes>() {
         Scalar::of_bytes(value.extract().map_err(PyErr::from)?)
-    } else if is_a("numbers", "Integral")? {
+    } else if is_integer(value)? {
         // `str` refuses a very long `int`, with a message about Python's own limit.
-        to_scalar(&decimal_class(py)?.call1((value.call_method0("__index__")?,))?)?
+        return match value.extract::<i64>() {
+            Ok(word) => Ok(Scalar::of_digits(&word.to_string())),
+            Err(_) => try_scalar(&decimal_class(py)?.call1((value.call_method0("__index__")?,))?),
+        };
     } else if is_single_float(value) {
         (value.extract::<f64>()? as f32).into()
     } else if is_a("numbers", "Real")? && !is_a("numbers", "Rational")? {
@@ -50,17 +69,13 @@ pub(crate) fn to_scalar(value: &Bound<'_, PyAny>) -> Outcome<Scalar> {
             }
             false => DType::Date(plain),
         };
-        Scalar::parse(&value.call_method0("isoformat")?.to_string(), &dtype)?
+        return Ok(Scalar::parse(&value.call_method0("isoformat")?.to_string(), &dtype));
     } else if value.hasattr("as_py")? {
-        to_scalar(&value.call_method0("as_py")?)?
+        return try_scalar(&value.call_method0("as_py")?);
     } else {
-        return Err(error!(
-            InvalidType,
-            "{} is neither an Arrow column nor a Decimal or an int; `pyarrow.array` makes a column of a sequence",
-            value.get_type().fully_qualified_name()?
-        )
-        .into());
-    })
+        let class = value.get_type().fully_qualified_name()?;
+        return Ok(Err(error!(InvalidType, "{class} is neither a column nor a Decimal or an int")));
+    }))
 }
 
 /// NumPy's and pyarrow's 32-bit floats, whose shortest text is not that of a Python float.
@@ -161,10 +176,6 @@ pub(crate) fn arrow_reader(
     if !is_arrow {
         return Ok(None);
     }
-    let object = match object.get_type().module()?.to_str()?.starts_with("polars.") {
-        true => object.py().import("decilane._polars")?.call_method1("portable", (object,))?,
-        false => object.clone(),
-    };
     object.extract::<AnyArray>()?.into_reader().map(Some)
 }
 

@@ -45,7 +45,7 @@ struct Pool {
     process: u32,
 }
 
-fn pool_size(threads: Option<i64>) -> Result<Option<usize>> {
+pub(crate) fn pool_size(threads: Option<i64>) -> Result<Option<usize>> {
     let size = threads.map(|size| usize::try_from(size).unwrap_or(0));
     if size.is_some_and(|size| !(1..=MAX_THREADS).contains(&size)) {
         bail!(

@@ -177,7 +177,7 @@ def test_chunks_and_threads_change_neither_values_nor_the_failing_row(threads):
         (lambda: decilane.add(cents("1"), pa.array([1]), fixed_point=True), TypeError, None, "one type"),
         (lambda: decilane.add(cents("1"), "1"), TypeError, None, "utf8"),
         (lambda: decilane.add(cents("1"), True), TypeError, None, "bool"),
-        (lambda: decilane.add(cents("1"), [1]), TypeError, None, "pyarrow.array"),
+        (lambda: decilane.add(cents("1"), {1}), TypeError, None, "neither a column"),
         (lambda: decilane.less(cents("1"), "1"), TypeError, None, "utf8"),
         (lambda: decilane.sum(pa.array([[1]])), TypeError, None, "List"),
         (lambda: decilane.sum(pa.table({"a": [1], "b": [2]})), TypeError, None, "2 columns"),

@@ -66,7 +66,7 @@ def test_memory_is_shared_both_ways(dtype):
 
 
 def test_a_requested_type_never_turns_an_overflow_into_a_null():
-    with pytest.raises(pa.ArrowInvalid):
+    with pytest.raises(decilane.DecimalOverflowError):
         pa.chunked_array(decilane.add(pa.array([10**9]), 1), type=pa.decimal128(5, 0))
 
 

@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 import decilane
+import decilane.polars
 import pytest
 
-MANUAL = (Path(__file__).parents[3] / "docs/python.md").read_text()
+MANUAL = "".join((Path(__file__).parents[3] / page).read_text() for page in ["README.md", "docs/python.md"])
 EXAMPLES = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", MANUAL, re.DOTALL)
 
 
@@ -21,4 +22,5 @@ def test_examples_print_what_the_manual_says(tmp_path, index):
 def test_every_public_name_has_a_docstring_and_its_example_runs():
     assert [name for name in decilane.__all__ if not getattr(decilane, name).__doc__] == []
     assert doctest.testmod(decilane) == (0, 4)
-    assert doctest.testmod(decilane._sql) == (0, 3)
+    assert doctest.testmod(decilane._sql) == doctest.testmod(decilane._tables) == (0, 3)
+    assert doctest.testmod(decilane.polars) == (0, 4)

@@ -69,7 +69,7 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
         (lambda: decilane.eval(WIDE, ["id"]), TypeError, "not list"),
         (lambda: decilane.eval({"id": [1]}, "id"), TypeError, "not dict"),
         (lambda: decilane.eval(WIDE["id"], "id"), TypeError, "table"),
-        (lambda: decilane.eval(WIDE, "id", types={"id": "i32"}), ValueError, "cast"),
+        (lambda: decilane.eval(WIDE, "id", types={"di": "i32"}), ValueError, "no column"),
         (lambda: decilane.write(WIDE, "t.parquet", compact=True), ValueError, ".vortex"),
         (lambda: decilane.write(WIDE, "t.vortex", edition="new"), ValueError, "preview2026.11.0"),
     ],

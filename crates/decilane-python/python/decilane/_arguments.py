@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import SupportsIndex
 
 from ._errors import InvalidTypeError
+from ._hosts import is_a
 from ._types import TypeName
 
 
@@ -21,6 +22,10 @@ def places(scale: object) -> int:
 
 
 def type_name(name: TypeName) -> TypeName:
+    if is_a(name, "polars", "DataType") or is_a(name, "polars.datatypes", "DataTypeClass"):
+        from ._polars import name_of
+
+        return name_of(name)
     if not isinstance(name, str) and not hasattr(name, "__arrow_c_schema__"):
         raise InvalidTypeError(f'a type is a name such as "decimal(38,2)" or a pyarrow type, not {name!r}')
     return name
@@ -36,3 +41,8 @@ def texts(one_or_more: str | Iterable[str] | None, what: str) -> list[str]:
         if not isinstance(item, str):
             raise InvalidTypeError(f"{what} is a str, not {type(item).__name__}")
     return items
+
+
+def quoted(name: str) -> str:
+    """The name of a column, as it stands in an expression."""
+    return '"' + name.replace('"', '""') + '"'

@@ -6,7 +6,7 @@ from typing import Any, Protocol, overload
 from . import _native
 from ._arguments import mode, places, type_name
 from ._native import Column
-from ._types import Arrow, Constant, Number, TypeName
+from ._types import AnyColumn, Constant, Number, TypeName
 
 
 class Arithmetic(Protocol):
@@ -15,8 +15,8 @@ class Arithmetic(Protocol):
     @overload
     def __call__(
         self,
-        a: Arrow,
-        b: Arrow | Number,
+        a: AnyColumn,
+        b: AnyColumn | Number,
         *,
         scale: int | None = None,
         rounding: str | None = None,
@@ -27,7 +27,7 @@ class Arithmetic(Protocol):
     def __call__(
         self,
         a: Number,
-        b: Arrow,
+        b: AnyColumn,
         *,
         scale: int | None = None,
         rounding: str | None = None,
@@ -49,8 +49,8 @@ class Arithmetic(Protocol):
 
 def _arithmetic(name: str, operator: str, widening: str) -> Arithmetic:
     def function(
-        a: Arrow | Number,
-        b: Arrow | Number,
+        a: AnyColumn | Number,
+        b: AnyColumn | Number,
         *,
         scale: int | None = None,
         rounding: str | None = None,
@@ -68,7 +68,7 @@ def _arithmetic(name: str, operator: str, widening: str) -> Arithmetic:
     function.__doc__ = f"""`a {operator} b` in every row: the exact value, rounded at most once.
 
     Args:
-        a, b: Columns of any decimal or integer types, or `Decimal` or `int` constants.
+        a, b: Columns of any decimal or integer types, lists of such numbers, or `Decimal` or `int` constants.
         scale: The result's digits after the point. Without it, {widening}.
         rounding: "half_even", "half_up", "half_down", "up", "down", "ceiling" or "floor". The default is
             "half_up" with a `scale`, and "down" without.
@@ -97,15 +97,15 @@ class Comparison(Protocol):
     """A column if an operand is one, and otherwise a value."""
 
     @overload
-    def __call__(self, a: Arrow, b: Arrow | Constant, *, threads: int | None = None) -> Column: ...
+    def __call__(self, a: AnyColumn, b: AnyColumn | Constant, *, threads: int | None = None) -> Column: ...
     @overload
-    def __call__(self, a: Constant, b: Arrow, *, threads: int | None = None) -> Column: ...
+    def __call__(self, a: Constant, b: AnyColumn, *, threads: int | None = None) -> Column: ...
     @overload
     def __call__(self, a: Constant, b: Constant, *, threads: int | None = None) -> bool | None: ...
 
 
 def _comparison(name: str, operator: str) -> Comparison:
-    def function(a: Arrow | Constant, b: Arrow | Constant, *, threads: int | None = None) -> Any:
+    def function(a: AnyColumn | Constant, b: AnyColumn | Constant, *, threads: int | None = None) -> Any:
         return _native.compare(operator, a, b, threads)
 
     function.__name__ = function.__qualname__ = name
@@ -126,10 +126,10 @@ greater_equal = _comparison("greater_equal", ">=")
 
 
 @overload
-def round(x: Arrow, scale: int = 0, *, rounding: str = "half_up", threads: int | None = None) -> Column: ...
+def round(x: AnyColumn, scale: int = 0, *, rounding: str = "half_up", threads: int | None = None) -> Column: ...
 @overload
 def round(x: Number, scale: int = 0, *, rounding: str = "half_up", threads: int | None = None) -> Decimal | None: ...
-def round(x: Arrow | Number, scale: int = 0, *, rounding: str = "half_up", threads: int | None = None) -> Any:
+def round(x: AnyColumn | Number, scale: int = 0, *, rounding: str = "half_up", threads: int | None = None) -> Any:
     """Rounds to at most `scale` digits after the point, in one of the modes of `multiply`.
 
     Ties go away from zero by default, as in SQL. Python's own `round` is `rounding="half_even"`.
@@ -138,13 +138,13 @@ def round(x: Arrow | Number, scale: int = 0, *, rounding: str = "half_up", threa
 
 
 @overload
-def cast(x: Arrow, type: TypeName, *, rounding: str | None = "half_up", threads: int | None = None) -> Column: ...
+def cast(x: AnyColumn, type: TypeName, *, rounding: str | None = "half_up", threads: int | None = None) -> Column: ...
 @overload
 def cast(
     x: Constant | float, type: TypeName, *, rounding: str | None = "half_up", threads: int | None = None
 ) -> Any: ...
 def cast(
-    x: Arrow | Constant | float, type: TypeName, *, rounding: str | None = "half_up", threads: int | None = None
+    x: AnyColumn | Constant | float, type: TypeName, *, rounding: str | None = "half_up", threads: int | None = None
 ) -> Any:
     """Converts among decimals, integers, floats and text, rounding at most once.
 
@@ -163,7 +163,7 @@ def cast(
     return _native.cast(x, type_name(type), None if rounding is None else mode(rounding), threads)
 
 
-def sum(x: Arrow, *, threads: int | None = None) -> Decimal | None:
+def sum(x: AnyColumn, *, threads: int | None = None) -> Decimal | None:
     """The exact total of the values that are not null, or `None` if there is none.
 
     It has room for ten more digits than the column, up to 76. Only the final total has to fit.
@@ -172,7 +172,7 @@ def sum(x: Arrow, *, threads: int | None = None) -> Decimal | None:
     return total
 
 
-def mean(x: Arrow, *, threads: int | None = None) -> Decimal | None:
+def mean(x: AnyColumn, *, threads: int | None = None) -> Decimal | None:
     """The mean of the values that are not null, or `None` if there is none.
 
     It has up to four more digits after the point than the column, and is truncated toward zero.
@@ -181,11 +181,11 @@ def mean(x: Arrow, *, threads: int | None = None) -> Decimal | None:
     return average
 
 
-def min(x: Arrow, *, threads: int | None = None) -> Any:
+def min(x: AnyColumn, *, threads: int | None = None) -> Any:
     """The least value that is not null, or `None` if there is none. A number is a `Decimal`."""
     return _native.aggregate("min", x, threads)
 
 
-def max(x: Arrow, *, threads: int | None = None) -> Any:
+def max(x: AnyColumn, *, threads: int | None = None) -> Any:
     """The greatest value that is not null, or `None` if there is none. A number is a `Decimal`."""
     return _native.aggregate("max", x, threads)

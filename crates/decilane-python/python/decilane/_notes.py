@@ -1,5 +1,8 @@
 """What a user should know of a call that has succeeded."""
 
+import itertools
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,9 +17,14 @@ class Note(UserWarning):
 
 
 def give(notes: Iterable[str]) -> None:
-    """Warns once of each, at the line that has called the public function which calls this."""
+    """Warns once of each, at the line that has called this package."""
     for note in dict.fromkeys(notes):
-        warnings.warn(note, Note, stacklevel=3)
+        warnings.warn(note, Note, stacklevel=depth_in_package())
+
+
+def depth_in_package() -> int:
+    is_own = (frame.f_globals.get("__package__") == __package__ for frame, _ in traceback.walk_stack(sys._getframe()))
+    return len(list(itertools.takewhile(bool, is_own)))
 
 
 @dataclass(frozen=True)

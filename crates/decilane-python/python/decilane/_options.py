@@ -30,6 +30,7 @@ class WriteOptions(ReadOptions, total=False):
     header_line: int | None
     footer_rows: int | None
     output_format: str | None
+    max_precision: int | None
     output_delimiter: str | None
     output_decimal_mark: str | None
     bom: bool

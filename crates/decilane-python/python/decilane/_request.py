@@ -3,10 +3,18 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from . import _native
 from ._arguments import texts, type_name
+from ._errors import InvalidTypeError
 from ._native import Table
 from ._options import READING, checked
 from ._types import TypeName
+
+SQL_CLAUSES = ("having", "order_by", "limit")
+
+
+def as_clause(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,10 @@ class Request:
     json_keys: list[str] = field(default_factory=list)
     """The keys of those that are JSON."""
 
+    @property
+    def has_star(self) -> bool:
+        return any(expression.strip() == "*" for expression in self.expressions)
+
     @classmethod
     def of(
         cls,
@@ -38,12 +50,19 @@ class Request:
         known: list[str] = READING,
         threads: int | None = None,
     ) -> "Request":
-        return cls(
+        clauses = {name: as_clause(options[name]) for name in SQL_CLAUSES if options.get(name) is not None}
+        request = cls(
             texts(exprs, "an expression"),
             texts(where, "`where`"),
             texts(group_by, "a name in `group_by`"),
             quotient_scale,
             [(column, type_name(name)) for column, name in (types or {}).items()],
-            checked(options, known),
+            checked({name: value for name, value in options.items() if name not in clauses}, known),
             threads,
         )
+        if clauses:
+            query = _native.as_sql(request, *map(clauses.get, SQL_CLAUSES))
+            raise InvalidTypeError(
+                f"there is no option `{next(iter(clauses))}`, but SQL has the clause: decilane.sql({query!r}, t=table)"
+            )
+        return request

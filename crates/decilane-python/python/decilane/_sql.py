@@ -8,7 +8,7 @@ from ._native import Table
 from ._notes import give
 from ._request import Request
 from ._tables import source_of
-from ._types import Arrow, Path, TypeName
+from ._types import AnyTable, Path, TypeName
 
 
 def sql(
@@ -20,7 +20,7 @@ def sql(
     types: Mapping[str, TypeName] | None = None,
     options: Mapping[str, object] | None = None,
     threads: int | None = None,
-    **tables: Arrow | Path | Sequence[Path],
+    **tables: AnyTable | Path | Sequence[Path],
 ) -> Table:
     """Runs one SQL query with exact arithmetic, joins, windows and ordering.
 
@@ -33,10 +33,10 @@ def sql(
         query: A table in it is one of `tables`, or a path in single quotes.
         memory_limit: In bytes, or such as "1G". Past it, sorts and groups spill to temporary files.
         quotient_scale: The least number of places of a quotient that nothing rounds; by default 18.
-        types: As for `read`. Each holds in every file that has the column.
+        types: As for `read`. Each holds in every table that has the column.
         options: The other keywords of `read`, such as {"date_format": "day-first"}, for every file.
         threads: How many to use; by default one for each core.
-        tables: Each an Arrow table or stream, or files as for `read`.
+        tables: Each any table that `eval` takes, or files as for `read`.
 
     Raises:
         ParseError: The query is malformed, or a cell is not the number or date that it must be.

@@ -3,16 +3,17 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
 from . import _native
-from ._arguments import texts
+from ._arguments import quoted, texts
 from ._errors import InvalidArgumentError
+from ._hosts import is_a
 from ._native import Table
-from ._notes import give
+from ._notes import Answer, give
 from ._options import READING, WRITING, ReadOptions, WriteOptions
 from ._request import Request
-from ._types import Arrow, Path, TypeName
+from ._types import AnyTable, Path, TypeName
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,14 @@ class FileList:
     paths: list[str]
 
 
-def source_of(table_or_path: Arrow | Path | Sequence[Path]) -> Arrow | Path | FileList:
+def source_of(table_or_path: AnyTable | Path | Sequence[Path]) -> AnyTable | Path | FileList:
     if isinstance(table_or_path, Sequence) and not isinstance(table_or_path, str):
         return FileList([os.path.abspath(path) for path in table_or_path])
     return table_or_path
 
 
 def eval(
-    table_or_path: Arrow | Path | Sequence[Path],
+    table_or_path: AnyTable | Path | Sequence[Path],
     *exprs: str,
     where: str | None = None,
     group_by: str | Iterable[str] | None = None,
@@ -44,8 +45,14 @@ def eval(
     A formula is exact until it is rounded, once. The input is read a few batches at a time, and only in the
     columns that are named.
 
+    >>> import decilane, pyarrow
+    >>> lines = pyarrow.table({"account": ["rent", "fees", "rent"], "cents": [120000, 99, 5]})
+    >>> decilane.eval(lines, "sum(cents / 100) as total", group_by="account").to_pydict()
+    {'account': ['fees', 'rent'], 'total': [Decimal('0.9900'), Decimal('1200.0500')]}
+
     Args:
-        table_or_path: An Arrow table or stream, or files as for `read`.
+        table_or_path: An Arrow table or stream, a data frame of Polars (also a lazy one), pandas or Dask, a DuckDB
+            relation, or files as for `read`.
         exprs: One for each output column, which is named by `as NAME` or else by its text. "*" is every column.
         where: Keeps the rows in which this is true. The others never raise an error.
         group_by: Gives one row for each combination of values in these columns, aliases or expressions, sorted by them.
@@ -53,6 +60,12 @@ def eval(
             has four more than its dividend, and a `Note` warns if a digit is cut off.
         types, decimal_mark, header_line, footer_rows, options: As for `read`.
         threads: How many to use; by default one for each core. No result depends on it.
+
+    Raises:
+        ParseError: An expression is malformed, or a cell is not the number or date that it must be.
+        InvalidArgumentError: A column is unknown.
+        InvalidTypeError: An operation does not apply to a column, such as a sum to floats.
+        DecimalOverflowError, DivisionByZeroError: With the `column` and the `row`.
     """
     request = Request.of(
         exprs,
@@ -63,9 +76,21 @@ def eval(
         types=types,
         threads=threads,
     )
-    table, notes = _native.evaluate(source_of(table_or_path), request)
-    give(notes)
-    return table
+    answer = evaluate(source_of(table_or_path), request)
+    give(answer.notes)
+    return answer.table
+
+
+def evaluate(source: Any, request: Request) -> Answer:
+    if is_a(source, "dask.dataframe", "DataFrame"):
+        from ._dask import DaskFrame
+
+        return DaskFrame(source).evaluate(request)
+    if is_a(source, "pandas", "DataFrame") or (isinstance(source, Table) and source._labels):
+        from ._pandas import evaluate_with_index
+
+        return evaluate_with_index(source, request)
+    return Answer(*_native.evaluate(source, request))
 
 
 def read(
@@ -100,12 +125,17 @@ def read(
             delimiter: What stands between the cells of CSV.
             no_header: The first line is data, and the columns are `column1` and so on.
             short_rows: The cells that a row lacks at its end are null.
+
+    Raises:
+        OSError: The file cannot be opened.
+        ParseError: A cell is not what its column must be, or can be read in two ways. The message names the option.
+        InvalidDataError: The file is damaged.
     """
-    quoted = ['"' + name.replace('"', '""') + '"' for name in texts(columns, "a name in `columns`")]
-    if columns is not None and not quoted:
+    names = [quoted(name) for name in texts(columns, "a name in `columns`")]
+    if columns is not None and not names:
         raise InvalidArgumentError("`columns` is empty; leave it out to read them all")
     request = Request.of(
-        ["*"] if columns is None else quoted,
+        ["*"] if columns is None else names,
         {"decimal_mark": decimal_mark, "header_line": header_line, "footer_rows": footer_rows, **options},
         types=types,
         threads=threads,
@@ -116,7 +146,7 @@ def read(
 
 
 def write(
-    table: Arrow | Path | Sequence[Path],
+    table: AnyTable | Path | Sequence[Path],
     path: Path,
     *,
     edition: str | None = None,
@@ -128,7 +158,7 @@ def write(
     """Writes a .csv, .tsv, .parquet, .arrow or .vortex file. After an error, an earlier file is as it was.
 
     Args:
-        table: An Arrow table or stream, or files to convert, as for `read`.
+        table: Any table that `eval` takes, or files to convert, as for `read`.
         path: The file, whose extension names its format.
         edition: For Vortex. The default is "core2026.08.3"; "preview2026.11.0" also compresses decimals beyond
             64 bits.
@@ -137,11 +167,16 @@ def write(
         threads: How many to use; by default one for each core.
         options: Those of `read`, for files that are converted, and:
             output_format: An extension such as "csv.gz", for a path whose own does not tell.
+            max_precision: Narrows every decimal to at most so many digits. DuckDB and Polars read up to 38.
             output_delimiter: What stands between the cells of CSV.
             output_decimal_mark: "comma" writes 1,50, by default with ";" between the cells.
             bom: Starts CSV with a byte-order mark, by which a spreadsheet knows that it is UTF-8.
+
+    Raises:
+        OSError: The file cannot be written.
+        DecimalOverflowError: A value does not fit `max_precision`.
     """
     request = Request.of(["*"], {"verbatim": verbatim, **options}, known=READING + WRITING, threads=threads)
     on_writing, on_reading = _native.write(source_of(table), request, path, edition, compact)
-    # The one note on writing is about the edition.
+    # Whoever has chosen an edition needs no note on it, and a Vortex file has no other.
     give(on_reading + (on_writing if edition is None else []))

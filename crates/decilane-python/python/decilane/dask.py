@@ -1,22 +1,19 @@
 """Queries on many files, on a Dask cluster."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
-from uuid import uuid4
 
-from ._errors import Error
+from ._dask import DaskFrame, outcome_of, task
+from ._errors import InvalidTypeError
 from ._files import query_files
+from ._frames import is_table
+from ._hosts import is_a
 from ._native import Table
-from ._notes import Answer, give
+from ._notes import give
 from ._options import ReadOptions
 from ._request import Request
 from ._types import Path, TypeName
-
-try:
-    from dask.delayed import delayed
-except ModuleNotFoundError as _cause:
-    raise ModuleNotFoundError("decilane.dask needs Dask; install `decilane[dask]`", name="dask") from _cause
 
 __all__ = ["eval"]
 
@@ -42,7 +39,7 @@ def eval(
 
     Args:
         paths: The files, a folder, or a pattern such as "ledger/*.parquet".
-            Every worker must see them at those paths.
+            Every worker must see them at those paths. A Dask DataFrame may stand in their place.
         exprs, where, group_by, quotient_scale, types, decimal_mark, header_line, footer_rows, options:
             As for `decilane.eval`.
         threads: For each task; `None` is one for each core of its worker.
@@ -57,26 +54,12 @@ def eval(
         types=types,
         threads=threads,
     )
-    files = [paths] if isinstance(paths, str | os.PathLike) else paths
-    outcome: Answer | Error | OSError = query_files(files, request, _task).compute(scheduler=client)
-    if isinstance(outcome, Error | OSError):
-        raise outcome
-    give(outcome.notes)
-    return outcome.table
-
-
-def _task(function: Callable[..., Any], *arguments: Any) -> Any:
-    # A file may have changed since the same query last ran, so no task is pure.
-    return delayed(_attempt, pure=False)(function, *arguments, dask_key_name=f"{function.__name__}-{uuid4().hex}")
-
-
-def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Returns an error as a value, since Dask would raise whichever came first in time, and not in the list."""
-    for argument in arguments:
-        for item in argument if isinstance(argument, list) else [argument]:
-            if isinstance(item, Error | OSError):
-                return item
-    try:
-        return function(*arguments)
-    except (Error, OSError) as error:
-        return error
+    if is_a(paths, "dask.dataframe", "DataFrame"):
+        answer = DaskFrame(paths, client).evaluate(request)
+    elif is_table(paths):
+        raise InvalidTypeError("a table in memory needs no cluster; pass it to `decilane.eval`")
+    else:
+        files = [paths] if isinstance(paths, str | os.PathLike) else paths
+        answer = outcome_of(query_files(files, request, task), client)
+    give(answer.notes)
+    return answer.table

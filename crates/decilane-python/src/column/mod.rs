@@ -1,35 +1,38 @@
 //! A column in Arrow's layout.
 
+mod methods;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayIterator, ArrayRef, new_empty_array};
+use arrow_array::{Array, ArrayRef, UInt64Array, new_empty_array};
 use arrow_schema::{ArrowError, DataType, Field, FieldRef};
 use arrow_select::concat::concat;
 use arrow_select::take::take;
 use decilane::{DType, Result, Scalar};
 use decilane_dtype::error;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyList};
-use pyo3_arrow::ffi::{to_schema_pycapsule, to_stream_pycapsule};
 
-use crate::JOB_ROWS;
+pub(crate) use self::methods::in_python;
 use crate::errors::{Outcome, invalid};
-use crate::table::{Table, bytes_of};
-use crate::values::{arrow_reader, columns_of, dtype_of, to_object, viewed_as};
+use crate::labels::Labels;
+use crate::table::Table;
+use crate::values::{arrow_reader, columns_of, dtype_of, viewed_as};
 
 /// The rows that `repr` shows.
 const SHOWN_ROWS: usize = 6;
 
-/// An immutable column. `pyarrow.chunked_array` and `polars.Series` take it without a copy.
-#[pyclass(frozen, module = "decilane")]
+/// An immutable column. It has the arithmetic and comparison operators, indexing and iteration, and
+/// goes back to its tool through `to_polars`, `to_pandas` or `to_arrow`.
+#[pyclass(frozen, sequence, module = "decilane", from_py_object)]
 #[derive(Clone)]
 pub(crate) struct Column {
     field: FieldRef,
     dtype: DType,
     /// Each with the row after its last.
     chunks: Arc<[(usize, ArrayRef)]>,
+    pub(crate) labels: Labels,
 }
 
 impl Column {
@@ -47,16 +50,23 @@ impl Column {
         if matches!(dtype, DType::UInt256(_)) {
             field.set_metadata(stored.metadata().clone());
         }
-        Ok(Self { field: field.into(), dtype, chunks: with_ends.collect() })
+        Ok(Self {
+            field: field.into(),
+            dtype,
+            chunks: with_ends.collect(),
+            labels: Labels::default(),
+        })
     }
 
-    /// Takes any Arrow column, or a table that has only one, which is all that DuckDB can give.
-    pub(crate) fn import(object: &Bound<'_, PyAny>) -> Outcome<Option<Self>> {
+    /// Takes any Arrow column. An operand may be a table that has only one, which is all that DuckDB
+    /// can give.
+    fn from_arrow(object: &Bound<'_, PyAny>, is_operand: bool) -> Outcome<Option<Self>> {
         let Some(mut reader) = arrow_reader(object)? else {
             return Ok(None);
         };
         let (field, mut chunks) = (reader.field().clone(), Vec::new());
         let only_column = match field.data_type() {
+            _ if !is_operand => None,
             DataType::Struct(fields) if fields.len() == 1 => Some(&fields[0]),
             DataType::Struct(fields) => {
                 let count = fields.len();
@@ -88,21 +98,49 @@ impl Column {
         &self.dtype
     }
 
+    pub(crate) fn with_labels(self, labels: Labels) -> Self {
+        Self { labels, ..self }
+    }
+
+    pub(crate) fn field(&self) -> &FieldRef {
+        &self.field
+    }
+
+    pub(crate) fn chunks(&self) -> impl Iterator<Item = &ArrayRef> {
+        self.chunks.iter().map(|(_, chunk)| chunk)
+    }
+
     /// The end of the chunk that holds a row, or of the column.
     pub(crate) fn chunk_end(&self, row: usize) -> usize {
         let chunk = self.chunks.partition_point(|(end, _)| *end <= row);
         self.chunks.get(chunk).map_or(self.__len__(), |(end, _)| *end)
     }
 
-    /// Some rows. They are copied only if they lie in several chunks.
-    pub(crate) fn rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
+    /// The parts of the chunks that hold some rows.
+    fn pieces(&self, rows: Range<usize>) -> Vec<ArrayRef> {
         let first = self.chunks.partition_point(|(end, _)| *end <= rows.start);
         let chunks = self.chunks[first..].iter().map(|(end, chunk)| (end - chunk.len(), chunk));
         let pieces = chunks.take_while(|(start, _)| *start < rows.end).map(|(start, chunk)| {
             let (from, to) = (rows.start.max(start), rows.end.min(start + chunk.len()));
             chunk.slice(from - start, to - from)
         });
-        match &Vec::from_iter(pieces)[..] {
+        pieces.filter(|piece| !piece.is_empty()).collect()
+    }
+
+    /// Any rows, in one piece for each run of them that lies in one chunk.
+    fn taken(&self, rows: &[usize]) -> Result<Vec<ArrayRef>> {
+        let chunk_of = |row: usize| self.chunks.partition_point(|(end, _)| *end <= row);
+        let pieces = rows.chunk_by(|&a, &b| chunk_of(a) == chunk_of(b)).map(|run| {
+            let (end, chunk) = &self.chunks[chunk_of(run[0])];
+            let in_chunk = run.iter().map(|row| (row + chunk.len() - end) as u64);
+            take(chunk, &UInt64Array::from_iter_values(in_chunk), None).map_err(invalid)
+        });
+        pieces.collect()
+    }
+
+    /// Some rows. They are copied only if they lie in several chunks.
+    pub(crate) fn rows(&self, rows: Range<usize>) -> Result<ArrayRef> {
+        match &self.pieces(rows)[..] {
             [] => Ok(new_empty_array(self.field.data_type())),
             [only] => Ok(only.clone()),
             pieces => joined(pieces).map_err(invalid),
@@ -117,7 +155,8 @@ impl Column {
 
     pub(crate) fn to_table(&self, name: &str) -> Result<Table> {
         let field = self.field.as_ref().clone().with_name(name);
-        Table::of_column(field.into(), self.chunks.iter().map(|(_, chunk)| chunk.clone()))
+        let table = Table::of_columns(vec![field.into()], &[self])?;
+        Ok(Table { labels: self.labels.clone(), ..table })
     }
 
     /// The type and the first values.
@@ -144,67 +183,10 @@ fn joined(pieces: &[ArrayRef]) -> Result<ArrayRef, ArrowError> {
     concat(&Vec::from_iter(decoded.iter().map(AsRef::as_ref)))
 }
 
-#[pymethods]
-impl Column {
-    /// The name of the type, such as `decimal(18,2)`.
-    #[getter]
-    fn r#type(&self) -> String {
-        self.dtype.to_string()
-    }
-
-    /// The values as Python objects: `decimal.Decimal` for a decimal, and `None` for a null.
-    pub(crate) fn to_pylist<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyList>> {
-        let (list, len) = (PyList::empty(py), self.__len__());
-        for start in (0..len).step_by(JOB_ROWS) {
-            for scalar in self.scalars(start..len.min(start + JOB_ROWS))? {
-                list.append(to_object(py, &scalar)?)?;
-            }
-            py.check_signals()?;
-        }
-        Ok(list)
-    }
-
-    pub(crate) fn __len__(&self) -> usize {
-        self.chunks.last().map_or(0, |(end, _)| *end)
-    }
-
-    /// With the values, by which Dask decides what to spill and to move.
-    fn __sizeof__(&self) -> usize {
-        size_of::<Self>() + self.chunks.iter().map(|(_, chunk)| bytes_of(chunk)).sum::<usize>()
-    }
-
-    /// Otherwise `if equal(a, b)` would hold for any column with rows.
-    fn __bool__(&self) -> Outcome<bool> {
-        Err(error!(
-            InvalidType,
-            "a column is neither true nor false; use `len`, or `all` on its `to_pylist()`"
-        )
-        .into())
-    }
-
-    fn __repr__(&self) -> Outcome<String> {
-        Ok(format!("<decilane.Column of {} rows: {}>", self.__len__(), self.preview()?))
-    }
-
-    fn __arrow_c_schema__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        Ok(to_schema_pycapsule(py, &*self.field)?)
-    }
-
-    /// A requested schema is ignored, as the protocol allows: Arrow's cast to it could round, or
-    /// turn an overflow into a null.
-    #[pyo3(signature = (requested_schema=None))]
-    fn __arrow_c_stream__<'py>(
-        &self,
-        py: Python<'py>,
-        requested_schema: Option<Bound<'py, PyAny>>,
-    ) -> PyResult<Bound<'py, PyCapsule>> {
-        drop(requested_schema);
-        let chunks = Vec::from_iter(self.chunks.iter().map(|(_, chunk)| Ok(chunk.clone())));
-        Ok(to_stream_pycapsule(py, Box::new(ArrayIterator::new(chunks, self.field.clone())), None)?)
-    }
-
-    fn __reduce__<'py>(&self, py: Python<'py>) -> Outcome<(Bound<'py, PyAny>, (Table, String))> {
-        let table = self.to_table(self.name())?;
-        Ok((py.import("operator")?.getattr("getitem")?, (table, self.name().to_owned())))
-    }
+#[pyfunction]
+pub(crate) fn column_of_arrow(
+    object: &Bound<'_, PyAny>,
+    is_operand: bool,
+) -> Outcome<Option<Column>> {
+    Column::from_arrow(object, is_operand)
 }

@@ -12,6 +12,11 @@ use crate::driver::{Device, DeviceBuffer};
 use crate::{DecoderRegistry, DeviceDecimalArray, DeviceIntegers, decoders, reassembly};
 
 /// A stream on one GPU, and the decoders that run there. A clone shares the stream.
+///
+/// # Errors
+///
+/// `Device` if there is no driver or no such GPU, or if a call to the driver fails. Arithmetic fails as
+/// on the CPU. The crate's page has an example.
 #[derive(Clone)]
 pub struct Gpu {
     /// What a constant reads in every row, before its value is added.

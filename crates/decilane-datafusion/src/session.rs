@@ -18,6 +18,24 @@ use crate::{SqlOptions, functions};
 ///
 /// It holds for every plan that is made from then on. A worker that runs serialised plans needs the
 /// same call, and without it fails for a function that it does not know.
+///
+/// ```
+/// use datafusion::arrow::util::display::array_value_to_string;
+/// use datafusion::prelude::SessionContext;
+///
+/// let context = SessionContext::new();
+/// decilane_datafusion::install(&context);
+/// # tokio::runtime::Runtime::new()?.block_on(async {
+/// let batches = context.sql("select round(1 / 3 * 3, 2)").await?.collect().await?;
+/// assert_eq!(array_value_to_string(batches[0].column(0), 0)?, "1.00");
+/// # Ok::<(), datafusion::error::DataFusionError>(()) })?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+///
+/// A query whose result overflows, or that divides by zero, then fails with a
+/// `DataFusionError::External` that holds a [`decilane_dtype::Error`].
 pub fn install(context: &SessionContext) {
     put_into(context, SqlOptions::new());
 }

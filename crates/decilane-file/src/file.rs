@@ -18,6 +18,26 @@ use crate::{ColumnStorage, VortexScan};
 /// A Vortex file whose trailer has been read. A clone shares the handle.
 ///
 /// A file that holds one array and not a table has the one column `value`.
+///
+/// ```
+/// use decilane_array::{Array, Batch, PrimitiveArray};
+/// use decilane_file::{VortexFile, VortexOptions, VortexWriter, default_session};
+///
+/// let batch = Batch::from_columns([("n", PrimitiveArray::from(vec![7i64, 8]).into_array())])?;
+/// let session = default_session();
+/// let mut writer = VortexWriter::try_new(Vec::new(), batch.schema(), &session, VortexOptions::new())?;
+/// writer.write(&batch)?;
+/// let file = VortexFile::from_bytes(writer.finish()?.into_target(), &session)?;
+/// for batch in file.scan(["n"])? {
+///     assert_eq!(batch?.column("n")?.scalar_at(1)?.to_string(), "8");
+/// }
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// `InvalidData` if the file is damaged or past a limit, `Unsupported` for a selected column whose type
+/// or encoding is unknown, and `Io` if it cannot be read.
 #[derive(Clone, Debug)]
 pub struct VortexFile(Arc<Opened>);
 

@@ -58,6 +58,11 @@ impl VortexOptions {
 
 /// A Vortex file being written. It holds a few chunks at a time, and compresses them on the current
 /// rayon pool. It is not a file until [`finish`](Self::finish) has succeeded.
+///
+/// # Errors
+///
+/// `Io` if the target fails. Two columns of one name, a batch of other types, and an array that the
+/// edition forbids are errors too. [`VortexFile`](crate::VortexFile) has an example.
 #[derive(Debug)]
 pub struct VortexWriter<W> {
     schema: Schema,

@@ -78,7 +78,7 @@ fn totals_in<S: Simd, T: Lane + SimdIntElement + From<u8> + Into<i128>>(
             let values = <T::Native<S>>::from_slice(simd, values);
             let row_groups = <T::Native<S>>::from_slice(simd, row_groups);
             for (lanes, group) in lanes.iter_mut().zip(groups) {
-                *lanes = *lanes + row_groups.simd_eq(T::from(group)).select(values, zeros);
+                *lanes += row_groups.simd_eq(T::from(group)).select(values, zeros);
             }
         }
         for (total, lanes) in totals.iter_mut().zip(lanes) {

@@ -1,8 +1,10 @@
 //! One aggregate over one group.
 
+use decilane_dtype::internal::DecimalOverflowInternals;
 use decilane_dtype::{DType, Result, Scalar, bail, i256};
 
 use super::{Aggregate, AggregateOptions, GroupsAccumulator};
+use crate::numeric::exact_type;
 use crate::{ArrayRef, Field};
 
 /// An [`Aggregate`] over a column that arrives in pieces: a [`GroupsAccumulator`] with one group.
@@ -98,10 +100,9 @@ pub impl Accumulator {
     /// Takes one unscaled decimal into a sum or a mean, or takes out one that was taken in. A window
     /// does that in every row, where an array would cost far more than the addition.
     fn slide(&mut self, value: Option<i256>, is_leaving: bool) -> Result<()> {
-        let input = &self.groups.input;
-        let fits = |value| input.as_decimal().is_some_and(|own| own.fits_in_precision(value));
-        if !value.is_none_or(fits) {
-            bail!(InvalidData, "a value does not fit its type {input}");
+        let dtype = exact_type(&self.groups.input)?;
+        if value.is_some_and(|value| !dtype.fits_in_precision(value)) {
+            return Err(dtype.overflow("a value"));
         }
         self.groups.states.slide_only_group(value, is_leaving)
     }

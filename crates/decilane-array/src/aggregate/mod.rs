@@ -64,6 +64,18 @@ fn reduce(aggregate: Aggregate, array: &ArrayRef) -> Result<Scalar> {
 }
 
 /// [`Aggregate::Sum`] of an array.
+///
+/// ```
+/// use decilane_array::{Array, DecimalArray, sum};
+///
+/// let amounts = DecimalArray::parse([Some("0.10"), None, Some("0.20")], "decimal(9,2)".parse()?)?;
+/// assert_eq!(sum(&amounts.into_array())?.to_string(), "0.30");
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// `Overflow` if the total does not fit its type, and `InvalidType` unless the array is of exact numbers.
 pub fn sum(array: &ArrayRef) -> Result<Scalar> {
     reduce(Aggregate::Sum, array)
 }

@@ -20,6 +20,21 @@ use crate::{
 ///
 /// Every valid row fits the precision. The pass that checks this also notes how large the values
 /// really are, which is what lets kernels work in narrow lanes.
+///
+/// ```
+/// use decilane_array::{Array, DecimalArray, Validity};
+///
+/// let cents = "decimal(4,2)".parse()?;
+/// let prices = DecimalArray::try_new(vec![1999i64, 500], cents, Validity::NonNullable)?;
+/// assert_eq!(prices.into_array().scalar_at(0)?.to_string(), "19.99");
+/// assert_eq!(DecimalArray::parse(["1", "100"].map(Some), cents).unwrap_err().row(), Some(1));
+/// # Ok::<(), decilane_dtype::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Making one fails with `Overflow` for the first valid row that has too many digits, and with `Parse`
+/// for text that is no number.
 #[derive(Clone, Debug)]
 pub struct DecimalArray {
     dtype: DType,

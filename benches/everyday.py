@@ -118,7 +118,7 @@ class Contest:
     def __init__(self, job: Job, file: Path, decilane: str) -> None:
         self.job, self.file = job, file
         self.duck = duckdb.connect(config={"threads": THREADS})
-        self.command = [decilane, "eval", str(file), *job.outputs, "--threads", str(THREADS)]
+        self.command = [decilane, "eval", str(file), *job.outputs, "--threads", str(THREADS), "--quiet"]
         self.command += ["--where", job.where] * bool(job.where) + ["--group-by", ",".join(job.keys)] * bool(job.keys)
 
     def output(self, name: str) -> Path:

@@ -3,7 +3,7 @@
 pub use crate::csv::check_csv_reader;
 pub use crate::files::{Member, Members};
 pub use crate::inference::{Habits, with_remedy};
-pub use crate::narrowing::{USUAL_PRECISION, cast_exactly, narrowed_type, of_narrowing};
+pub use crate::narrowing::{USUAL_PRECISION, narrowed_type, of_narrowing};
 pub use crate::options::{OpenOptionsInternals, ScanOptionsInternals};
 pub use crate::reader::TableReaderInternals;
 pub use crate::settings::{READING, Setting, Settings, Takes, WRITING};

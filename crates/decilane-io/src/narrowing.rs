@@ -36,7 +36,7 @@ pub(crate) fn narrowed_schema(schema: &Schema, precision: u8) -> Schema {
 }
 
 /// Casts a batch to the types of `schema`. A value that would change is an error.
-pub fn cast_exactly(batch: &Batch, schema: &Schema) -> Result<Batch> {
+pub(crate) fn cast_exactly(batch: &Batch, schema: &Schema) -> Result<Batch> {
     let convert = |(column, field): (&ArrayRef, &Field)| match column
         .dtype()
         .eq_ignore_nullability(field.dtype())

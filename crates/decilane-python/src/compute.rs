@@ -16,7 +16,7 @@ use crate::values::{TypeName, dtype_of, field_of, plain_field, to_object};
 use crate::worker::pool_size;
 
 /// Polars and pandas know no narrower decimals.
-const ARROW_STORAGE: ResultStorage = ResultStorage::AtLeast(DecimalType::I128);
+pub(crate) const ARROW_STORAGE: ResultStorage = ResultStorage::AtLeast(DecimalType::I128);
 
 /// The type that arithmetic gives to nothing but nulls.
 fn one_digit() -> Result<DType> {
@@ -31,13 +31,16 @@ fn to_scale(scale: i64) -> Result<i8> {
         .map_err(|_| error!(InvalidType, "a scale lies between -128 and 76, and {scale} does not"))
 }
 
+/// With a scale, a `precision` gives the result's type, which spares a cast to that.
 #[pyfunction]
+#[pyo3(signature = (operator, a, b, rule, threads, precision=None))]
 pub(crate) fn arithmetic<'py>(
     operator: &str,
     a: &Object<'py>,
     b: &Object<'py>,
     rule: Rule,
     threads: Option<i64>,
+    precision: Option<u8>,
 ) -> Outcome<Object<'py>> {
     let Rule(scale, rounding, fixed_point) = rule;
     let op = match operator {
@@ -51,7 +54,12 @@ pub(crate) fn arithmetic<'py>(
     let mut options = match (scale, fixed_point) {
         (None, false) => NumericOptions::new().mixed_types(),
         (None, true) => NumericOptions::new().fixed_point(),
-        (Some(scale), false) => NumericOptions::new().scale(to_scale(scale)?),
+        (Some(scale), false) => match precision {
+            Some(digits) => {
+                NumericOptions::new().result_type(DecimalDType::try_new(digits, to_scale(scale)?)?)
+            }
+            None => NumericOptions::new().scale(to_scale(scale)?),
+        },
         (Some(_), true) => {
             return Err(error!(
                 InvalidArgument,

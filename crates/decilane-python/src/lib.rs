@@ -9,6 +9,7 @@ mod errors;
 mod exchange;
 mod files;
 mod frames;
+mod in_polars;
 mod labels;
 mod operands;
 mod queries;
@@ -38,9 +39,9 @@ mod native {
         check_plan, common_habits, common_schema, concatenate, habits_yield, merge, parts, survey,
     };
     #[pymodule_export]
-    use crate::queries::{
-        as_sql, evaluate, evaluate_as, is_aggregate, names_in, partial, positions_in, write,
-    };
+    use crate::in_polars::{formula, names_in};
+    #[pymodule_export]
+    use crate::queries::{as_sql, evaluate, is_aggregate, partial, positions_in, write};
     #[pymodule_export]
     use crate::sequences::{column_of_bytes, column_of_values};
     #[pymodule_export]

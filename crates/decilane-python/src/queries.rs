@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use arrow_array::RecordBatch;
 use decilane::files::{OpenOptions, Scan, ScanOptions, TableReader, TableWriter};
 use decilane::vortex::VortexOptions;
-use decilane::{DType, Field, Note, Plan, Query, Result};
+use decilane::{DType, Note, Plan, Query, Result};
 use decilane_array::internal::find_column;
 use decilane_dtype::{bail, error};
-use decilane_expr::internal::{AsSql, QueryInternals};
+use decilane_expr::internal::AsSql;
 use decilane_io::internal::{
-    Habits, OpenOptionsInternals, ScanOptionsInternals, TableReaderInternals, USUAL_PRECISION,
-    narrowed_type,
+    Habits, OpenOptionsInternals, ScanOptionsInternals, TableReaderInternals,
 };
 use pyo3::prelude::*;
 
@@ -184,14 +183,6 @@ pub(crate) fn positions_in(names: Vec<String>, request: Request) -> Outcome<Vec<
     Ok(request.positions_in(&names)?)
 }
 
-/// The columns that the first expression reads, and its own name if it has one.
-#[pyfunction]
-pub(crate) fn names_in(request: Request) -> Outcome<(Vec<String>, Option<String>)> {
-    let query = request.query()?;
-    let columns = query.named_columns().into_iter().map(str::to_owned).collect();
-    Ok((columns, query.first_alias().map(str::to_owned)))
-}
-
 /// The request on a table `t`, with some clauses that only SQL has.
 #[pyfunction]
 pub(crate) fn as_sql(
@@ -207,23 +198,6 @@ pub(crate) fn as_sql(
 #[pyfunction]
 pub(crate) fn evaluate(source: &Bound<'_, PyAny>, request: Request) -> Outcome<Noted<Table>> {
     run(source, request, |plan, batches, _| Table::collect(plan.schema(), plan.run(batches)))
-}
-
-/// As [`evaluate`], with every output in one type, or else in the nearest that Polars has.
-#[pyfunction]
-pub(crate) fn evaluate_as(
-    source: &Bound<'_, PyAny>,
-    request: Request,
-    type_name: Option<&str>,
-) -> Outcome<Noted<Table>> {
-    let given = type_name.map(str::parse::<DType>).transpose()?;
-    run(source, request, move |plan, batches, _| {
-        let fields = plan.schema().fields().iter().map(|field| {
-            let nearest = || narrowed_type(field.dtype(), USUAL_PRECISION);
-            Field::new(field.name(), given.clone().unwrap_or_else(nearest).as_nullable())
-        });
-        Table::collect(&fields.collect(), plan.run(batches))
-    })
 }
 
 #[pyfunction]

@@ -11,7 +11,7 @@ use decilane::files::TableReader;
 use decilane::{Batch, Result, Schema};
 use decilane_array::internal::{BatchInternals, Growth};
 use decilane_dtype::error;
-use decilane_io::internal::{TableReaderInternals, cast_exactly};
+use decilane_io::internal::TableReaderInternals;
 use decilane_threads::in_order;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
@@ -41,7 +41,6 @@ pub(crate) fn bytes_of(array: &ArrayRef) -> usize {
 }
 
 impl Table {
-    /// A column that comes in another type than that of the `schema` is cast exactly.
     pub(crate) fn collect(
         schema: &Schema,
         batches: impl IntoIterator<Item = Result<Batch>>,
@@ -55,15 +54,9 @@ impl Table {
             ),
             Err(error) => vec![Err(error)],
         });
-        let mut rows_above = 0;
         let exported = in_order(pieces.map(|piece| {
             let bytes = piece.as_ref().map_or(0, Batch::unfolded_bytes);
-            let (schema, first_row) = (schema.clone(), rows_above);
-            rows_above += piece.as_ref().map_or(0, Batch::len) as u64;
-            (bytes, move || {
-                let typed = cast_exactly(&piece?, &schema);
-                to_record_batch(&typed.map_err(|error| error.offset_row(first_row))?)
-            })
+            (bytes, move || to_record_batch(&piece?))
         }));
         let mut growth = Growth::default();
         let exported = exported.map(|batch| {

@@ -91,8 +91,8 @@ def test_formulas_work_in_every_context(lines, engine, tax):
 @engines
 def test_groups_share_their_calls(lines, engine, monkeypatch):
     calls = []
-    divide = decilane._compute.divide
-    monkeypatch.setattr(decilane._compute, "divide", lambda *a, **k: calls.append(1) or divide(*a, **k))
+    arithmetic = decilane._native.arithmetic
+    monkeypatch.setattr(decilane._native, "arithmetic", lambda *a: calls.append(1) or arithmetic(*a))
     share = pl.col("x").decilane.divide(pl.sum("x"), scale=2, rounding="half_even")
     values = lines["x"].to_list()
     with localcontext(prec=60):
@@ -168,3 +168,10 @@ def test_a_divisor_is_guarded_in_the_formula():
     frame = pl.DataFrame({"x": [1, 1], "y": [0, 8]})
     assert frame.select(expr("x / nullif(y, 0)"))["x"].to_list() == [None, Decimal("0.125")]
     assert decilane.cast(frame["y"], pl.Decimal(9, 1)).type == "decimal(9,1)"
+
+
+def test_a_row_counts_across_the_chunks_of_a_batch():
+    frame = pl.DataFrame({"x": range(100_000, -1, -1)})
+    for wrong in (expr("round(1 / x, 2)"), pl.lit(1).decilane.divide("x")):
+        with pytest.raises(decilane.Error, match="row 100000"):
+            frame.select(wrong)

@@ -1,7 +1,7 @@
 """Checks of arguments, whose messages name them as the caller knows them."""
 
+import operator
 from collections.abc import Iterable
-from typing import SupportsIndex
 
 from ._errors import InvalidTypeError
 from ._hosts import is_a
@@ -16,9 +16,9 @@ def mode(rounding: object) -> str:
 
 
 def places(scale: object) -> int:
-    if not isinstance(scale, SupportsIndex):
+    if not hasattr(scale, "__index__"):
         raise InvalidTypeError(f"`scale` is an int, not {scale!r}")
-    return scale.__index__()
+    return operator.index(scale)
 
 
 def type_name(name: TypeName) -> TypeName:

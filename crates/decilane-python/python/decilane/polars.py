@@ -17,6 +17,7 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from . import _compute, _native
+from ._arguments import mode, places
 from ._errors import DivisionByZeroError, Error, InvalidArgumentError, InvalidTypeError
 from ._native import Column
 from ._notes import give
@@ -28,6 +29,7 @@ __all__ = ["Namespace", "expr"]
 
 Subject = TypeVar("Subject", pl.Expr, pl.Series)
 
+_DIGITS = 38
 _IS_DATA = "#is_data"
 _OPERAND = "#operand"
 
@@ -51,20 +53,17 @@ def expr(formula: str, dtype: pl.DataType | type[pl.DataType] | None = None) -> 
         DecimalOverflowError, DivisionByZeroError, InvalidTypeError: When the query runs.
     """
     type_name = None if dtype is None else name_of(dtype)
-    places = dtype.scale if isinstance(dtype, pl.Decimal) else None
-    request = Request.of([formula], {}, quotient_scale=places)
+    scale = dtype.scale if isinstance(dtype, pl.Decimal) else None
+    request = Request.of([formula], {}, quotient_scale=scale)
     if _native.is_aggregate(request) or request.has_star:
         raise InvalidArgumentError("`expr` computes one value in each row; for a total, write `expr(...).sum()`")
     columns, alias = _native.names_in(request)
 
     def compute(rows: pl.DataFrame) -> pl.Series:
-        operands = table_of_frame(rows)
-        # Text stays text, since each batch would guess at its decimal mark for itself.
-        as_text = [(column._name, "utf8") for column in operands._columns() if column.type == "utf8"]
-        for_batch = replace(request, types=list(as_text), threads=_threads_for(len(rows)))
-        table, notes = _native.evaluate_as(operands, for_batch, type_name)
+        for_batch = replace(request, threads=_threads_for(len(rows)))
+        column, notes = _native.formula(table_of_frame(rows), for_batch, type_name)
         give(notes)
-        return _for_polars(table._columns()[0], dtype, None)
+        return _for_polars(column, dtype, None)
 
     result = _on_rows([pl.selectors.by_name(name).as_expr() for name in columns], compute, dtype)
     return result.alias(alias or (columns[0] if columns else "literal"))
@@ -82,19 +81,19 @@ class Namespace(Generic[Subject]):
 
     def add(self, other: "Operand", *, scale: int | None = None, rounding: str | None = None) -> Subject:
         """The exact sum, rounded once if a `scale` is given."""
-        return self._arithmetic(_compute.add, other, scale, rounding)
+        return self._arithmetic("+", other, scale, rounding)
 
     def subtract(self, other: "Operand", *, scale: int | None = None, rounding: str | None = None) -> Subject:
         """The exact difference, rounded once if a `scale` is given."""
-        return self._arithmetic(_compute.subtract, other, scale, rounding)
+        return self._arithmetic("-", other, scale, rounding)
 
     def multiply(self, other: "Operand", *, scale: int | None = None, rounding: str | None = None) -> Subject:
         """The exact product, rounded once if a `scale` is given."""
-        return self._arithmetic(_compute.multiply, other, scale, rounding)
+        return self._arithmetic("*", other, scale, rounding)
 
     def divide(self, other: "Operand", *, scale: int | None = None, rounding: str | None = None) -> Subject:
         """The quotient, rounded once to `scale` places. Without those it has four more, and is cut off."""
-        return self._arithmetic(_compute.divide, other, scale, rounding)
+        return self._arithmetic("/", other, scale, rounding)
 
     def round(self, scale: int = 0, *, rounding: str = "half_up") -> Subject:
         """Rounds to at most `scale` places, in any of the seven modes."""
@@ -117,9 +116,12 @@ class Namespace(Generic[Subject]):
             return self._subject.map_batches(_explained(compute), dtype, is_elementwise=True)
         return _on_rows([self._subject], lambda rows: compute(rows.to_series()), dtype)
 
-    def _arithmetic(self, function: Any, other: "Operand", scale: int | None, rounding: str | None) -> Subject:
-        def apply(a: pl.Series, b: object, threads: int | None) -> Column:
-            result: Column = function(a, b, scale=scale, rounding=rounding, threads=threads)
+    def _arithmetic(self, operator: str, other: "Operand", scale: int | None, rounding: str | None) -> Subject:
+        rule = (None if scale is None else places(scale), None if rounding is None else mode(rounding), False)
+        precision = _DIGITS if scale is not None and 0 <= scale <= _DIGITS else None
+
+        def apply(a: pl.Series, b: Any, threads: int | None) -> Column:
+            result: Column = _native.arithmetic(operator, a, b, rule, threads, precision)
             return result
 
         is_column = isinstance(other, pl.Expr | pl.Series | str)
@@ -158,7 +160,7 @@ def _on_rows(inputs: list[pl.Expr], compute: Callable[[pl.DataFrame], pl.Series]
             return compute(operands.clear()).clear(len(rows))
         except Error:
             # Polars would hide this error. The real rows raise it again.
-            return pl.Series([None] * len(rows), dtype=pl.Decimal(38, 0))
+            return pl.Series([None] * len(rows), dtype=pl.Decimal(_DIGITS, 0))
 
     struct = pl.struct(*inputs, pl.lit(True).alias(_IS_DATA))
     return struct.map_batches(_explained(on_struct), dtype, is_elementwise=True)
@@ -168,7 +170,7 @@ def _for_polars(result: Column, dtype: object, threads: int | None) -> pl.Series
     """Unless a `dtype` was chosen, a decimal has 38 digits, as every result of Polars' own does."""
     series = to_series(result, threads)
     if dtype is None and isinstance(series.dtype, pl.Decimal):
-        return series.cast(pl.Decimal(38, series.dtype.scale))
+        return series.cast(pl.Decimal(_DIGITS, series.dtype.scale))
     return series
 
 

@@ -134,43 +134,43 @@ impl Column {
     }
 
     fn __add__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("+", this, other, Rule::default(), None)
+        arithmetic("+", this, other, Rule::default(), None, None)
     }
 
     fn __radd__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("+", other, this, Rule::default(), None)
+        arithmetic("+", other, this, Rule::default(), None, None)
     }
 
     fn __sub__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("-", this, other, Rule::default(), None)
+        arithmetic("-", this, other, Rule::default(), None, None)
     }
 
     fn __rsub__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("-", other, this, Rule::default(), None)
+        arithmetic("-", other, this, Rule::default(), None, None)
     }
 
     fn __mul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("*", this, other, Rule::default(), None)
+        arithmetic("*", this, other, Rule::default(), None, None)
     }
 
     fn __rmul__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("*", other, this, Rule::default(), None)
+        arithmetic("*", other, this, Rule::default(), None, None)
     }
 
     fn __truediv__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("/", this, other, Rule::default(), None)
+        arithmetic("/", this, other, Rule::default(), None, None)
     }
 
     fn __rtruediv__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("/", other, this, Rule::default(), None)
+        arithmetic("/", other, this, Rule::default(), None, None)
     }
 
     fn __mod__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("%", this, other, Rule::default(), None)
+        arithmetic("%", this, other, Rule::default(), None, None)
     }
 
     fn __rmod__<'py>(this: &Bound<'py, Self>, other: &Object<'py>) -> Outcome<Object<'py>> {
-        arithmetic("%", other, this, Rule::default(), None)
+        arithmetic("%", other, this, Rule::default(), None, None)
     }
 
     fn __neg__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {

@@ -252,3 +252,10 @@ fn a_clause_of_sql_is_shown_as_that(#[case] arguments: &[&str], #[case] expected
         assert_eq!(run(folder.path(), &["sql", &call[2]], ""), (0, expected.into()));
     }
 }
+
+#[test]
+fn a_short_year_lies_between_1969_and_2068() {
+    let text = "day\n31/12/68\n01/01/69\n";
+    let years = run(folder().path(), &["eval", "-", "year(day) as year"], text);
+    assert_eq!(years, (0, "year\n2068\n1969\n".into()));
+}

@@ -6,7 +6,7 @@ use arrow_array::{ArrayRef, FixedSizeBinaryArray, RecordBatch, StringArray};
 use decilane_dtype::Result;
 use decilane_expr::Query;
 use decilane_io::internal::TableReaderInternals;
-use decilane_io::{ScanOptions, TableReader};
+use decilane_io::{DecimalMark, ScanOptions, TableReader};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use rstest::rstest;
@@ -15,6 +15,14 @@ const MAX: &str = "1157920892373161954235709850086879078532699846656405640394575
 
 /// The results, and how often the job was started. The dictionary is full after a few rows.
 fn evaluate(column: ArrayRef, dtype: &str, outputs: &[&str]) -> (Result<Vec<String>>, usize) {
+    evaluate_with(column, ScanOptions::new().dtype("x", dtype.parse().unwrap()), outputs)
+}
+
+fn evaluate_with(
+    column: ArrayRef,
+    options: ScanOptions,
+    outputs: &[&str],
+) -> (Result<Vec<String>>, usize) {
     let table = RecordBatch::try_from_iter([("x", column)]).unwrap();
     let file = tempfile::NamedTempFile::with_suffix(".parquet").unwrap();
     let properties = WriterProperties::builder().set_dictionary_page_size_limit(200).build();
@@ -22,7 +30,6 @@ fn evaluate(column: ArrayRef, dtype: &str, outputs: &[&str]) -> (Result<Vec<Stri
     writer.write(&table).and_then(|()| writer.close()).unwrap();
 
     let (query, mut runs) = (Query::parse(outputs).unwrap(), 0);
-    let options = ScanOptions::new().dtype("x", dtype.parse().unwrap());
     let results = TableReader::open(&file).unwrap().with_scan(Some(&query), &options, |scan| {
         runs += 1;
         let totals = scan.plan(&query)?.run(scan).next().unwrap()?;
@@ -56,6 +63,19 @@ fn text_is_examined_only_if_a_cell_needs_it(
 ) {
     let (results, runs) = evaluate(texts_with(cell, row), dtype, &["sum(x)"]);
     assert_eq!((results.unwrap(), runs), (vec![total.to_owned()], expected_runs));
+}
+
+/// Each of these cells would cast as it is, to another value.
+#[rstest]
+#[case("1.250", ScanOptions::new().decimal_mark(DecimalMark::Comma), "4502750.000")]
+#[case("-999", ScanOptions::new().null("-999"), "4501500.000")]
+fn a_convention_comes_before_a_cast(
+    #[case] cell: &str,
+    #[case] options: ScanOptions,
+    #[case] total: &str,
+) {
+    let options = options.dtype("x", "decimal(18,3)".parse().unwrap());
+    assert_eq!(evaluate_with(texts_with(cell, 5), options, &["sum(x)"]).0.unwrap(), [total]);
 }
 
 #[rstest]

@@ -156,6 +156,8 @@ def test_a_requested_schema_is_honoured():
     with pytest.raises(decilane.DecimalOverflowError) as caught:
         pa.table(table, schema=schema.set(1, pa.field("x", pa.int64())))
     assert (caught.value.column, caught.value.row) == ("x", 0)
+    with pytest.raises(decilane.InvalidArgumentError, match="nulls"):
+        decilane.add([1, None], 0).__arrow_c_stream__(schema.field("x").__arrow_c_schema__())
     with pytest.raises(ValueError, match="columns"):
         pa.table(table, schema=schema.remove(0))
 

@@ -407,6 +407,20 @@ mod tests {
     }
 
     #[test]
+    fn strings_with_the_same_hash_differ() {
+        let (mut strings, mut ids) = (Strings::default(), [0; BLOCK_LEN]);
+        let known: [&[u8]; 2] = [b"the second", b"the first"];
+        strings.number(|row| known[row], &RowMask::first(2), 0, &mut ids).unwrap();
+        // As if the next string had the hash of string 0.
+        let word = strings.hashed.word_of(b"a newcomer");
+        strings.hashed.find_or_add(word, |_| false, 0);
+        for _ in 0..2 {
+            strings.number(|_| b"a newcomer", &RowMask::first(2), 0, &mut ids).unwrap();
+            assert_eq!(ids[..2], [2, 2]);
+        }
+    }
+
+    #[test]
     fn a_word_keeps_its_number_when_it_gets_a_place() {
         let (mut words, mut expected) = (Words::default(), HashMap::new());
         let keys = Vec::from_iter((0..200_000i64).map(|row| row % 90_001 * 7919 % 1_000_003 - 50));

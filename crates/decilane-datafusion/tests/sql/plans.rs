@@ -179,7 +179,7 @@ fn subtotals_pass_between_partitions(#[values(18, 19, 20, 38, 57, 58)] digits: u
             cast(case when value > 1 then '{most}' end as decimal({digits},0)) as x
             from generate_series(1, 10000);
         select sum(x) filter (where n <> 9007) + 9, count(x), sum(x) + 10 from t group by k
-            having k in (0, 1) order by k"
+            having count(*) > 1 or min(n) = 1 order by k"
     );
     assert_eq!(answer(&ours(), &query), format!("90{zeros},10,100{zeros};,0,"));
 }

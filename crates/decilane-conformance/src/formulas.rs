@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use decilane_array::{Array, ArrayRef, Batch, Bitmap, BoolArray, PrimitiveArray, Validity};
-use decilane_dtype::{CompareOp, DecimalDType, ErrorKind, NumericOp, Result, Rounding};
+use decilane_dtype::{CompareOp, DType, ErrorKind, NumericOp, Result, Rounding};
 use decilane_expr::Query;
 use num_bigint::BigInt;
 use rand::prelude::*;
@@ -145,9 +145,9 @@ impl Table {
         Ok(query.plan(batch.schema())?.evaluate(&batch)?.columns()[keys.len()].clone())
     }
 
-    fn type_of(&self, expression: &str) -> Result<DecimalDType> {
+    fn type_of(&self, expression: &str) -> Result<DType> {
         let none = Bitmap::from_iter(vec![false; self.0[0].1.len()]);
-        Ok(self.evaluate(expression, &none, &[])?.dtype().as_decimal().expect("a decimal"))
+        Ok(self.evaluate(expression, &none, &[])?.dtype().clone())
     }
 
     /// The first failing row must be named, and the others be right once a filter leaves those out.
@@ -248,8 +248,8 @@ pub(crate) fn check(columns: &[Column], rng: &mut SmallRng) {
 
     // A quotient's type must hold every result of up to 76 digits.
     let rounded = format!("round({text}, {scale}, '{mode}')");
-    let own_type =
-        type_of(table.type_of(&rounded).unwrap_or_else(|error| panic!("{rounded}: {error}")));
+    let own_type = table.type_of(&rounded).unwrap_or_else(|error| panic!("{rounded}: {error}"));
+    let own_type = type_of(own_type.as_decimal().expect("what is rounded is a decimal"));
     let to = if formula.has_quotient { (76, scale) } else { own_type };
     assert!(own_type.1 <= scale, "{rounded}");
     table.assert_gives(&rounded, &formula.outcomes(|value| value.rounded(to, mode)));
@@ -265,10 +265,14 @@ pub(crate) fn check(columns: &[Column], rng: &mut SmallRng) {
     );
 
     if let (true, Ok(bare)) = (formula.has_quotient, table.type_of(text)) {
-        table.assert_gives(
-            text,
-            &formula.outcomes(|value| value.rounded(type_of(bare), Rounding::Down)),
-        );
+        // A choice such as `least(c0, 8 / 2)` stays a `uint256`, and then has nothing to round.
+        let to = bare.as_decimal().map_or((UNLIMITED, 0), type_of);
+        let is_whole = |value: &Exact| {
+            value.rounded(to, Rounding::Down) == value.rounded(to, Rounding::Up)
+        };
+        let mut values = formula.rows.iter().flatten().flatten();
+        assert!(bare.as_decimal().is_some() || values.all(is_whole), "{text} is {bare}");
+        table.assert_gives(text, &formula.outcomes(|value| value.rounded(to, Rounding::Down)));
     }
 
     // The second side is often equal to the first, though no step of it is.

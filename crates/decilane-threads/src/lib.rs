@@ -10,15 +10,19 @@
 
 #![forbid(unsafe_code)]
 
+mod board;
+
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use decilane_lanes::SimdLevel;
 use rayon::prelude::*;
+
+use self::board::{Posted, Stage};
 
 /// A queue is full once its jobs hold this much memory, however many threads there are.
 const MAX_BYTES: usize = 48 << 20;
@@ -42,69 +46,59 @@ pub fn without_running_ahead<R>(work: impl FnOnce() -> R) -> R {
     outcome.unwrap_or_else(|panic| resume_unwind(panic))
 }
 
-/// A job, until a thread takes it.
-type Slot = Mutex<Option<Box<dyn FnOnce() + Send>>>;
-
-fn take(slot: &Slot) -> Option<Box<dyn FnOnce() + Send>> {
-    slot.lock().unwrap_or_else(PoisonError::into_inner).take()
-}
-
 struct Entry<T> {
-    slot: Arc<Slot>,
+    job: Posted,
     result: Mutex<Receiver<std::thread::Result<T>>>,
     bytes: usize,
 }
 
-/// A job that has not started is dropped with its queue.
-impl<T> Drop for Entry<T> {
-    fn drop(&mut self) {
-        take(&self.slot);
-    }
+/// Jobs that have been started, oldest first. One that no thread has taken is dropped with its queue.
+pub struct JobQueue<T> {
+    entries: VecDeque<Entry<T>>,
+    stage: Stage,
+    started: i64,
 }
-
-impl<T: Send + 'static> Entry<T> {
-    fn start(bytes: usize, job: impl FnOnce() -> T + Send + 'static) -> Self {
-        let ((sender, result), level) = (sync_channel(1), SimdLevel::current());
-        // Sending fails only if the result is no longer wanted.
-        let run = move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| level.scope(job)))));
-        let slot: Arc<Slot> = Arc::new(Mutex::new(Some(Box::new(run))));
-        if rayon::current_num_threads() > 1 {
-            let slot = slot.clone();
-            rayon::spawn_fifo(move || take(&slot).map_or((), |job| job()));
-        }
-        Self { slot, result: result.into(), bytes }
-    }
-}
-
-/// Jobs that have been started, oldest first.
-pub struct JobQueue<T>(VecDeque<Entry<T>>);
 
 impl<T> Default for JobQueue<T> {
     fn default() -> Self {
-        Self(VecDeque::new())
+        Self { entries: VecDeque::new(), stage: Stage::after_all_others(), started: 0 }
     }
 }
 
 impl<T> std::fmt::Debug for JobQueue<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} jobs", self.0.len())
+        write!(f, "{} jobs", self.entries.len())
     }
 }
 
 impl<T: Send + 'static> JobQueue<T> {
     /// Starts a job that holds about `bytes` until its result is taken.
     pub fn push(&mut self, bytes: usize, job: impl FnOnce() -> T + Send + 'static) {
-        self.0.push_back(Entry::start(bytes, job));
+        self.started += 1;
+        self.entries.push_back(self.start(self.started, bytes, job));
     }
 
     /// As [`push`](Self::push), for a job whose result comes before all others.
     pub fn push_front(&mut self, bytes: usize, job: impl FnOnce() -> T + Send + 'static) {
-        self.0.push_front(Entry::start(bytes, job));
+        self.started += 1;
+        self.entries.push_front(self.start(-self.started, bytes, job));
+    }
+
+    fn start(
+        &self,
+        place: i64,
+        bytes: usize,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Entry<T> {
+        let ((sender, result), level) = (sync_channel(1), SimdLevel::current());
+        // Sending fails only if the result is no longer wanted.
+        let run = move || drop(sender.send(catch_unwind(AssertUnwindSafe(|| level.scope(job)))));
+        Entry { job: Posted::new(self.stage, place, Box::new(run)), result: result.into(), bytes }
     }
 
     /// Whether every result has been taken.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.entries.is_empty()
     }
 
     /// Whether a result should be taken before another job is started.
@@ -114,15 +108,14 @@ impl<T: Send + 'static> JobQueue<T> {
             _ if IS_PEEKING.get() => 1,
             threads => threads * JOBS_PER_THREAD,
         };
-        self.0.len() >= most || self.0.iter().map(|entry| entry.bytes).sum::<usize>() >= MAX_BYTES
+        self.entries.len() >= most
+            || self.entries.iter().map(|entry| entry.bytes).sum::<usize>() >= MAX_BYTES
     }
 
     /// The result of the oldest job. This thread works while it waits, and a job's panic is its own.
     pub fn pop(&mut self) -> Option<T> {
-        let mut entry = self.0.pop_front()?;
-        if let Some(job) = take(&entry.slot) {
-            job();
-        }
+        let mut entry = self.entries.pop_front()?;
+        entry.job.run_here();
         let receiver = entry.result.get_mut().unwrap_or_else(PoisonError::into_inner);
         let result = loop {
             if let Ok(result) = receiver.try_recv() {
@@ -182,8 +175,8 @@ pub fn sort<T: Ord + Send>(items: &mut [T]) {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Barrier;
     use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::sync::{Arc, Barrier};
 
     use super::*;
 
@@ -208,6 +201,26 @@ mod tests {
         let first =
             on_threads(8, || in_order(jobs.map(|(_, n)| (MAX_BYTES / 2, move || n))).next());
         assert_eq!((first, started.into_inner()), (Some(0), 2));
+    }
+
+    #[test]
+    fn a_later_stage_goes_first_and_a_dropped_job_never_runs() {
+        let log = Arc::new(Mutex::new(Vec::new()));
+        let logged = |name: &'static str| {
+            let log = log.clone();
+            move || log.lock().unwrap().push(name)
+        };
+        on_threads(1, || {
+            let [mut reading, mut adding, mut dropped] = [(); 3].map(|()| JobQueue::default());
+            reading.push(0, logged("read"));
+            reading.push(0, logged("read ahead"));
+            adding.push(0, logged("add more"));
+            adding.push_front(0, logged("add"));
+            dropped.push(0, logged("dropped"));
+            drop(dropped);
+            reading.pop();
+        });
+        assert_eq!(*log.lock().unwrap(), ["add", "add more", "read"]);
     }
 
     #[test]

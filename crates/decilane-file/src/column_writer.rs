@@ -14,7 +14,7 @@ use decilane_serde::internal::SessionReaderInternals;
 use decilane_serde::{ArrayNode, Session};
 
 use crate::VortexOptions;
-use crate::layout::Layout;
+use crate::segment_sink::Flat;
 use crate::statistics::Statistics;
 
 /// Chunks end at multiples of this, so that those of different columns end together.
@@ -34,7 +34,7 @@ pub(crate) struct ColumnWriter {
     pub(crate) held: Vec<ArrayRef>,
     pub(crate) held_rows: usize,
     pub(crate) held_bytes: usize,
-    pub(crate) chunks: Vec<Layout>,
+    pub(crate) chunks: Vec<Flat>,
     pub(crate) statistics: Statistics,
     /// The bytes of all chunks, and of the wide decimals in them that were left as they are.
     pub(crate) bytes: (usize, usize),

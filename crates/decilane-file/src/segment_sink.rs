@@ -19,13 +19,27 @@ pub(crate) struct SegmentSink<W> {
     pub(crate) segments: Vec<Segment>,
 }
 
+/// An array that has been written. Unlike a layout it allocates nothing, so thousands can be kept to
+/// the end without splitting the heap's free space.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Flat {
+    segment: u32,
+    rows: u64,
+}
+
+impl From<Flat> for Layout {
+    fn from(Flat { segment, rows }: Flat) -> Self {
+        Self { segments: vec![segment], ..Self::new(FLAT, rows, Vec::new()) }
+    }
+}
+
 impl<W: Write> SegmentSink<W> {
     pub(crate) fn write(&mut self, bytes: &[u8]) -> Result<()> {
         self.position += bytes.len() as u64;
         self.target.write_all(bytes).map_err(cannot_write)
     }
 
-    pub(crate) fn write_flat(&mut self, node: &ArrayNode, rows: usize) -> Result<Layout> {
+    pub(crate) fn write_flat(&mut self, node: &ArrayNode, rows: usize) -> Result<Flat> {
         let blob = node.to_blob(&mut self.array_ids)?;
         let (Ok(len), Ok(index)) = (u32::try_from(blob.len()), u32::try_from(self.segments.len()))
         else {
@@ -39,7 +53,7 @@ impl<W: Write> SegmentSink<W> {
         self.write(&[0; ArrayNode::BLOB_ALIGNMENT][..(offset - self.position) as usize])?;
         self.write(&blob)?;
         self.segments.push(Segment { offset, len, checksum: Some(checksum(&blob)) });
-        Ok(Layout { segments: vec![index], ..Layout::new(FLAT, rows as u64, Vec::new()) })
+        Ok(Flat { segment: index, rows: rows as u64 })
     }
 }
 

@@ -207,8 +207,8 @@ impl<W: Write> VortexWriter<W> {
         };
         let (Chunk { node, len, bytes: (all, wide) }, column) = (chunk?, &mut self.columns[index]);
         column.bytes = (column.bytes.0 + all, column.bytes.1 + wide);
-        let layout = self.sink.write_flat(&node, len);
-        column.chunks.push(layout.map_err(|error| error.in_column(column.field.name()))?);
+        let flat = self.sink.write_flat(&node, len);
+        column.chunks.push(flat.map_err(|error| error.in_column(column.field.name()))?);
         Ok(true)
     }
 
@@ -225,9 +225,9 @@ impl<W: Write> VortexWriter<W> {
             if 2 * wide > all && !could_split && !encoder.options.keeps_encodings {
                 wide_columns.push(field.name().to_owned());
             }
-            let data = match <[_; 1]>::try_from(chunks) {
-                Ok([only]) => only,
-                Err(chunks) => Layout::new(CHUNKED, rows, chunks),
+            let data = match chunks[..] {
+                [only] => only.into(),
+                _ => Layout::new(CHUNKED, rows, chunks.into_iter().map(Layout::from).collect()),
             };
             let store = |array: &ArrayRef| encoder.serialize(&encoder.compressor.compress(array)?);
             let (table, zone_count, column_totals) = statistics.finish(zoned_id, store)?;
@@ -235,7 +235,7 @@ impl<W: Write> VortexWriter<W> {
             layouts.push(if rows == 0 {
                 data
             } else {
-                let children = vec![data, sink.write_flat(&table, zone_count)?];
+                let children = vec![data, sink.write_flat(&table, zone_count)?.into()];
                 Layout {
                     metadata: zone_map::metadata(zoned_id, field.dtype()),
                     ..Layout::new(zoned_id, rows, children)

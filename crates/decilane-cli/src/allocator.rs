@@ -38,6 +38,22 @@ pub(crate) fn tune() {
         // SAFETY: this only sets a tunable, and no other thread exists yet.
         unsafe { libc::mallopt(setting, value) };
     }
+    skip_small_pages();
+}
+
+/// Call this at the start of each thread. The first 2 MiB of its heap are already in small pages, so
+/// the rest of them is taken and never touched.
+pub(crate) fn skip_small_pages() {
+    if is_memory_limited() {
+        return;
+    }
+    // Each piece asks for huge pages ahead of itself, before the allocator writes there.
+    let page_of_next_piece = || {
+        let piece = Vec::<u8>::with_capacity(LEAST_ADVISED_BYTES).leak();
+        std::hint::black_box(piece).as_ptr().addr() / HUGE_PAGE_BYTES
+    };
+    let first = page_of_next_piece();
+    while page_of_next_piece() == first {}
 }
 
 fn is_memory_limited() -> bool {

@@ -153,6 +153,11 @@ pub impl DType {
         matches!(self, Self::UInt256(_))
     }
 
+    /// Whether it holds only whole numbers, of any width.
+    fn is_whole(&self) -> bool {
+        self.is_uint256() || self.as_exact_number().is_some_and(|number| number.scale() <= 0)
+    }
+
     /// Whether it is text or binary.
     fn has_byte_rows(&self) -> bool {
         matches!(self, Self::Utf8(_) | Self::Binary(_))

@@ -68,16 +68,13 @@ fn type_as<'a>(twin: &Twin, field: &'a Field, own_twin: Option<&'a Field>) -> Op
 
 /// Where no type holds all that both could, the widest holds what a single file of them all could.
 fn common_type(a: &DType, b: &DType) -> Result<DType> {
-    let is_whole = |dtype: &DType| {
-        dtype.is_uint256() || dtype.as_exact_number().is_some_and(|decimal| decimal.scale() <= 0)
-    };
     Ok(match (least_supertype(a, b), a.as_exact_number().zip(b.as_exact_number())) {
         (Some(common), _) => common,
         (_, Some((a, b))) => DType::Decimal(
             DecimalDType::try_new(MAX_PRECISION, a.scale().max(b.scale()))?,
             Nullability::Nullable,
         ),
-        _ if is_whole(a) && is_whole(b) => DType::UInt256(Nullability::Nullable),
+        _ if a.is_whole() && b.is_whole() => DType::UInt256(Nullability::Nullable),
         _ if [a, b].iter().any(|dtype| matches!(dtype, DType::Utf8(_))) => {
             DType::Utf8(Nullability::Nullable)
         }

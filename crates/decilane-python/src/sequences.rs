@@ -41,12 +41,9 @@ pub(crate) fn column_of_values(values: &Bound<'_, PyList>) -> Outcome<Column> {
 }
 
 fn common_type(so_far: &DType, next: &DType) -> Result<DType> {
-    let is_whole = |dtype: &DType| {
-        dtype.is_uint256() || dtype.as_exact_number().is_some_and(|number| number.scale() <= 0)
-    };
     match least_supertype(so_far, next) {
         Some(common) => Ok(common),
-        None if is_whole(so_far) && is_whole(next) => Ok(UINT256),
+        None if so_far.is_whole() && next.is_whole() => Ok(UINT256),
         None => {
             Err(error!(InvalidType, "no type holds both this {next} and the {so_far} above it"))
         }

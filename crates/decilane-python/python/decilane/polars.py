@@ -124,10 +124,11 @@ class Namespace(Generic[Subject]):
             result: Column = _native.arithmetic(operator, a, b, rule, threads, precision)
             return result
 
-        is_column = isinstance(other, pl.Expr | pl.Series | str)
-        if isinstance(self._subject, pl.Expr) and not is_column and isinstance(other, Sized):
-            raise InvalidTypeError("beside an expression, a sequence must be a `polars.Series`")
-        if isinstance(self._subject, pl.Series) or not isinstance(other, pl.Expr | pl.Series | str):
+        if isinstance(self._subject, pl.Series):
+            return self._map(lambda a, threads: apply(a, other, threads))
+        if not isinstance(other, pl.Expr | pl.Series | str):
+            if isinstance(other, Sized):
+                raise InvalidTypeError("beside an expression, a sequence must be a `polars.Series`")
             return self._map(lambda a, threads: apply(a, other, threads))
 
         def compute(rows: pl.DataFrame) -> pl.Series:

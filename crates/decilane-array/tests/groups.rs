@@ -56,3 +56,17 @@ fn its_size_follows_its_groups() -> Result<()> {
     assert!(maxima.size_in_bytes() < 2000);
     Ok(())
 }
+
+#[test]
+fn a_window_cannot_let_go_of_a_row_that_it_never_had() -> Result<()> {
+    use decilane_array::internal::AccumulatorInternals;
+
+    let mut sum = decilane_array::Accumulator::try_new(Aggregate::Sum, &"decimal(5,2)".parse()?)?;
+    sum.slide(None, false)?;
+    assert_eq!(sum.slide(Some(7.into()), true).unwrap_err().kind(), ErrorKind::InvalidArgument);
+    sum.slide(Some(7.into()), false)?;
+    sum.slide(None, true)?;
+    assert_eq!(sum.slide(None, true).unwrap_err().kind(), ErrorKind::InvalidArgument);
+    assert_eq!(sum.finish()?.to_string(), "0.07");
+    Ok(())
+}

@@ -30,7 +30,7 @@ pub struct GroupedRows<'a> {
 
 /// The rows of a block that count, in the form that suits the number of groups.
 pub(super) enum Members<'a> {
-    /// If there are several, also as the group of each row.
+    /// If there are several and they are summed, also as the group of each row.
     Masks(&'a [Mask], Option<&'a FewGroups>),
     /// The group of each row in the mask.
     Ids(&'a GroupIds, &'a RowMask),
@@ -66,7 +66,11 @@ pub(super) struct Sorter {
 }
 
 impl Sorter {
-    pub(super) fn members<'a>(&'a mut self, rows: GroupedRows<'a>) -> Members<'a> {
+    pub(super) fn members<'a>(
+        &'a mut self,
+        rows: GroupedRows<'a>,
+        are_summed: bool,
+    ) -> Members<'a> {
         let GroupedRows { ids, keep, len, group_count } = rows;
         if group_count > FEW_GROUPS {
             return Members::Ids(ids, keep);
@@ -83,7 +87,7 @@ impl Sorter {
                 self.masks.push(Mask { group, rows, count, is_whole: count == len });
             }
         }
-        if self.masks.len() < 2 {
+        if self.masks.len() < 2 || !are_summed {
             return Members::Masks(&self.masks, None);
         }
         self.few.set(ids, keep);

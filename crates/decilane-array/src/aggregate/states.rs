@@ -58,7 +58,7 @@ impl GroupStates {
         rows: GroupedRows<'_>,
         input_of: &mut dyn FnMut(usize) -> Result<Option<Input<'a>>>,
     ) -> Result<()> {
-        let members = self.sorter.members(rows);
+        let members = self.sorter.members(rows, self.measures.iter().any(Measure::is_total));
         let counts = grown(&mut self.rows, rows.group_count, 0)?;
         match members {
             Members::Masks(masks, _) => {
@@ -94,9 +94,14 @@ impl GroupStates {
 
     /// Takes one row of decimals into the only total of group 0, or out of it.
     pub(super) fn slide_only_group(&mut self, value: Option<i256>, is_leaving: bool) -> Result<()> {
-        let rows = &mut grown(&mut self.rows, 1, 0)?[0];
-        *rows = if is_leaving { rows.saturating_sub(1) } else { *rows + 1 };
-        self.measures[0].slide_only_group(value, is_leaving)
+        let (rows, measure) = (&mut grown(&mut self.rows, 1, 0)?[0], &mut self.measures[0]);
+        let alike =
+            if value.is_some() { rows.saturating_sub(measure.nulls(0)) } else { measure.nulls(0) };
+        if is_leaving && alike == 0 {
+            bail!(InvalidArgument, "a group cannot retract more rows than it has taken in");
+        }
+        *rows = if is_leaving { *rows - 1 } else { *rows + 1 };
+        measure.slide_only_group(value, is_leaving)
     }
 
     /// Takes a block out of the only measure.

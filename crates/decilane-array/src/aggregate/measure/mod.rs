@@ -117,6 +117,10 @@ impl Measure {
         }
     }
 
+    pub(super) fn is_total(&self) -> bool {
+        self.kind == MeasureKind::Total
+    }
+
     /// Takes in a block of `len` rows, when there are so many `groups`.
     pub(super) fn update(
         &mut self,
@@ -179,7 +183,7 @@ impl Measure {
             (Some(value), true) => self.wide_total(0)?.add(value.wrapping_neg()),
             (None, _) => {
                 let nulls = &mut grown(&mut self.nulls, 1, 0)?[0];
-                *nulls = if is_leaving { nulls.saturating_sub(1) } else { *nulls + 1 };
+                *nulls = if is_leaving { *nulls - 1 } else { *nulls + 1 };
             }
         }
         Ok(())

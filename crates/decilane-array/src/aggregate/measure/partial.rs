@@ -112,8 +112,10 @@ impl Measure {
         for (group, &total) in moved(&other.narrow_totals, moves) {
             self.add_to_total(group, total)?;
         }
-        for (group, total) in moved(&other.wide_totals, moves) {
-            self.wide_total(group)?.merge(total);
+        // One wide total makes a store for all groups, in which most stay empty.
+        let wide_totals = moved(&other.wide_totals, moves);
+        for (group, total) in wide_totals.filter(|&(_, total)| *total != ExactSum::default()) {
+            grown(&mut self.wide_totals, groups, ExactSum::default())?[group].merge(total);
         }
         for (group, &value) in moved(&other.narrow_extremes, moves) {
             let best = &mut grown(&mut self.narrow_extremes, groups, i64::MIN)?[group];

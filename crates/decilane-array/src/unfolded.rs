@@ -15,8 +15,9 @@ use crate::{Array, ArrayRef, Batch, BinaryArray, DecimalArray, Validity, sum};
 
 /// What is allowed for each value, beside its text.
 const BYTES_PER_VALUE: usize = 8;
-/// Text whose length has at most this many bits is not worth adding up.
+/// Text whose length has at most this many bits is not worth adding up, for a cut or for an estimate.
 const SHORT_TEXT_BITS: u32 = 4;
+const ESTIMATED_TEXT_BITS: u32 = 6;
 
 /// The type of the lengths of text. Unlike integers, decimals know how large they are.
 pub static TEXT_LENGTH: LazyLock<DType> = LazyLock::new(|| {
@@ -37,9 +38,10 @@ impl Batch {
         texts.filter_map(|column| column.encoding().repeated_text_lengths())
     }
 
-    fn repeated_text_bytes(&self) -> usize {
+    /// A column whose lengths have at most `short_bits` counts as if each row had the most.
+    fn repeated_text_bytes(&self, short_bits: u32) -> usize {
         let total = |lengths: ArrayRef| match lengths.magnitude_bits() {
-            bits @ ..=SHORT_TEXT_BITS => Some(lengths.len() << bits),
+            bits if bits <= short_bits => Some(lengths.len().saturating_mul(1 << bits)),
             _ => usize::try_from(sum(&lengths).ok()?.as_integer()?.to_i128()?).ok(),
         };
         self.repeated_text_lengths().filter_map(total).fold(0, usize::saturating_add)
@@ -49,9 +51,9 @@ impl Batch {
 #[easy_ext::ext(BatchInternals)]
 #[doc(hidden)]
 pub impl Batch {
-    /// The size of the buffers, and of the text that they repeat.
+    /// About the size of the buffers, and of the text that they repeat.
     fn unfolded_bytes(&self) -> usize {
-        self.nbytes().saturating_add(self.repeated_text_bytes())
+        self.nbytes().saturating_add(self.repeated_text_bytes(ESTIMATED_TEXT_BITS))
     }
 
     /// Cuts the batch into pieces that each decode to about `max_bytes` more than they hold, or
@@ -59,7 +61,11 @@ pub impl Batch {
     fn cut_by_bytes(self, max_bytes: usize) -> Result<Vec<Batch>> {
         // However wide the table is, a piece of short values has at least one block.
         let width = (BYTES_PER_VALUE * self.columns().len()).min(max_bytes / BLOCK_LEN / 2);
-        if (width * self.len()).saturating_add(self.repeated_text_bytes()) <= max_bytes {
+        let fits = |short_bits| {
+            (width * self.len()).saturating_add(self.repeated_text_bytes(short_bits)) <= max_bytes
+        };
+        // The longest text most often settles it, without a look at each row.
+        if fits(u16::BITS) || fits(SHORT_TEXT_BITS) {
             return Ok(vec![self]);
         }
         let mut row_bytes = vec![width; self.len()];

@@ -267,9 +267,8 @@ pub(crate) fn check(columns: &[Column], rng: &mut SmallRng) {
     if let (true, Ok(bare)) = (formula.has_quotient, table.type_of(text)) {
         // A choice such as `least(c0, 8 / 2)` stays a `uint256`, and then has nothing to round.
         let to = bare.as_decimal().map_or((UNLIMITED, 0), type_of);
-        let is_whole = |value: &Exact| {
-            value.rounded(to, Rounding::Down) == value.rounded(to, Rounding::Up)
-        };
+        let is_whole =
+            |value: &Exact| value.rounded(to, Rounding::Down) == value.rounded(to, Rounding::Up);
         let mut values = formula.rows.iter().flatten().flatten();
         assert!(bare.as_decimal().is_some() || values.all(is_whole), "{text} is {bare}");
         table.assert_gives(text, &formula.outcomes(|value| value.rounded(to, Rounding::Down)));

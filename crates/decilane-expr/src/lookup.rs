@@ -4,7 +4,7 @@ use decilane_array::internal::{BinaryArrayInternals, DictArrayInternals};
 use decilane_array::{Array, ArrayRef, BinaryArray, DictArray, PrimitiveArray, Validity};
 use decilane_dtype::{Result, i256};
 use decilane_lanes::{LaneVec, RowMask};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::execute::to_bitmap;
 use crate::value::{Data, Value};
@@ -48,10 +48,11 @@ impl Lookup {
     ) -> Result<Self> {
         let results =
             DictArray::try_new(PrimitiveArray::from(Vec::<u32>::new()).into_array(), results)?;
+        let text_count = keys.iter().filter(|(key, _)| matches!(key, Key::Text(_))).count();
         let mut lookup = Self {
             words: HashMap::default(),
             integers: HashMap::default(),
-            texts: HashMap::default(),
+            texts: HashMap::with_capacity(text_count),
             sketches: vec![0; (keys.len() * SKETCH_BITS_PER_KEY / 64).next_power_of_two()],
             results,
             keeps_nulls,

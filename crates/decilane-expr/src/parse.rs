@@ -40,6 +40,15 @@ impl Dialect for Language {
     fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
         matches!(keyword, Keyword::CAST | Keyword::TRY_CAST | Keyword::CASE | Keyword::NOT)
     }
+
+    /// Otherwise each constant of a long list is first tried as a type, which formats an error.
+    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<sql::Expr, ParserError>> {
+        let is_constant = matches!(
+            parser.peek_token_ref().token,
+            Token::Number(..) | Token::SingleQuotedString(_)
+        );
+        is_constant.then(|| parser.parse_value().map(sql::Expr::Value))
+    }
 }
 
 /// The words that mean something in an expression. Any other is a name, whatever it is in SQL.

@@ -150,6 +150,14 @@ impl Stage {
         Self { program, filter, outputs, first_key }
     }
 
+    /// The positions of the input columns that are outputs as they are.
+    pub(crate) fn carried_columns(&self) -> impl Iterator<Item = usize> {
+        self.outputs.iter().filter_map(|source| match *source {
+            Source::Column(index) => Some(index),
+            Source::Node(_) => None,
+        })
+    }
+
     /// The outputs that are computed.
     pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> {
         self.outputs.iter().filter_map(|source| match *source {

@@ -254,7 +254,8 @@ pub impl Query {
         let query = self.resolved(columns)?;
         let keys = query.key_columns().map(|key| (key.to_owned(), Use::Key));
         let mut seen = HashSet::new();
-        let uses = query.nodes().flat_map(Expr::column_uses).chain(keys);
+        let operations = query.nodes().filter(|node| !node.operands.is_empty());
+        let uses = operations.flat_map(Expr::column_uses).chain(keys);
         Ok(uses.filter(|each| seen.insert(each.clone())).collect())
     }
 }

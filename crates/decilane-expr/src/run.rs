@@ -131,7 +131,7 @@ impl Plan {
     fn aggregate(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Vec<Groups>> {
         let grouping = &self.totals()?.0;
         let free = Arc::new(Mutex::new(Vec::new()));
-        let jobs = in_pairs(self.pieces_of(batches)).map(|pieces| {
+        let jobs = in_pairs(self.pieces_of(batches), &self.0.rows).map(|pieces| {
             let bytes = pieces.iter().flatten().map(Batch::unfolded_bytes).sum();
             let (plan, free) = (self.clone(), free.clone());
             let job = move || {
@@ -205,16 +205,17 @@ impl Plan {
     }
 }
 
-/// A whole piece with a large dictionary goes with the next. Both often come from one row group, whose
+/// A whole piece whose key has a large dictionary goes with the next. Both often come from one row group, whose
 /// keys are then numbered by one thread and not by two.
 fn in_pairs(
     mut pieces: impl Iterator<Item = Result<Batch>>,
+    stage: &Stage,
 ) -> impl Iterator<Item = Vec<Result<Batch>>> {
     std::iter::from_fn(move || {
         let first = pieces.next()?;
         let has_dictionary = |piece: &Batch| {
-            let mut dictionaries =
-                piece.columns().iter().filter_map(ArrayRef::downcast::<DictArray>);
+            let keys = stage.carried_columns().filter_map(|index| piece.columns().get(index));
+            let mut dictionaries = keys.filter_map(ArrayRef::downcast::<DictArray>);
             piece.len() == JOB_ROWS && dictionaries.any(|dict| dict.values().len() > BLOCK_LEN)
         };
         let second = first.as_ref().is_ok_and(has_dictionary).then(|| pieces.next()).flatten();

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 
 use decilane_array::internal::find_column;
 use decilane_array::{Batch, Schema};
@@ -31,7 +32,7 @@ pub(crate) struct Request {
 #[derive(Clone)]
 pub(crate) enum Columns {
     OfOptions,
-    OfQuery(Box<Query>),
+    OfQuery(Arc<Query>),
     Readable,
 }
 

@@ -35,6 +35,33 @@ impl SharedFile {
     pub(crate) fn at(&self, position: u64) -> Self {
         Self { position, ..self.clone() }
     }
+
+    /// The next `len` bytes, which lie within the file. Their buffer is not cleared first.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn read_vec(self, len: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(len);
+        while bytes.len() < len {
+            let position = self.position + bytes.len() as u64;
+            let read = || {
+                rustix::io::pread(&*self.file, rustix::buffer::spare_capacity(&mut bytes), position)
+            };
+            if rustix::io::retry_on_intr(read)? == 0 {
+                return Err(shrunk());
+            }
+        }
+        bytes.truncate(len);
+        Ok(bytes)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(crate) fn read_vec(mut self, len: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; len];
+        self.read_exact(&mut bytes).map(|()| bytes)
+    }
+}
+
+fn shrunk() -> io::Error {
+    io::Error::new(io::ErrorKind::UnexpectedEof, "the file has shrunk while it was read")
 }
 
 impl Read for SharedFile {
@@ -42,10 +69,7 @@ impl Read for SharedFile {
         let wanted = self.len.saturating_sub(self.position).min(buffer.len() as u64) as usize;
         let count = self.file.read_at(self.position, &mut buffer[..wanted])?;
         if count == 0 && wanted > 0 {
-            return Err(io::Error::new(
-                io::ErrorKind::UnexpectedEof,
-                "the file has shrunk while it was read",
-            ));
+            return Err(shrunk());
         }
         self.position += count as u64;
         Ok(count)

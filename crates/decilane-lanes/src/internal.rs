@@ -15,7 +15,7 @@ pub use crate::interval::Interval;
 pub use crate::live_rows::LiveRows;
 pub use crate::load::Loader;
 pub use crate::output::Output;
-pub use crate::packed_runs::{PackedRuns, extend_big_endian, lanes_for_bytes};
+pub use crate::packed_runs::{PackedRuns, extend_big_endian, lanes_for_bytes, wide_big_endian};
 pub use crate::parse::parse_decimals;
 pub use crate::prefetch::prefetch_item;
 pub use crate::quotient::Fraction;

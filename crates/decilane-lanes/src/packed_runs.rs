@@ -4,9 +4,9 @@ use decilane_dtype::i256;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u32x4};
 
-use crate::LaneVec;
 use crate::lane::{LaneType, Word};
-use crate::simd::{limb_by_limb, stay_scalar, with_simd};
+use crate::simd::{limb_by_limb, stay_scalar, vectorized, with_simd};
+use crate::{Block, LaneVec};
 
 /// Wider values may lie in five bytes, which one lane cannot hold.
 const MAX_VECTOR_WIDTH: usize = 25;
@@ -223,7 +223,14 @@ pub fn extend_big_endian(bytes: &[u8], width: usize, target: &mut LaneVec) {
         ..=8 => {
             each(bytes, width, target, move |window| i64::from_be_bytes(window) >> (64 - 8 * width))
         }
-        9..=16 => each(bytes, width, target, move |window| {
+        16 => {
+            let (values, appender) = (bytes.as_chunks().0, target.appender(bytes.len() / width));
+            vectorized(
+                #[inline(always)]
+                move || appender.map(values, i128::from_be_bytes),
+            )
+        }
+        9..16 => each(bytes, width, target, move |window| {
             i128::from_be_bytes(window) >> (128 - 8 * width)
         }),
         _ => target.appender(bytes.len() / width).write(bytes.chunks_exact(width), |value| {
@@ -235,6 +242,25 @@ pub fn extend_big_endian(bytes: &[u8], width: usize, target: &mut LaneVec) {
             )
         }),
     }
+}
+
+/// A block of signed big-endian integers of 17 to 32 bytes each. Few values need that many, so it has
+/// lanes of 128 bits if those hold them all.
+pub fn wide_big_endian<'a>(bytes: &[u8], width: usize, scratch: &'a mut LaneVec) -> Block<'a> {
+    let mut beyond = 0;
+    scratch.reset(LaneType::I128);
+    scratch.appender(bytes.len() / width).write(bytes.chunks_exact(width), |value| {
+        let high = i128::from_be_bytes(*value.first_chunk().expect("16 bytes"));
+        let low = i128::from_be_bytes(*value.last_chunk().expect("16 bytes"));
+        beyond |= high ^ (low >> 127);
+        low
+    });
+    // Of a narrower value, the first 16 bytes end with some of the last 16.
+    if beyond >> (256 - 8 * width) != 0 {
+        scratch.reset(LaneType::I256);
+        extend_big_endian(bytes, width, scratch);
+    }
+    Block::new(scratch.lanes())
 }
 
 #[cfg(test)]
@@ -288,6 +314,28 @@ mod tests {
             let found = (0..values.len())
                 .map(|row| BigInt::from_signed_bytes_le(&values.lanes().get(row).to_le_bytes()));
             assert!(found.eq(bytes.chunks(width).map(BigInt::from_signed_bytes_be)), "{width}");
+        }
+    }
+
+    #[test]
+    fn wide_values_get_narrow_lanes_only_if_all_fit() {
+        let limit = BigInt::from(1) << 127u32;
+        let edges: [(BigInt, bool); 4] =
+            [(&limit - 1, true), (-&limit, true), (limit.clone(), false), (-&limit - 1, false)];
+        for (width, (edge, fits)) in
+            (17..=32usize).flat_map(|width| edges.clone().map(|own| (width, own)))
+        {
+            let far: BigInt = BigInt::from(1) << (8 * width - 2);
+            for (values, fits) in [([5.into(), edge], fits), ([far, (-1).into()], false)] {
+                let bytes = Vec::from_iter(values.iter().flat_map(|value: &BigInt| {
+                    (0..width).rev().map(move |at| (value >> (8 * at)).to_signed_bytes_le()[0])
+                }));
+                let scratch = &mut LaneVec::default();
+                let block = wide_big_endian(&bytes, width, scratch);
+                let found =
+                    [0, 1].map(|row| BigInt::from_signed_bytes_le(&block.get(row).to_le_bytes()));
+                assert_eq!((found, block.bits() < 128), (values, fits), "{width}");
+            }
         }
     }
 }

@@ -79,10 +79,9 @@ impl DictArray {
 
     /// Spreads one bit for each value over the rows.
     fn spread(&self, by_value: &Bitmap) -> Result<Bitmap> {
-        let (table, is_set) = (
-            Vec::from_iter(by_value.iter().map(u8::from)),
-            Interval::new(CompareOp::Eq, i256::ONE),
-        );
+        let mut table = vec![0; by_value.len()];
+        by_value.ones().for_each(|value| table[value] = 1);
+        let is_set = Interval::new(CompareOp::Eq, i256::ONE);
         let (mut codes, mut bytes, mut scratch) =
             (self.codes.blocks()?, LaneVec::default(), <[LaneVec; 2]>::default());
         Bitmap::from_blocks(self.len(), |rows| {

@@ -7,9 +7,9 @@ use decilane_dtype::{
     DType, DecimalDType, Error, Nullability, Result, ResultStorage, error, i256, u256,
 };
 use decilane_lanes::internal::{
-    LiveRows, Output, extend_big_endian, format_decimals, parse_decimals,
+    LiveRows, Output, format_decimals, parse_decimals, wide_big_endian,
 };
-use decilane_lanes::{BLOCK_LEN, Block, LaneType, LaneVec, Lanes, RowMask};
+use decilane_lanes::{BLOCK_LEN, Block, LaneVec, Lanes, RowMask};
 
 use super::{CastOptions, cast, in_two_steps, text, through};
 use crate::arrays::{beyond_decimals, view_as_decimals, with_top_bit};
@@ -163,9 +163,7 @@ pub(super) fn from_bytes(
         let lens = offsets.iter().zip(&offsets[1..]).map(|(start, end)| end - start);
         if lens.fold(true, |all, len| all & (len == BYTES as i64)) {
             let bytes = &cells.bytes()[offsets[0] as usize..][..BYTES * rows.len()];
-            words.reset(LaneType::I256);
-            extend_big_endian(bytes, BYTES, &mut words);
-            return output.push(Block::new(words.lanes()), live.mask());
+            return output.push(wide_big_endian(bytes, BYTES, &mut words), live.mask());
         }
         read_rows(live.rows(), live, &mut block, |row| {
             number_of(cells.row_bytes(rows.start + row))

@@ -23,7 +23,7 @@ use self::keys::Keys;
 pub(crate) use self::sorted::joined;
 use crate::bind::BoundAggregate;
 use crate::execute::Machine;
-use crate::program::{NodeId, Op, Program, Source, Stage};
+use crate::program::{NodeId, Op, Program, Stage};
 use crate::rewrite::position_in;
 use crate::selective::Selection;
 use crate::twins::original_of;
@@ -156,11 +156,8 @@ impl Groups {
         let mut passing =
             (has_wholes && stage.filter.is_some()).then(|| BitmapBuilder::with_capacity(len));
 
-        let key_columns = stage.outputs.iter().filter_map(|source| match source {
-            Source::Column(index) => Some(&columns[*index]),
-            Source::Node(_) => None,
-        });
-        let key_columns = self.keys.prepare(key_columns)?;
+        let key_columns =
+            self.keys.prepare(stage.carried_columns().map(|index| &columns[index]))?;
         let mut key_readers = key_columns.readers()?;
         let mut ids = [0; BLOCK_LEN];
         for rows in block_ranges(len) {

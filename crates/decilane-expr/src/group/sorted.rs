@@ -11,7 +11,7 @@ use super::keys::{self, Keys, Numbered};
 use super::{BYTES_PER_VALUE, Grouping, Groups};
 
 /// The pieces do not depend on the threads, so neither do a result's chunks and its first error.
-const PIECE_ROWS: usize = 1 << 16;
+const PIECE_ROWS: usize = 1 << 14;
 
 /// Some groups that follow each other, numbered from 0.
 pub(crate) struct Piece {

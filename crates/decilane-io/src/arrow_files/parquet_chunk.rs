@@ -3,7 +3,7 @@
 //! The parquet crate builds a reader by a walk over the whole schema, which for each of many columns
 //! would be quadratic. So each reader gets a schema of its one column.
 
-use std::io::{BufReader, Read};
+use std::io::BufReader;
 
 use arrow_array::cast::AsArray;
 use arrow_schema::{DataType, Field, Fields};
@@ -53,9 +53,7 @@ impl ChunkReader for SharedFile {
         if len as u64 > self.size().saturating_sub(position) {
             return Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into());
         }
-        let mut bytes = vec![0; len];
-        self.at(position).read_exact(&mut bytes)?;
-        Ok(bytes.into())
+        Ok(self.at(position).read_vec(len)?.into())
     }
 }
 

@@ -9,8 +9,10 @@ use decilane_array::{
 };
 use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, DecimalType};
-use decilane_lanes::internal::{Output, TEXT_PADDING, extend_big_endian, gather, lanes_for_bytes};
-use decilane_lanes::{BLOCK_LEN, Block, LaneType, LaneVec};
+use decilane_lanes::internal::{
+    Output, TEXT_PADDING, extend_big_endian, gather, lanes_for_bytes, wide_big_endian,
+};
+use decilane_lanes::{BLOCK_LEN, LaneType, LaneVec};
 use parquet::basic::Type;
 use parquet::schema::types::ColumnDescriptor;
 
@@ -83,11 +85,9 @@ impl Plain {
                 count * width
             }
             (Self::BigEndian(width), Values::Narrowed(output)) => {
-                let mut block = LaneVec::default();
+                let mut scratch = LaneVec::default();
                 for bytes in page.get(..count * width)?.chunks(BLOCK_LEN * width) {
-                    block.reset(lanes_for_bytes(width));
-                    extend_big_endian(bytes, width, &mut block);
-                    output.push(Block::new(block.lanes()), None).ok()?;
+                    output.push(wide_big_endian(bytes, width, &mut scratch), None).ok()?;
                 }
                 count * width
             }

@@ -6,6 +6,7 @@ mod reading;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use decilane_array::Batch;
 use decilane_array::internal::find_column;
@@ -124,7 +125,7 @@ impl Files {
     fn unpruned(&self, request: &Request) -> Vec<usize> {
         let is_key = |name: &str| find_column(&self.folders.keys, name).is_ok();
         let test = |query| {
-            let columns = Columns::OfQuery(Box::new(query));
+            let columns = Columns::OfQuery(Arc::new(query));
             let request = Request { columns, options: self.for_folders(&request.options) };
             let scan = Part::new(Box::new(self.folders.clone())).scan_alone(&request)?;
             let plan = scan.plan(request.query().expect("it has one"))?;

@@ -56,6 +56,12 @@ pub impl Batch {
         self.nbytes().saturating_add(self.repeated_text_bytes(ESTIMATED_TEXT_BITS))
     }
 
+    /// Cuts the batch into pieces of so many rows. One with no rows has none.
+    fn cut_by_rows(&self, rows: usize) -> Result<Vec<Batch>> {
+        let piece = |start: usize| self.slice(start..self.len().min(start + rows));
+        (0..self.len()).step_by(rows).map(piece).collect()
+    }
+
     /// Cuts the batch into pieces that each decode to about `max_bytes` more than they hold, or
     /// have one row.
     fn cut_by_bytes(self, max_bytes: usize) -> Result<Vec<Batch>> {

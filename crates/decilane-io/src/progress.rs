@@ -5,10 +5,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use decilane_dtype::Result;
 
+/// It is told the share of the work that is done, and may stop that with an error.
+pub type Observer = Arc<dyn Fn(f64) -> Result<()> + Send + Sync>;
+
+/// Tells of the furthest share so far, where work goes on in several places or starts again.
+pub fn only_rising(observer: Observer) -> Observer {
+    let furthest = Mutex::new(0.0);
+    Arc::new(move |share| {
+        let mut furthest = furthest.lock().unwrap_or_else(PoisonError::into_inner);
+        *furthest = share.max(*furthest);
+        observer(*furthest)
+    })
+}
+
 /// Who is told, if anyone, and which stretch of the whole work is under way.
 #[derive(Clone, Default)]
 pub(crate) struct Progress {
-    observer: Option<Arc<dyn Fn(f64) -> Result<()> + Send + Sync>>,
+    observer: Option<Observer>,
     /// The share of the work at which the stretch starts.
     start: f64,
     share: f64,
@@ -38,14 +51,7 @@ impl Progress {
 
     /// This stretch, cut into so many that may be under way at once. The observer hears of the furthest.
     pub(crate) fn split(&self, count: usize) -> impl Iterator<Item = Self> + use<> {
-        let furthest = Mutex::new(0.0);
-        let shared = self.observer.clone().map_or_else(Self::default, |observer| {
-            Self::new(move |share| {
-                let mut furthest = furthest.lock().unwrap_or_else(PoisonError::into_inner);
-                *furthest = share.max(*furthest);
-                observer(*furthest)
-            })
-        });
+        let shared = Self { observer: self.observer.clone().map(only_rising), ..Self::default() };
         let (first, share) = (self.start, self.share / count as f64);
         (0..count).map(move |index| Self {
             start: first + share * index as f64,

@@ -46,12 +46,9 @@ impl Table {
         batches: impl IntoIterator<Item = Result<Batch>>,
     ) -> Result<Self> {
         // Arrow holds at most 2 GiB of text in one piece.
-        let pieces = batches.into_iter().flat_map(|batch| match batch {
-            Ok(batch) => Vec::from_iter(
-                (0..batch.len())
-                    .step_by(JOB_ROWS)
-                    .map(|start| batch.slice(start..batch.len().min(start + JOB_ROWS))),
-            ),
+        let pieces = batches.into_iter().map(|batch| batch?.cut_by_rows(JOB_ROWS));
+        let pieces = pieces.flat_map(|pieces| match pieces {
+            Ok(pieces) => Vec::from_iter(pieces.into_iter().map(Ok)),
             Err(error) => vec![Err(error)],
         });
         let exported = in_order(pieces.map(|piece| {

@@ -9,7 +9,6 @@ mod tables;
 mod tree;
 
 use std::num::NonZero;
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::Duration;
 
@@ -21,6 +20,7 @@ use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
 use datafusion::sql::parser;
 use decilane_array::{Batch, Schema};
 use decilane_dtype::{DType, Error, Note, Result, bail, error};
+use decilane_io::internal::{Observer, only_rising};
 use decilane_io::{OpenOptions, ScanOptions};
 use futures::StreamExt;
 use futures::channel::oneshot;
@@ -42,9 +42,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// The batches that may wait for the caller.
 const BATCHES_AHEAD: usize = 4;
-
-/// Hears of the share of the input that has been read. An error from it ends the query.
-type Observer = Arc<dyn Fn(f64) -> Result<()> + Send + Sync>;
 
 /// All but the text of a query.
 pub struct Job {
@@ -132,7 +129,8 @@ impl Iterator for Rows {
 impl Statement {
     /// Opens the tables, plans the query and starts it.
     pub fn run(self, mut job: Job) -> Result<Rows> {
-        job.observer = tables::only_rising(job.observer);
+        // A table that is read twice starts from its beginning again, and progress must not.
+        job.observer = only_rising(job.observer);
         let ((sender, messages), (wanted, unwanted)) =
             (sync_channel(BATCHES_AHEAD), oneshot::channel());
         let channel = Channel { messages, observer: job.observer.clone(), _wanted: wanted };

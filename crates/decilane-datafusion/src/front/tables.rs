@@ -213,13 +213,3 @@ fn shared_out(whole: &Observer, count: usize) -> Vec<Observer> {
     };
     (0..count).map(observer_at).collect()
 }
-
-/// A table that is read twice starts from its beginning again, and progress must not.
-pub(super) fn only_rising(observer: Observer) -> Observer {
-    let furthest = Mutex::new(0.0);
-    Arc::new(move |share| {
-        let mut furthest = furthest.lock().unwrap_or_else(PoisonError::into_inner);
-        *furthest = share.max(*furthest);
-        observer(*furthest)
-    })
-}

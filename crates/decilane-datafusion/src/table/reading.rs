@@ -128,16 +128,18 @@ impl Reading {
     ) -> Result<impl Iterator<Item = Result<Vec<RecordBatch>>>> {
         let scan = self.table.table.scan_for(&self.query)?;
         let batches = self.query.plan(scan.schema())?.run(scan);
-        let cut = batches.flat_map(|batch| match batch.and_then(|batch| cut(&batch, JOB_ROWS)) {
-            Ok(pieces) => Vec::from_iter(pieces.into_iter().map(Ok)),
-            Err(error) => vec![Err(error)],
-        });
+        let cut =
+            batches.flat_map(|batch| match batch.and_then(|batch| batch.cut_by_rows(JOB_ROWS)) {
+                Ok(pieces) => Vec::from_iter(pieces.into_iter().map(Ok)),
+                Err(error) => vec![Err(error)],
+            });
         Ok(in_order(cut.map(move |batch| {
             let reading = self.clone();
             let bytes = batch.as_ref().map_or(0, Batch::unfolded_bytes);
             // DataFusion would count a slice as the whole of its buffer.
             (bytes, move || {
-                self::cut(&batch?, batch_rows)?
+                batch?
+                    .cut_by_rows(batch_rows)?
                     .iter()
                     .map(|piece| reading.exported(piece))
                     .collect()
@@ -195,11 +197,6 @@ impl Reading {
         }
         rows.max(1)
     }
-}
-
-fn cut(batch: &Batch, rows: usize) -> Result<Vec<Batch>> {
-    let piece = |start: usize| batch.slice(start..batch.len().min(start + rows));
-    (0..batch.len()).step_by(rows).map(piece).collect()
 }
 
 impl fmt::Debug for Reading {

@@ -12,6 +12,9 @@ const HUGE_PAGE_BYTES: usize = 2 << 20;
 /// The most that a thread's heap can have. It is mapped at once, since only a whole huge page can be one.
 const HEAP_BYTES: i32 = 64 << 20;
 
+/// Further threads share the heaps of the first.
+const HEAPS: usize = 8;
+
 /// Larger buffers get a mapping of their own, which can grow in place and is returned when freed.
 const LARGEST_IN_HEAP: i32 = 4 << 20;
 
@@ -29,7 +32,7 @@ pub(crate) fn tune() {
             (libc::M_TRIM_THRESHOLD, 4 << 20),
         ],
         false => [
-            (libc::M_ARENA_MAX, 8),
+            (libc::M_ARENA_MAX, HEAPS as i32),
             (libc::M_MMAP_THRESHOLD, LARGEST_IN_HEAP),
             (libc::M_TOP_PAD, HEAP_BYTES),
         ],
@@ -38,13 +41,13 @@ pub(crate) fn tune() {
         // SAFETY: this only sets a tunable, and no other thread exists yet.
         unsafe { libc::mallopt(setting, value) };
     }
-    skip_small_pages();
+    skip_small_pages(0);
 }
 
-/// Call this at the start of each thread. The first 2 MiB of its heap are already in small pages, so
-/// the rest of them is taken and never touched.
-pub(crate) fn skip_small_pages() {
-    if is_memory_limited() {
+/// Call this at the start of each thread. The first 2 MiB of a new heap are already in small pages,
+/// so the rest of them is taken and left unused.
+pub(crate) fn skip_small_pages(thread: usize) {
+    if thread >= HEAPS || is_memory_limited() {
         return;
     }
     // Each piece asks for huge pages ahead of itself, before the allocator writes there.

@@ -22,7 +22,7 @@ pub(crate) fn run(command: Command) -> Result<()> {
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(command.reading().threads.map_or(0, usize::from));
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    let pool = pool.start_handler(|_| crate::allocator::skip_small_pages());
+    let pool = pool.start_handler(crate::allocator::skip_small_pages);
     (pool.use_current_thread().build_global()).map_err(|cause| {
         Error::io("cannot start threads; try fewer with --threads", io::Error::other(cause))
     })?;

@@ -76,7 +76,7 @@ impl Binder<'_> {
         let formula = if extent == Extent::Whole { self.quoted() } else { "…".to_owned() };
         error!(
             InvalidType,
-            "no number of places up to 76 follows from these operands; write `round({formula}, 2)`, with as many as you need"
+            "this result has no fixed number of places, or more than 76; write `round({formula}, 2)`, with as many as you need"
         )
     }
 

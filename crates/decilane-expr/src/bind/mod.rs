@@ -263,7 +263,7 @@ impl<'a> Binder<'a> {
             index = keys.iter().position(|&key| key == index).ok_or_else(|| {
                 error!(
                     InvalidArgument,
-                    "`{name}` has a value in every row, but an aggregate has one in all; put it inside an aggregate, or group by it"
+                    "`{name}` has a value in every row, but an aggregate gives one value for many rows; put it inside an aggregate, or group by it"
                 )
             })?;
         }

@@ -39,7 +39,7 @@ pub(super) fn notes_on(
     let is_ranked = column.uses.include(&[Use::Ranked, Use::Compared]) && !column.is_typed_at_once;
     if is_ranked && verdict.is_text() && has_names && !habits.currency.is_empty() {
         notes.push(guess(format!(
-            "the cells of `{name}` were taken for names, by which {code} 9 comes after {code} 10; if \
+            "the cells of `{name}` were taken for names and ordered as text, so {code} 9 comes after {code} 10; if \
              they are amounts, declare its type with `--type` (`types` in a program)",
             code = habits.currency
         )));

@@ -221,7 +221,7 @@ impl Reading {
         let as_text = |why| {
             place.of(error!(
                 InvalidType,
-                "{cell:.100} {why}, so the column is text; declare its type to read numbers"
+                "{cell:.100} {why}; declare the column's type to read numbers, and not text"
             ))
         };
         if self.first_leading_zero.is_none()

@@ -19,14 +19,14 @@ pub struct Scan {
     pub(crate) objections: Objections,
     pub(crate) notes: Vec<Note>,
     pub(crate) conversion: Arc<Conversion>,
-    /// Their errors count rows from the start of the batch, unless they skip rows.
+    /// Their errors count rows from the start of the batch, unless `knows_rows` is set.
     batches: Box<dyn Iterator<Item = Result<Batch>> + Send>,
     /// What is left of the latest batch, which was too large.
     pieces: std::vec::IntoIter<Batch>,
     /// `None` after an error, and at the end.
     rows_read: Option<u64>,
-    /// Whether the batches and their errors tell their own place in the table.
-    pub(crate) skips_rows: bool,
+    /// Whether errors, and batches that follow skipped rows, tell their own place in the table.
+    pub(crate) knows_rows: bool,
     converted: JobQueue<Result<Batch>>,
     progress: (Progress, Extent),
 }
@@ -44,7 +44,7 @@ impl Scan {
             batches: Box::new(batches),
             pieces: Default::default(),
             rows_read: Some(0),
-            skips_rows: false,
+            knows_rows: false,
             converted: JobQueue::default(),
             progress,
         }
@@ -97,7 +97,7 @@ impl Scan {
                     batch.starting_at(start)
                 })
             }
-            Err(error) => Err(error.offset_row(if self.skips_rows { 0 } else { next_row })),
+            Err(error) => Err(error.offset_row(if self.knows_rows { 0 } else { next_row })),
         })
     }
 }

@@ -39,7 +39,7 @@ impl Source for VortexSource {
         let batches = self.file.scan_positions(&positions_of(columns))?.prune(filter.condition);
         let progress = (progress, Extent::Rows(self.file.row_count()));
         let mut scan = Scan::new(batches.schema().clone(), batches, progress);
-        scan.skips_rows = true;
+        scan.knows_rows = true;
         Ok(scan)
     }
 

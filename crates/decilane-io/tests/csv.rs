@@ -138,6 +138,7 @@ fn a_last_row_of_totals_must_be_skipped_or_kept(#[case] text: &str, #[case] line
         let error = read(text.as_bytes(), &ScanOptions::new().columns(columns)).unwrap_err();
         let cause = format!("line {line} of the input looks like the totals");
         assert!(error.message().contains(&cause), "{error}");
+        assert_eq!(error.row(), Some(2));
     }
     assert_eq!(amounts_above(text, 1).unwrap(), ["1", "2"]);
     assert_eq!(amounts_above(text, 0).unwrap(), ["1", "2", "3"]);

@@ -95,7 +95,7 @@ impl Source for Arc<ParquetFile> {
             }
         });
         let mut scan = Scan::new(schema, batches, (progress, Extent::Rows(rows)));
-        scan.skips_rows = true;
+        scan.knows_rows = true;
         Ok(scan)
     }
 }

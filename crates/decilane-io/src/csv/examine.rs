@@ -80,9 +80,7 @@ pub(super) fn examine(
     }
     let mut work = sifting(columns, is_open);
     while until != Until::NoColumnIsOpen || columns.iter().any(|column| is_open(&column.evidence)) {
-        let rows_above = pass.rows();
-        let next = pass.next(&work).map_err(|error| error.offset_row(rows_above))?;
-        let Some(Stretch { first, outcome: news }) = next else {
+        let Some(Stretch { first, outcome: news }) = pass.next(&work)? else {
             break;
         };
         let mut text = &news.text[..];

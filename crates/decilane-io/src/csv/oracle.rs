@@ -110,7 +110,7 @@ fn one_by_one(table: &Table) -> Result<Vec<Row>> {
             ..table.clone()
         };
         if has_total_label(&last_cells) || is_total_of_above(&last_cells, &first_cells, above)? {
-            return Err(may_be_totals(&place_of(last.line, NAME)).at_row(rows.len()));
+            return Err(may_be_totals(&place_of(last.line, NAME)).at_row(rows.len() - 1));
         }
     }
     Ok(rows)
@@ -132,9 +132,7 @@ fn on_threads(table: &Table) -> Result<Vec<Row>> {
     });
     let mut pass = Pass::new(table.clone())?;
     let mut rows = Vec::new();
-    while let Some(stretch) =
-        pass.next(&work).map_err(|error| error.offset_row(rows.len() as u64))?
-    {
+    while let Some(stretch) = pass.next(&work)? {
         rows.extend(
             stretch
                 .outcome

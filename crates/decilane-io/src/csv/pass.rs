@@ -132,7 +132,7 @@ impl<T: Send + 'static> Pass<T> {
     }
 
     /// The next stretch with rows. `work` may be given stretches that are further on, and others that
-    /// are thrown away. The row in an error counts from the end of the last stretch.
+    /// are thrown away. The row in an error counts from the start of the table.
     pub(super) fn next(&mut self, work: &Work<T>) -> Result<Option<Stretch<T>>> {
         while !self.is_at_end() && self.next.byte < self.last_start {
             self.start_jobs(work);
@@ -144,10 +144,11 @@ impl<T: Send + 'static> Pass<T> {
             let done =
                 match guessed.filter(|done| done.start == first.byte && done.rows <= most_rows) {
                     Some(done) => done,
-                    None => self.shared.read_surely(first, bounds, most_rows, work)?,
+                    None => (self.shared.read_surely(first, bounds, most_rows, work))
+                        .map_err(|error| error.offset_row(first.row))?,
                 };
             let Done { covered, rows, edges, outcome, .. } = done;
-            self.advance(covered, rows, edges).map_err(|error| error.at_row(rows as usize))?;
+            self.advance(covered, rows, edges)?;
             if rows > 0 {
                 return Ok(Some(Stretch { first, outcome }));
             }
@@ -209,7 +210,8 @@ impl<T: Send + 'static> Pass<T> {
             Table { end: End::After(self.next.row - 1), refuses_totals: false, ..table.clone() };
         if has_total_label(&edges.last) || is_total_of_above(&edges.last, &edges.first, above)? {
             self.has_met_totals = true;
-            return Err(may_be_totals(&place_of(edges.lines_above_last + 1, &table.text.name)));
+            let place = place_of(edges.lines_above_last + 1, &table.text.name);
+            return Err(may_be_totals(&place).at_row(0).offset_row(self.next.row - 1));
         }
         Ok(())
     }

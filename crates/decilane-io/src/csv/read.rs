@@ -318,9 +318,15 @@ impl Source for CsvSource {
         let mut pass = Pass::new(self.table()?)?;
         let extent = pass.extent();
         let batches = std::iter::from_fn(move || {
-            Some(pass.next(&work).transpose()?.and_then(|stretch| stretch.outcome))
+            let stretch = pass.next(&work).transpose()?;
+            Some(
+                stretch
+                    .and_then(|own| own.outcome.map_err(|error| error.offset_row(own.first.row))),
+            )
         });
-        Ok(Scan::new(schema, batches, (progress, extent)))
+        let mut scan = Scan::new(schema, batches, (progress, extent));
+        scan.knows_rows = true;
+        Ok(scan)
     }
 }
 

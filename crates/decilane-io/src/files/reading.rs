@@ -153,7 +153,7 @@ impl SettledFiles {
         });
         let mut scan =
             Scan::new(schema, in_order(jobs).flatten(), (Progress::default(), Extent::Unknown));
-        scan.skips_rows = true;
+        scan.knows_rows = true;
         scan
     }
 }

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::{Mutex, PoisonError};
 
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
@@ -20,6 +21,9 @@ const LARGEST_IN_HEAP: i32 = 4 << 20;
 
 /// Smaller buffers are not worth a system call.
 const LEAST_ADVISED_BYTES: usize = 128 << 10;
+
+/// Holds what [`skip_small_pages`] takes, so that a leak checker reports only real leaks.
+static SKIPPED: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 /// Call this before starting any thread.
 pub(crate) fn tune() {
@@ -50,13 +54,17 @@ pub(crate) fn skip_small_pages(thread: usize) {
     if thread >= HEAPS || is_memory_limited() {
         return;
     }
+    let mut pieces = Vec::new();
     // Each piece asks for huge pages ahead of itself, before the allocator writes there.
-    let page_of_next_piece = || {
-        let piece = Vec::<u8>::with_capacity(LEAST_ADVISED_BYTES).leak();
-        std::hint::black_box(piece).as_ptr().addr() / HUGE_PAGE_BYTES
+    let mut page_of_next_piece = || {
+        let piece = Vec::<u8>::with_capacity(LEAST_ADVISED_BYTES);
+        let page = piece.as_ptr().addr() / HUGE_PAGE_BYTES;
+        pieces.push(piece);
+        page
     };
     let first = page_of_next_piece();
     while page_of_next_piece() == first {}
+    SKIPPED.lock().unwrap_or_else(PoisonError::into_inner).extend(pieces);
 }
 
 fn is_memory_limited() -> bool {

@@ -218,7 +218,7 @@ impl Table {
         Ok(to_schema_pycapsule(py, &*self.schema)?)
     }
 
-    /// A requested schema is reached by exact casts, as for a column.
+    /// Each column answers its part of a requested schema, as it would alone.
     #[pyo3(signature = (requested_schema=None))]
     fn __arrow_c_stream__<'py>(
         &self,

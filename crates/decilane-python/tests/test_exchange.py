@@ -66,8 +66,39 @@ def test_memory_is_shared_both_ways(dtype):
 
 
 def test_a_requested_type_never_turns_an_overflow_into_a_null():
-    with pytest.raises(decilane.DecimalOverflowError):
-        pa.chunked_array(decilane.add(pa.array([10**9]), 1), type=pa.decimal128(5, 0))
+    result, narrow = decilane.eval(pa.table({"x": [1, 10**9]}), "x + 1 as x"), pa.decimal128(5, 0)
+    with pytest.raises(pa.ArrowInvalid) as of_column:
+        pa.chunked_array(result["x"], type=narrow)
+    with pytest.raises(pa.ArrowInvalid) as of_table:
+        pa.table(result, schema=pa.schema({"x": narrow}))
+    for error in (of_column.value, of_table.value, pickle.loads(pickle.dumps(of_table.value))):
+        assert isinstance(error, decilane.DecimalOverflowError)
+        assert (error.column, error.row) == ("x", 1)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [Decimal("1.00E-8"), Decimal(300), 300, 2**60 + 1, 0.1, 2.0, True, "0xab", "1.50", "2026-01-31"]
+    + [date(2026, 1, 31), datetime(2026, 1, 31, 12, 0, 0, 5), datetime(2026, 1, 31, 23, tzinfo=UTC)],
+    ids=repr,
+)
+def test_a_requested_type_gives_what_pyarrow_would_cast_to(value):
+    def outcome(convert, dtype):
+        try:
+            return convert(dtype)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return "refused"
+
+    given = pa.chunked_array([[value]])
+    column = decilane.eval(pa.table({"x": given}), "x")["x"]
+    dtypes = [pa.decimal128(38, 2), pa.int8(), pa.float64(), pa.bool_(), pa.string(), pa.large_string(), pa.binary()]
+    for dtype in [*dtypes, pa.date32(), pa.timestamp("s"), pa.timestamp("us", "Asia/Tokyo")]:
+        assert outcome(lambda dtype: pa.chunked_array(column, type=dtype), dtype) == outcome(given.cast, dtype), dtype
+
+
+def test_a_requested_float_is_the_nearest():
+    tenth = decilane.cast([Decimal("0.1")], "decimal(50,20)")
+    assert pa.chunked_array(tenth, type=pa.float64()).to_pylist() == [0.1]
 
 
 def test_other_types_become_python_objects():

@@ -1,10 +1,12 @@
 """The methods of `Column` and `Table` that are simpler in Python. The extension calls them."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
 from . import _native
 from ._columns import column_of
+from ._errors import DecimalOverflowError
 from ._native import Column, Table
 from ._request import Request
 
@@ -27,6 +29,18 @@ def to_arrow(result: Column | Table) -> Any:
     import pyarrow as pa
 
     return pa.chunked_array(result) if isinstance(result, Column) else pa.table(result)
+
+
+def as_refusal(error: BaseException) -> BaseException:
+    """The error to raise when a column cannot take the type that a consumer has requested."""
+    if "pyarrow" not in sys.modules or not isinstance(error, DecimalOverflowError):
+        return error
+    from ._pyarrow import RequestedTypeOverflowError
+
+    refusal = RequestedTypeOverflowError(*error.args)
+    refusal.row = error.row
+    refusal.column = error.column
+    return refusal
 
 
 def values_of(column: Column) -> Iterator[Any]:

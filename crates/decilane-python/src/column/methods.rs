@@ -257,7 +257,8 @@ impl Column {
         Ok(to_schema_pycapsule(py, &*self.field)?)
     }
 
-    /// A requested type is reached by an exact cast, so no value is rounded or turned into a null.
+    /// An exact number reaches a requested numeric type by an exact cast, so no value is rounded or
+    /// turned into a null. Other casts are left to the consumer.
     #[pyo3(signature = (requested_schema=None))]
     fn __arrow_c_stream__<'py>(
         &self,

@@ -77,13 +77,21 @@ impl Lookup {
     fn of_texts(&self, array: &ArrayRef) -> Result<Vec<u32>> {
         let texts = BinaryArray::of(array)?;
         let text = &texts.bytes()[..];
-        let rows = texts.offsets().windows(2).map(|ends| &text[ends[0] as usize..ends[1] as usize]);
-        let result_of = |row: &[u8]| {
-            let bit = self.sketch(row);
-            let may_be_listed = self.sketches[bit / 64] >> (bit % 64) & 1 == 1;
-            may_be_listed.then(|| self.texts.get(row).copied()).flatten().unwrap_or(0)
-        };
-        Ok(rows.map(result_of).collect())
+        let offsets = texts.offsets();
+        let text_of = |row: usize| &text[offsets[row] as usize..offsets[row + 1] as usize];
+        // Without a branch on each row, the loads of many rows are under way at once.
+        let mut candidates = vec![0; texts.len()];
+        let mut count = 0;
+        for row in 0..texts.len() {
+            let bit = self.sketch(text_of(row));
+            candidates[count] = row;
+            count += (self.sketches[bit / 64] >> (bit % 64) & 1) as usize;
+        }
+        let mut results = vec![0; texts.len()];
+        for &row in &candidates[..count] {
+            results[row] = self.texts.get(text_of(row)).copied().unwrap_or(0);
+        }
+        Ok(results)
     }
 
     /// A quick hash of a text's length and last bytes.

@@ -257,8 +257,8 @@ impl Column {
         Ok(to_schema_pycapsule(py, &*self.field)?)
     }
 
-    /// An exact number reaches a requested numeric type by an exact cast, so no value is rounded or
-    /// turned into a null. Other casts are left to the consumer.
+    /// A cast between exact numbers rounds no value and turns none into a null. A decimal that is
+    /// requested as a float gives the nearest one. Other casts are left to the consumer.
     #[pyo3(signature = (requested_schema=None))]
     fn __arrow_c_stream__<'py>(
         &self,

@@ -128,3 +128,39 @@ fn our_files_have_a_page_index_and_pages_that_no_row_needs_are_skipped() {
     let error = values(&path, "cents / (id - 250000)", "id >= 249000").unwrap_err();
     assert_eq!(error.row(), Some(250_000));
 }
+
+#[test]
+fn a_row_group_spares_the_same_pages_whatever_the_filter_did_in_those_before() {
+    const GROUP_ROWS: i64 = 40_000;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("ledger.parquet");
+    // Every row passes in the even groups, and only the first in the odd ones.
+    let passes = |row: i64| row / GROUP_ROWS % 2 == 0 || row % GROUP_ROWS == 0;
+    let rows = 0..4 * GROUP_ROWS;
+    let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(rows.clone()));
+    let others = rows.clone().map(|row| if passes(row) { row } else { -1 });
+    let others: ArrayRef = Arc::new(Int64Array::from_iter_values(others));
+    let columns = [("id", ids.clone()), ("other", others), ("cents", ids)];
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false)
+        .set_data_page_row_count_limit(4096)
+        .set_max_row_group_row_count(Some(GROUP_ROWS as usize));
+    write(&path, &RecordBatch::try_from_iter(columns).unwrap(), properties.build());
+
+    let metadata =
+        ParquetMetaDataReader::new().parse_and_finish(&File::open(&path).unwrap()).unwrap();
+    let (start, len) = metadata.row_group(1).column(2).byte_range();
+    let mut bytes = std::fs::read(&path).unwrap();
+    bytes[..(start + len) as usize].last_chunk_mut::<100>().unwrap().fill(0xff);
+    std::fs::write(&path, bytes).unwrap();
+    assert!(values(&path, "cents", "true").is_err());
+
+    let expected = Vec::from_iter(rows.filter(|&row| passes(row)).map(|row| row.to_string()));
+    for threads in [1, 4] {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            assert!(values(&path, "cents", "id = other").unwrap() == expected);
+            assert_eq!(rows_read(&path, "id = other"), 2 * GROUP_ROWS as usize + 2 * 8192);
+        });
+    }
+}

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrow_schema::DataType;
 use decilane_array::{ArrayRef, Batch, Field, Schema};
@@ -72,6 +73,7 @@ impl Source for Arc<ParquetFile> {
             positions,
             schema: schema.clone(),
             early_filter,
+            is_filter_idle: AtomicBool::new(false),
         });
 
         let (mut groups, mut queue, mut ready) =
@@ -119,6 +121,8 @@ struct Shared {
     positions: Vec<usize>,
     schema: Schema,
     early_filter: Option<EarlyFilter>,
+    /// Whether it spared nothing the last time, in any row group. No batch depends on this.
+    is_filter_idle: AtomicBool,
 }
 
 impl Shared {
@@ -195,17 +199,23 @@ impl Decoder {
 
     /// The next rows, without the stretches that the early filter rules out.
     fn next_batches(&mut self) -> Result<Vec<Batch>> {
+        let is_first = self.batch_rows.is_none();
         let (rows, shared) = (self.next_rows()?, self.shared.clone());
         let Some(filter) = shared.early_filter.as_ref().filter(|_| self.rest == 0) else {
             self.rest = self.rest.saturating_sub(1);
             let columns = self.read(rows.clone(), |_| true)?;
             return Ok(vec![self.batch(columns, rows)?]);
         };
+        if is_first && shared.is_filter_idle.load(Ordering::Relaxed) {
+            if let Some(columns) = self.read_if_all_needed(filter, rows.clone()) {
+                return Ok(vec![self.batch(columns, rows)?]);
+            }
+            // New readers leave no trace of the attempt, so they meet the same pages as without it.
+            self.readers.fill_with(ColumnReader::default);
+        }
         let tested = self.read(rows.clone(), |column| filter.tests(column))?;
         let needed = filter.needed_rows(&tested, rows.len());
-        if needed.first() == Some(&(0..rows.len())) {
-            self.rest = BATCHES_OF_REST;
-        }
+        self.rests_after(&needed, rows.len());
         let complete = |stretch: Range<usize>| {
             let in_group = rows.start + stretch.start..rows.start + stretch.end;
             let mut others =
@@ -217,6 +227,28 @@ impl Decoder {
             self.batch(columns.collect::<Result<_>>()?, in_group)
         };
         needed.into_iter().map(complete).collect()
+    }
+
+    /// Reads all columns side by side, so that no thread waits for the filter's. It gives nothing if
+    /// that fails, or if the filter would have spared some rows.
+    fn read_if_all_needed(
+        &mut self,
+        filter: &EarlyFilter,
+        rows: Range<usize>,
+    ) -> Option<Vec<ArrayRef>> {
+        let columns = self.read(rows.clone(), |_| true).ok()?;
+        let tested = columns.iter().enumerate().filter(|&(column, _)| filter.tests(column));
+        let tested = Vec::from_iter(tested.map(|(_, array)| array.clone()));
+        let needed = filter.needed_rows(&tested, rows.len());
+        self.rests_after(&needed, rows.len()).then_some(columns)
+    }
+
+    /// Lets the early filter rest if all `len` rows were needed, and says whether they were.
+    fn rests_after(&mut self, needed: &[Range<usize>], len: usize) -> bool {
+        let is_idle = needed.first() == Some(&(0..len));
+        self.shared.is_filter_idle.store(is_idle, Ordering::Relaxed);
+        self.rest = if is_idle { BATCHES_OF_REST } else { 0 };
+        is_idle
     }
 
     fn read(

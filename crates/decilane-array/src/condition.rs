@@ -1,6 +1,7 @@
 //! Ruling out stretches of a table by the ranges of their values.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use decilane_dtype::{CompareOp, DType, Scalar};
 
@@ -82,17 +83,22 @@ fn order(bound: &Scalar, value: &Scalar) -> Option<Ordering> {
     }
 }
 
+fn add_columns<'a>(condition: &'a Condition, columns: &mut BTreeSet<&'a str>) {
+    use Condition::{All, Any, Compare, IsNotNull, IsNull};
+    match condition {
+        Compare(column, ..) | IsNull(column) | IsNotNull(column) => columns.extend([&column[..]]),
+        All(parts) | Any(parts) => parts.iter().for_each(|part| add_columns(part, columns)),
+    }
+}
+
 #[easy_ext::ext(ConditionInternals)]
 #[doc(hidden)]
 pub impl Condition {
-    /// The columns that it names.
-    fn columns(&self) -> Vec<&str> {
-        match self {
-            Self::Compare(column, ..) | Self::IsNull(column) | Self::IsNotNull(column) => {
-                vec![column]
-            }
-            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::columns).collect(),
-        }
+    /// The columns that it names, each once.
+    fn columns(&self) -> BTreeSet<&str> {
+        let mut columns = BTreeSet::new();
+        add_columns(self, &mut columns);
+        columns
     }
 
     /// Whether it could hold in any of some rows, given the range of each column there.

@@ -73,11 +73,11 @@ impl Expr {
         }
     }
 
-    /// The expressions whose values this gives as they are: its branches, or else itself.
-    fn branches(&self) -> Vec<&Self> {
+    /// Adds the expressions whose values this gives as they are: its branches, or else itself.
+    fn add_branches<'a>(&'a self, all: &mut Vec<&'a Self>) {
         match &self.branch_positions()[..] {
-            [] => vec![self],
-            positions => positions.iter().flat_map(|&at| self.operands[at].branches()).collect(),
+            [] => all.push(self),
+            positions => positions.iter().for_each(|&at| self.operands[at].add_branches(all)),
         }
     }
 
@@ -90,10 +90,12 @@ impl Expr {
 
     /// The expressions whose values meet in this node, and so need one type.
     pub(crate) fn values(&self) -> Vec<&Self> {
+        let mut values = Vec::with_capacity(self.operands.len());
         match self.form {
-            Form::Case { .. } => self.branches(),
-            _ => self.operands.iter().flat_map(Self::branches).collect(),
+            Form::Case { .. } => self.add_branches(&mut values),
+            _ => self.operands.iter().for_each(|operand| operand.add_branches(&mut values)),
         }
+        values
     }
 
     /// Changes each of the [`values`](Self::values), in their order.

@@ -95,13 +95,9 @@ impl RowFilter {
     pub(crate) fn positions_in(&self, names: &[String]) -> HashSet<usize> {
         let early =
             self.early.iter().flat_map(|query| query.positions_in(names).unwrap_or_default());
-        early.chain(positions_among(names, self.condition.columns())).collect()
+        let ranged = self.condition.columns().into_iter();
+        early.chain(ranged.filter_map(|name| find_column(names, name).ok())).collect()
     }
-}
-
-fn positions_among(names: &[String], some: Vec<&str>) -> HashSet<usize> {
-    let distinct = HashSet::<&str>::from_iter(some);
-    distinct.into_iter().filter_map(|name| find_column(names, name).ok()).collect()
 }
 
 /// The columns that a method is given ascend.

@@ -17,7 +17,8 @@ const HEAP_BYTES: i32 = 64 << 20;
 const HEAPS: usize = 8;
 
 /// Larger buffers get a mapping of their own, which can grow in place and is returned when freed.
-const LARGEST_IN_HEAP: i32 = 4 << 20;
+/// Most of DuckDB's pages, which hold a whole column chunk each, are smaller and so reuse their memory.
+const LARGEST_IN_HEAP: i32 = 8 << 20;
 
 /// Smaller buffers are not worth a system call.
 const LEAST_ADVISED_BYTES: usize = 128 << 10;

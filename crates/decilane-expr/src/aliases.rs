@@ -31,7 +31,9 @@ impl Query {
         let is_alias = |expr: &Expr| {
             expr.as_column().is_some_and(|name| aliases.contains(&name.to_lowercase()))
         };
-        if let Some(used) = self.filter.iter().flat_map(Expr::walk).find(|expr| is_alias(expr)) {
+        if let Some(used) =
+            self.filter.as_deref().into_iter().flat_map(Expr::walk).find(|expr| is_alias(expr))
+        {
             return Err(misplaced(used, "a filter, which runs first"));
         }
         if !self.nodes().any(is_alias) {

@@ -215,7 +215,8 @@ fn compute(query: &mut Query, mut formulas: Vec<Written>, input: &Schema) -> Res
     for expr in formulas.iter_mut().filter_map(|formula| formula.expr.as_mut()) {
         // A row that the filter leaves out must not fail.
         if let Some(filter) = query.filter.clone().filter(|_| expr.can_fail()) {
-            let branches = [filter, expr.clone(), Expr::literal(Scalar::null(&DType::Null))];
+            let branches =
+                [Expr::clone(&filter), expr.clone(), Expr::literal(Scalar::null(&DType::Null))];
             *expr = Expr::new(Form::Case { has_subject: false }, branches);
         }
     }

@@ -1,5 +1,7 @@
 //! Finding a value among many constants, for `in` and `case`.
 
+use std::sync::Arc;
+
 use decilane_array::internal::{BinaryArrayInternals, DictArrayInternals};
 use decilane_array::{Array, ArrayRef, BinaryArray, DictArray, PrimitiveArray, Validity};
 use decilane_dtype::{Result, i256};
@@ -14,7 +16,7 @@ const SKETCH_BITS_PER_KEY: usize = 64;
 /// A constant, in the form in which the subject holds it.
 pub(crate) enum Key {
     Integer(i256),
-    Text(Box<[u8]>),
+    Text(Arc<[u8]>),
 }
 
 /// A table from constants to results. Result 0 is that of every other value.
@@ -23,7 +25,7 @@ pub(crate) struct Lookup {
     /// The integers that fit a word, which is quicker to hash.
     words: HashMap<i64, u32>,
     integers: HashMap<i256, u32>,
-    texts: HashMap<Box<[u8]>, u32>,
+    texts: HashMap<Arc<[u8]>, u32>,
     /// A bit for the [sketch](Self::sketch) of each text. Most other texts need no hash, and no search.
     sketches: Vec<u64>,
     /// It has no rows, and lends its values to every block.

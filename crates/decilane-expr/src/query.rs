@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use decilane_array::internal::find_column;
 use decilane_array::{Condition, Field, Schema};
@@ -42,7 +43,8 @@ use crate::uses::Use;
 #[derive(Clone, Debug)]
 pub struct Query {
     pub(crate) outputs: Vec<Written>,
-    pub(crate) filter: Option<Expr>,
+    /// Clones share it, since it may hold a long list.
+    pub(crate) filter: Option<Arc<Expr>>,
     pub(crate) keys: Vec<Key>,
     pub(crate) quotient_scale: Option<i8>,
 }
@@ -102,13 +104,14 @@ impl Query {
             bail!(Parse, "a filter has no name, so leave out `as` in `{condition}`");
         };
         // One flat `and` keeps the depth within its limit, however many filters there are.
-        let parts = self.filter.into_iter().chain([expr]).flat_map(|part| match part.form {
+        let earlier = self.filter.map(Arc::unwrap_or_clone);
+        let parts = earlier.into_iter().chain([expr]).flat_map(|part| match part.form {
             Form::And => part.operands,
             _ => vec![part],
         });
         let filter = <[_; 1]>::try_from(Vec::from_iter(parts))
             .map_or_else(|parts| Expr::new(Form::And, parts), |[only]| only);
-        Ok(Self { filter: Some(filter), ..self })
+        Ok(Self { filter: Some(filter.into()), ..self })
     }
 
     /// Gives one row for each combination of values in these columns and any earlier ones. They
@@ -164,18 +167,18 @@ impl Query {
     pub(crate) fn nodes(&self) -> impl Iterator<Item = &Expr> {
         let outputs = self.outputs.iter().filter_map(|output| output.expr.as_ref());
         let keys = self.keys.iter().filter_map(|key| key.expr.as_ref());
-        outputs.chain(&self.filter).chain(keys).flat_map(Expr::walk)
+        outputs.chain(self.filter.as_deref()).chain(keys).flat_map(Expr::walk)
     }
 
     pub(crate) fn exprs_mut(&mut self) -> impl Iterator<Item = &mut Expr> {
         let outputs = self.outputs.iter_mut().filter_map(|output| output.expr.as_mut());
         let keys = self.keys.iter_mut().filter_map(|key| key.expr.as_mut());
-        outputs.chain(&mut self.filter).chain(keys)
+        outputs.chain(self.filter.as_mut().map(Arc::make_mut)).chain(keys)
     }
 
     /// What the filter demands of single columns, by which a reader can skip rows.
     pub fn condition(&self) -> Condition {
-        self.filter.as_ref().map(implied_by).unwrap_or_default()
+        self.filter.as_deref().map(implied_by).unwrap_or_default()
     }
 
     /// Settles every type and kernel for input of this schema.
@@ -230,7 +233,7 @@ pub impl Query {
     /// The query with only those parts of its filter.
     fn filtered_on(&self, is_among: &dyn Fn(&str) -> bool) -> Query {
         let parts = self.filter_on(is_among).and_then(|mut parts| parts.outputs.remove(0).expr);
-        Query { filter: parts, ..self.clone() }
+        Query { filter: parts.map(Arc::new), ..self.clone() }
     }
 
     /// For each aggregate, in the order in which they are written, how its rows are cut up, if

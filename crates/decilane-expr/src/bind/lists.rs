@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use decilane_array::ArrayRef;
-use decilane_dtype::{CompareOp, DType, Nullability, Result, Scalar, bail};
+use decilane_dtype::{CompareOp, DType, Nullability, Result, Scalar, ScalarValue, bail};
 
 use super::terms::Term;
 use super::typing::Class;
@@ -60,9 +60,9 @@ impl Binder<'_> {
     /// `None` if a table cannot stand for the comparison, or that is an error.
     fn equality(&mut self, subject: NodeId, item: &Expr) -> Option<Equality> {
         if let (DType::Utf8(_), Form::Literal(literal)) = (self.dtype(subject), &item.form)
-            && let Some(text) = literal.as_str()
+            && let Some(ScalarValue::Utf8(text)) = literal.value()
         {
-            return Some(Equality::When(Key::Text(text.as_bytes().into())));
+            return Some(Equality::When(Key::Text(text.clone().into())));
         }
         self.on_trial(|binder| {
             let constant = item.is_constant().then(|| binder.term(item, None))?.ok()?;

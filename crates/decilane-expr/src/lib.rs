@@ -29,6 +29,7 @@ mod execute;
 mod functions;
 mod group;
 mod keys;
+mod long_lists;
 mod lookup;
 mod parse;
 mod place;

@@ -12,6 +12,7 @@ use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use crate::ast::{Expr, Form};
 use crate::functions;
+use crate::long_lists::{CutStrings, Runs};
 use crate::place::{Place, offset};
 
 /// These limits keep the recursion over a tree within a stack of 512 KiB.
@@ -83,10 +84,38 @@ pub(crate) fn parse(text: &str) -> Result<Parsed> {
         bail!(InvalidArgument, "an expression may be at most 8 MiB long");
     }
     let text = &Arc::from(text);
+    parse_around_long_lists(text).map_or_else(|| parse_whole(text), Ok)
+}
+
+fn parse_whole(text: &Arc<str>) -> Result<Parsed> {
+    parse_tokens(text, tokenize(text)?, &mut CutStrings::default())
+}
+
+/// `None` if there is no long list, or anything is amiss. An error is worded from the whole text.
+fn parse_around_long_lists(text: &Arc<str>) -> Option<Parsed> {
+    let runs = Runs::find(text);
+    // Each string is cut out with a comma.
+    let cut_tokens = 2 * runs.string_count();
+    if !(1..=MAX_LISTED_TOKENS).contains(&cut_tokens) {
+        return None;
+    }
+    let (tokens, mut strings) = runs.cut(text, &Language)?;
+    let tokens = for_parser(text, tokens).ok()?;
+    if tokens.len() + cut_tokens > MAX_LISTED_TOKENS {
+        return None;
+    }
+    parse_tokens(text, tokens, &mut strings).ok().filter(|_| strings.is_empty())
+}
+
+fn parse_tokens(
+    text: &Arc<str>,
+    tokens: Vec<TokenWithSpan>,
+    strings: &mut CutStrings,
+) -> Result<Parsed> {
     // The parser spends a few levels of its own.
     let mut parser = Parser::new(&Language)
         .with_recursion_limit(MAX_DEPTH + 4)
-        .with_tokens_with_locations(tokenize(text)?);
+        .with_tokens_with_locations(tokens);
     let mut read = || {
         let tree = parser.parse_expr()?;
         let end = parser.peek_token().span.start;
@@ -118,7 +147,7 @@ pub(crate) fn parse(text: &str) -> Result<Parsed> {
         Some(_) => String::from_iter(text.chars().take(offset(text, end))).trim().to_owned(),
         None => text.trim().to_owned(),
     };
-    Ok(Parsed { expr: lower(text, &tree, 0)?, formula, alias })
+    Ok(Parsed { expr: lower(text, &tree, 0, strings)?, formula, alias })
 }
 
 fn is_sql_word(token: &TokenWithSpan) -> bool {
@@ -127,9 +156,14 @@ fn is_sql_word(token: &TokenWithSpan) -> bool {
 }
 
 fn tokenize(text: &Arc<str>) -> Result<Vec<TokenWithSpan>> {
-    let mut tokens = Tokenizer::new(&Language, text).tokenize_with_location().map_err(|cause| {
+    let tokens = Tokenizer::new(&Language, text).tokenize_with_location().map_err(|cause| {
         malformed(text, Span::new(cause.location, cause.location), &cause.message)
     })?;
+    for_parser(text, tokens)
+}
+
+/// Checks the tokens, drops the spaces and makes names of the words that are not ours.
+fn for_parser(text: &Arc<str>, mut tokens: Vec<TokenWithSpan>) -> Result<Vec<TokenWithSpan>> {
     let is_comment = |token: &&TokenWithSpan| {
         matches!(
             token.token,
@@ -206,18 +240,23 @@ fn foreign(what: &dyn std::fmt::Display) -> Error {
 }
 
 /// It recurses, so all but the loop is in functions of their own, which keeps its frame small.
-fn lower(text: &Arc<str>, tree: &sql::Expr, depth: usize) -> Result<Expr> {
+fn lower(
+    text: &Arc<str>,
+    tree: &sql::Expr,
+    depth: usize,
+    strings: &mut CutStrings,
+) -> Result<Expr> {
     if depth > MAX_DEPTH {
         return Err(too_deep());
     }
     let mut operands = Vec::new();
     for subtree in subtrees(text, tree)? {
         operands.push(match subtree {
-            Some(subtree) => Some(lower(text, subtree, depth + 1)?),
+            Some(subtree) => Some(lower(text, subtree, depth + 1, strings)?),
             None => None,
         });
     }
-    assemble(text, tree, operands)
+    assemble(text, tree, operands, strings)
 }
 
 /// `None` is an implied null or, in a call, `*`.
@@ -236,7 +275,12 @@ fn subtrees<'a>(text: &Arc<str>, tree: &'a sql::Expr) -> Result<Vec<Option<&'a s
 
 /// The node of a tree whose [`subtrees`] have been lowered.
 #[inline(never)]
-fn assemble(text: &Arc<str>, tree: &sql::Expr, mut operands: Vec<Option<Expr>>) -> Result<Expr> {
+fn assemble(
+    text: &Arc<str>,
+    tree: &sql::Expr,
+    mut operands: Vec<Option<Expr>>,
+    strings: &mut CutStrings,
+) -> Result<Expr> {
     // sqlparser would walk the whole tree again for each node's span.
     let span = Span::union_iter(operands.iter().flatten().map(|operand| operand.place.span()));
     let (form, _, is_negated) = match tree {
@@ -250,7 +294,10 @@ fn assemble(text: &Arc<str>, tree: &sql::Expr, mut operands: Vec<Option<Expr>>) 
     };
     let place = Place::new(text, if operands.is_empty() { tree.span() } else { span });
     let null = || Expr::literal(Scalar::null(&DType::Null));
-    let operands = operands.into_iter().map(|operand| operand.unwrap_or_else(null)).collect();
+    let mut operands = operands.into_iter().map(|operand| operand.unwrap_or_else(null)).collect();
+    if form == Form::In {
+        strings.put_back(&mut operands);
+    }
     let expr = Expr { place: place.clone(), form, operands };
     Ok(if is_negated { Expr { place, ..Expr::new(Form::Not, [expr]) } } else { expr })
 }
@@ -354,4 +401,83 @@ fn literal(value: &sql::Value) -> Result<Scalar> {
         sql::Value::Null => Scalar::null(&DType::Null),
         _ => return Err(unsupported(value)),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::SmallRng;
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    /// Every node with its place, or the error with its mark.
+    fn outcome(parsed: Result<Parsed>) -> String {
+        match parsed {
+            Ok(Parsed { expr, formula, alias }) => {
+                let nodes =
+                    expr.walk().map(|node| (&node.form, node.operands.len(), node.place.span()));
+                format!("{:?} {formula} {alias:?}", Vec::from_iter(nodes))
+            }
+            Err(error) => format!("{error} {:?}", error.excerpt()),
+        }
+    }
+
+    fn list(rng: &mut SmallRng) -> String {
+        let plain =
+            ["'0xab'", "''", "'Zürich 東京'", "'a\nb\n'", "'a\\'", "', '", "'(\"`'", "'--'"];
+        let odd = ["'it''s'", "null", "7", "x", "x'ab'", "'a' 'b'", "'a' = 'b'", "('a')", "'", ""];
+        let commas = [",", ", ", " ,", ",\r\n\t", "\n,\n\n "];
+        let mut list = String::from(*["(", "( ", "(\n"].choose(rng).unwrap());
+        for index in 0..rng.random_range(12..40) {
+            list += if index == 0 { "" } else { commas.choose(rng).unwrap() };
+            list +=
+                if rng.random_ratio(1, 60) { odd.choose(rng) } else { plain.choose(rng) }.unwrap();
+        }
+        list + [")", ")", ")", "\n)", ",)"].choose(rng).unwrap()
+    }
+
+    #[test]
+    fn long_lists_are_read_as_sqlparser_reads_them() {
+        let shapes = [
+            "a in #",
+            "é\nnot in # as name",
+            "a in # or b in # and c > 1",
+            "sum(case when a in # then b end) as total",
+            "(a in #) in #",
+            "a in (b in #, 'c')",
+            "a in (coalesce#, 'c')",
+            "a in (#)",
+            "a in # +",
+            "coalesce#",
+            "#",
+            "a = '#'",
+            "a in ('#')",
+            "a in ('b#', 'c')",
+            "\"#\" in #",
+            "`#`",
+            "a -- in #",
+            "a /* # */ in #",
+            "a in ($$#$$)",
+        ];
+        let mut rng = SmallRng::seed_from_u64(0);
+        let mut shortened = 0;
+        for shape in shapes.iter().cycle().take(3000) {
+            let mut pieces = shape.split('#');
+            let start = pieces.next().unwrap().to_owned();
+            let text = Arc::from(pieces.fold(start, |text, piece| text + &list(&mut rng) + piece));
+            assert_eq!(outcome(parse(&text)), outcome(parse_whole(&text)), "{text}");
+            shortened += usize::from(parse_around_long_lists(&text).is_some());
+        }
+        assert!(shortened > 300, "{shortened}");
+    }
+
+    #[test]
+    fn strings_that_are_cut_out_count_towards_the_limit() {
+        // Beside its items and their commas, it has three tokens.
+        let of_items = |count: usize| parse(&format!("a in ({}'')", "'',".repeat(count - 1)));
+        let most = (MAX_LISTED_TOKENS - 3) / 2;
+        assert_eq!(of_items(most).unwrap().expr.operands.len(), most + 1);
+        assert!(outcome(of_items(most + 1)).contains("at most 500000"));
+    }
 }

@@ -85,7 +85,13 @@ fn read_at(file: &File, segment: Segment) -> io::Result<Bytes> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(segment.len as usize)?;
     bytes.resize(segment.len as usize, 0);
-    file.read_exact_at(segment.offset, &mut bytes)?;
+    // The segment lay within the file when that was opened.
+    file.read_exact_at(segment.offset, &mut bytes).map_err(|cause| match cause.kind() {
+        io::ErrorKind::UnexpectedEof => {
+            io::Error::new(cause.kind(), "it has shrunk while it was read")
+        }
+        _ => cause,
+    })?;
     Ok(bytes.into())
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use decilane_dtype::Error;
 use positioned_io::ReadAt;
 
 /// A place in a file. Unlike the clones of a `File`, those of this do not move each other's.
@@ -30,6 +31,12 @@ impl SharedFile {
 
     pub(crate) fn size(&self) -> u64 {
         self.len
+    }
+
+    /// The error for a reader that has failed, if the file has shrunk. That reader would call it damaged.
+    pub(crate) fn shrinking(&self, title: &str) -> Option<Error> {
+        let has_shrunk = self.file.metadata().is_ok_and(|metadata| metadata.len() < self.len);
+        has_shrunk.then(|| Error::io(format_args!("cannot read {title}"), shrunk()))
     }
 
     pub(crate) fn at(&self, position: u64) -> Self {
@@ -60,8 +67,9 @@ impl SharedFile {
     }
 }
 
+/// It is no `UnexpectedEof`, which between two batches arrow-rs takes for the end of a stream.
 fn shrunk() -> io::Error {
-    io::Error::new(io::ErrorKind::UnexpectedEof, "the file has shrunk while it was read")
+    io::Error::other("the file has shrunk while it was read")
 }
 
 impl Read for SharedFile {

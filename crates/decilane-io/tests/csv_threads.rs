@@ -1,8 +1,6 @@
 //! The reader that runs on threads, against the one that takes a byte at a time.
 
-use decilane_dtype::ErrorKind;
 use decilane_io::internal::check_csv_reader;
-use decilane_io::{ScanOptions, TableReader};
 use decilane_lanes::SimdLevel;
 use rand::prelude::*;
 
@@ -120,14 +118,4 @@ fn what_a_late_cell_shows_is_not_missed() {
         let text = format!("x;y\n{};\n", cells.join(";\n"));
         check_csv_reader(text.as_bytes(), b';', rng.random_range(200..4000), None);
     }
-}
-
-#[test]
-fn a_file_that_shrinks_is_an_error() {
-    let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
-    std::fs::write(&file, format!("x\n{}", "12345\n".repeat(100_000))).unwrap();
-    let scan = TableReader::open(file.path()).unwrap().scan(&ScanOptions::new()).unwrap();
-    file.as_file().set_len(60_002).unwrap();
-    let error = scan.last().unwrap().unwrap_err();
-    assert!(error.kind() == ErrorKind::Io && error.message().contains("shrunk"), "{error}");
 }

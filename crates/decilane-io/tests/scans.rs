@@ -41,6 +41,49 @@ fn progress_rises_to_one_and_can_stop_the_scan(
     assert_eq!(stopped.unwrap_err().message(), "enough");
 }
 
+#[rstest]
+fn a_file_that_shrinks_is_an_error(
+    #[values("csv", "csv.gz", "csv.zst", "jsonl", "parquet", "arrow", "arrows", "vortex")]
+    format: &str,
+) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(format!("table.{format}"));
+    let numbers = (0..100_000u64).map(|row| row.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 8);
+    if format == "jsonl" {
+        let lines = numbers.map(|number| format!("{{\"x\": {number}}}\n"));
+        std::fs::write(&path, String::from_iter(lines)).unwrap();
+    } else {
+        let rows =
+            scan(&format!("x\n{}", String::from_iter(numbers.map(|number| format!("{number}\n")))));
+        let mut writer = TableWriter::create(&path, rows.schema(), &WriteOptions::new()).unwrap();
+        rows.for_each(|batch| writer.write(&batch.unwrap()).unwrap());
+        writer.finish().unwrap();
+    }
+    let whole = std::fs::read(&path).unwrap();
+
+    // Between two batches, a stream that is cut looks like one that has ended.
+    for batches_before in [0, 1] {
+        for kept in [0, whole.len() / 2] {
+            std::fs::write(&path, &whole).unwrap();
+            let mut scan = TableReader::open(&path).unwrap().scan(&ScanOptions::new()).unwrap();
+            let rows_before: usize =
+                scan.by_ref().take(batches_before).map(|batch| batch.unwrap().len()).sum();
+            std::fs::write(&path, &whole[..kept]).unwrap();
+            match scan.map(|batch| Ok(batch?.len())).sum::<Result<usize>>() {
+                // A scan that has started may have read all the rest ahead.
+                Ok(rows) => {
+                    assert!(batches_before > 0 && rows_before + rows == 100_000, "{rows} rows")
+                }
+                Err(error) => {
+                    let is_compressed = format.starts_with("csv.");
+                    assert!(is_compressed || error.kind() == ErrorKind::Io, "{error}");
+                    assert!(error.message().contains("has shrunk"), "{error}");
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn progress_never_runs_backwards_above_a_footer() {
     let text = format!("x\n{}Total,\n", "123456.75\n".repeat(200_000));

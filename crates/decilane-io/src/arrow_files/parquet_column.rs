@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::RecordBatch;
 use decilane_array::{Array, ArrayRef, ChunkedArray, DictArray, Field, cast};
 use decilane_arrow::from_record_batch;
-use decilane_dtype::{DType, Result, bail};
+use decilane_dtype::{DType, Error, Result, bail};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 
 use super::guarded;
@@ -102,7 +102,13 @@ impl ColumnReader {
             Ok::<_, parquet::errors::ParquetError>(None)
         });
         let place = format_args!("the damage is in row group {}", group + 1);
-        match batch.map_err(|error| error.in_column(field.name()).with_hint(place))? {
+        let explain = |error: Error| {
+            chunk
+                .file
+                .shrinking(title)
+                .unwrap_or_else(|| error.in_column(field.name()).with_hint(place))
+        };
+        match batch.map_err(explain)? {
             Some(batch) => in_own_type(&from_record_batch(&batch)?.columns()[0], field.dtype()),
             None => {
                 bail!(InvalidData, "cannot read {title}: a column is not as long as its row group")

@@ -72,8 +72,11 @@ impl Source for IpcSource {
         // arrow-rs searches the list of columns for each one of the file.
         let projection = Some(positions).filter(|some| some.len() < self.schema.fields().len());
         let mut reader = guarded(&title, || reader(start, self.framing, projection))?;
-        let stored =
-            std::iter::from_fn(move || guarded(&title, || reader.next().transpose()).transpose());
+        let file = self.file.clone();
+        let stored = std::iter::from_fn(move || {
+            let next = guarded(&title, || reader.next().transpose());
+            next.map_err(|error| file.shrinking(&title).unwrap_or(error)).transpose()
+        });
         let batches = pieces(stored).map(|piece| from_record_batch(&piece?));
         Ok(Scan::new(schema, batches, (progress, extent)))
     }

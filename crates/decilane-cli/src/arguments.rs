@@ -211,22 +211,41 @@ fn parse_name<T: FromStr<Err = decilane::Error>>(name: &str) -> Result<T, String
 #[derive(Clone)]
 pub(crate) struct Names(pub(crate) Vec<String>);
 
+/// The quote and the calls that are open at a place in a list of keys.
+#[derive(Default)]
+struct Nesting {
+    has_calls: bool,
+    has_strings: bool,
+    quote: Option<char>,
+    depth: i32,
+}
+
+impl Nesting {
+    fn pass(&mut self, character: char) {
+        match (self.quote, character) {
+            (Some(open), _) if open == character => self.quote = None,
+            (None, '"') => self.quote = Some('"'),
+            (None, '\'') if self.has_strings && self.depth > 0 => self.quote = Some('\''),
+            (None, '(') if self.has_calls => self.depth += 1,
+            (None, ')') if self.has_calls => self.depth -= 1,
+            _ => {}
+        }
+    }
+}
+
 /// Splits at the commas outside of quotes and calls. A name that holds a comma is in double quotes.
 fn split_names(text: &str) -> Result<Names, &'static str> {
     // A name may have a parenthesis or an apostrophe without its partner.
-    let has_calls = text.contains('(') && text.matches('(').count() == text.matches(')').count();
+    let are_paired = text.matches('(').count() == text.matches(')').count();
     let has_strings = text.matches('\'').count().is_multiple_of(2);
-    let (mut quote, mut depth) = (None, 0);
+    let mut trial = Nesting { has_calls: true, has_strings, ..Nesting::default() };
+    text.chars().for_each(|character| trial.pass(character));
+    // One in a string needs no partner.
+    let has_calls = are_paired || (trial.quote.is_none() && trial.depth == 0);
+    let mut nesting = Nesting { has_calls, has_strings, ..Nesting::default() };
     let names = text.split(|character| {
-        match (quote, character) {
-            (Some(open), _) if open == character => quote = None,
-            (None, '"') => quote = Some('"'),
-            (None, '\'') if has_strings && depth > 0 => quote = Some('\''),
-            (None, '(') if has_calls => depth += 1,
-            (None, ')') if has_calls => depth -= 1,
-            _ => {}
-        }
-        character == ',' && quote.is_none() && depth <= 0
+        nesting.pass(character);
+        character == ',' && nesting.quote.is_none() && nesting.depth <= 0
     });
     let unquoted = names.map(str::trim).map(|name| {
         let inner = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));

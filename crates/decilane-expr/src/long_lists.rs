@@ -1,7 +1,8 @@
 //! Keeping the strings of a long `in` out of sqlparser's tokens and tree.
 //!
 //! Those cost over a microsecond for each item, which for a list of addresses is more than all else
-//! that planning does. So the plain strings after a list's first are cut out, and put back afterwards.
+//! that planning does. So the plain strings that a list starts with are cut out, all but the first,
+//! and put back afterwards.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -13,6 +14,7 @@ use sqlparser::tokenizer::{Location, Span, TokenWithSpan, Tokenizer};
 use crate::ast::Expr;
 use crate::place::Place;
 
+/// A shorter run is left in the text.
 const LEAST_STRINGS: usize = 16;
 
 /// Where strings stand side by side after a parenthesis, each with a comma behind it. The ranges
@@ -24,7 +26,7 @@ pub(crate) struct Runs(Vec<Vec<Range<usize>>>);
 pub(crate) struct CutStrings(BTreeMap<Location, Vec<Expr>>);
 
 impl Runs {
-    /// It does not know what is inside a name or a string. Cutting there leaves a quote open.
+    /// A run may lie inside a quoted name, a string or a comment. Its tokens are then refused.
     pub(crate) fn find(text: &str) -> Self {
         let mut runs = Vec::new();
         let mut position = 0;
@@ -38,11 +40,12 @@ impl Runs {
         Self(runs)
     }
 
-    pub(crate) fn string_count(&self) -> usize {
+    pub(crate) fn cut_count(&self) -> usize {
         self.0.iter().map(|run| run.len() - 1).sum()
     }
 
     /// The tokens of the remaining text, at their places in the whole, and the strings that they lack.
+    /// It is `None` if a cut leaves a quote open.
     pub(crate) fn cut(
         &self,
         text: &Arc<str>,
@@ -66,7 +69,7 @@ impl Runs {
     }
 }
 
-/// Moves past a string and its comma. One with a quote in it is left to sqlparser.
+/// Moves past a string and its comma. Any other item, or a string with a quote in it, ends the run.
 fn next_string(text: &str, position: &mut usize) -> Option<Range<usize>> {
     let quoted = text[*position..].trim_ascii_start();
     let (_, after_string) = quoted.strip_prefix('\'')?.split_once('\'')?;

@@ -8,7 +8,7 @@ use sqlparser::ast::{self as sql, Spanned};
 use sqlparser::dialect::Dialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer, Whitespace};
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use crate::ast::{Expr, Form};
 use crate::functions;
@@ -88,14 +88,15 @@ pub(crate) fn parse(text: &str) -> Result<Parsed> {
 }
 
 fn parse_whole(text: &Arc<str>) -> Result<Parsed> {
-    parse_tokens(text, tokenize(text)?, &mut CutStrings::default())
+    let tree = Tree::read(tokenize(text)?).map_err(|cause| in_own_words(text, cause))?;
+    tree.lowered(text, &mut CutStrings::default())
 }
 
 /// `None` if there is no long list, or anything is amiss. An error is worded from the whole text.
 fn parse_around_long_lists(text: &Arc<str>) -> Option<Parsed> {
     let runs = Runs::find(text);
     // Each string is cut out with a comma.
-    let cut_tokens = 2 * runs.string_count();
+    let cut_tokens = 2 * runs.cut_count();
     if !(1..=MAX_LISTED_TOKENS).contains(&cut_tokens) {
         return None;
     }
@@ -104,50 +105,60 @@ fn parse_around_long_lists(text: &Arc<str>) -> Option<Parsed> {
     if tokens.len() + cut_tokens > MAX_LISTED_TOKENS {
         return None;
     }
-    parse_tokens(text, tokens, &mut strings).ok().filter(|_| strings.is_empty())
+    let parsed = Tree::read(tokens).ok()?.lowered(text, &mut strings).ok()?;
+    strings.is_empty().then_some(parsed)
 }
 
-fn parse_tokens(
-    text: &Arc<str>,
-    tokens: Vec<TokenWithSpan>,
-    strings: &mut CutStrings,
-) -> Result<Parsed> {
-    // The parser spends a few levels of its own.
-    let mut parser = Parser::new(&Language)
-        .with_recursion_limit(MAX_DEPTH + 4)
-        .with_tokens_with_locations(tokens);
-    let mut read = || {
-        let tree = parser.parse_expr()?;
+/// `EXPR [as NAME]`, as sqlparser gives it.
+struct Tree {
+    root: sql::Expr,
+    /// Where `EXPR` ends.
+    end: Location,
+    alias: Option<String>,
+}
+
+impl Tree {
+    fn read(tokens: Vec<TokenWithSpan>) -> Result<Self, ParserError> {
+        // The parser spends a few levels of its own.
+        let mut parser = Parser::new(&Language)
+            .with_recursion_limit(MAX_DEPTH + 4)
+            .with_tokens_with_locations(tokens);
+        let root = parser.parse_expr()?;
         let end = parser.peek_token().span.start;
         let alias =
             parser.parse_keyword(Keyword::AS).then(|| parser.parse_identifier()).transpose()?;
         if parser.peek_token() != Token::EOF {
             return parser.expected("an operator, `as NAME` or the end", parser.peek_token());
         }
-        Ok((tree, end, alias.map(|alias| alias.value)))
+        Ok(Self { root, end, alias: alias.map(|alias| alias.value) })
+    }
+
+    fn lowered(self, text: &Arc<str>, strings: &mut CutStrings) -> Result<Parsed> {
+        let Self { root, end, alias } = self;
+        let formula = match alias {
+            Some(_) => String::from_iter(text.chars().take(offset(text, end))).trim().to_owned(),
+            None => text.trim().to_owned(),
+        };
+        Ok(Parsed { expr: lower(text, &root, 0, strings)?, formula, alias })
+    }
+}
+
+fn in_own_words(text: &Arc<str>, cause: ParserError) -> Error {
+    let (ParserError::ParserError(cause) | ParserError::TokenizerError(cause)) = cause else {
+        return too_deep();
     };
-    let (tree, end, alias) = read().map_err(|cause| match cause {
-        ParserError::RecursionLimitExceeded => too_deep(),
-        // Only the message tells the place. At the end of the text it has none.
-        ParserError::ParserError(cause) | ParserError::TokenizerError(cause) => {
-            let tokens = tokenize(text).unwrap_or_default();
-            let located = tokens.iter().find_map(|token| {
-                Some((cause.strip_suffix(&token.span.start.to_string())?, token.span))
-            });
-            let (cause, span) = located.unwrap_or((&cause, Span::empty()));
-            let cause = cause
-                .replace("Expected:", "expected")
-                .replace("found: EOF", "found the end")
-                .replace("found:", "found");
-            let error = malformed(text, span, &cause);
-            if tokens.iter().any(is_sql_word) { error.with_hint(SQL_HINT) } else { error }
-        }
-    })?;
-    let formula = match alias {
-        Some(_) => String::from_iter(text.chars().take(offset(text, end))).trim().to_owned(),
-        None => text.trim().to_owned(),
-    };
-    Ok(Parsed { expr: lower(text, &tree, 0, strings)?, formula, alias })
+    // Only the message tells the place. At the end of the text it has none.
+    let tokens = tokenize(text).unwrap_or_default();
+    let located = tokens
+        .iter()
+        .find_map(|token| Some((cause.strip_suffix(&token.span.start.to_string())?, token.span)));
+    let (cause, span) = located.unwrap_or((&cause, Span::empty()));
+    let cause = cause
+        .replace("Expected:", "expected")
+        .replace("found: EOF", "found the end")
+        .replace("found:", "found");
+    let error = malformed(text, span, &cause);
+    if tokens.iter().any(is_sql_word) { error.with_hint(SQL_HINT) } else { error }
 }
 
 fn is_sql_word(token: &TokenWithSpan) -> bool {

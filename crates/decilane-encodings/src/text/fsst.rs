@@ -13,6 +13,12 @@ use crate::integers::{integer_type, narrowest};
 /// The code after which a byte stands for itself.
 const ESCAPE: u8 = 255;
 
+/// The most that a code stands for.
+const SYMBOL_BYTES: usize = 8;
+
+/// The text is lengthened by so much more than a row may need.
+const SPARE_BYTES: usize = 4096;
+
 /// Text as codes into a table of symbols.
 #[derive(Clone, Debug)]
 pub struct FsstArray {
@@ -83,19 +89,22 @@ impl FsstArray {
         Self::from_parts(&self.dtype, table, self.codes.clone(), children, validity)
     }
 
-    fn expand(&self, codes: &[u8], text: &mut Vec<u8>) -> Option<()> {
-        let (symbols, lengths, mut codes) = (&*self.symbols, &*self.symbol_lengths, codes.iter());
+    /// Writes the text of some codes at `end`, and a few arbitrary bytes after it. Returns the new end.
+    #[inline]
+    fn expand(&self, codes: &[u8], text: &mut [u8], mut end: usize) -> Option<usize> {
+        let (symbols, mut codes) = (&*self.symbols, codes.iter());
+        let lengths = &self.symbol_lengths[..symbols.len()];
         while let Some(&code) = codes.next() {
             if code == ESCAPE {
-                text.push(*codes.next()?);
+                text[end] = *codes.next()?;
+                end += 1;
             } else {
-                // Copying a whole word and cutting it back is faster than copying its length.
-                let end = text.len() + usize::from(*lengths.get(usize::from(code))?);
-                text.extend_from_slice(&symbols[usize::from(code)]);
-                text.truncate(end);
+                // Copying a whole word is faster than copying its length.
+                text[end..end + SYMBOL_BYTES].copy_from_slice(symbols.get(usize::from(code))?);
+                end += usize::from(lengths[usize::from(code)]);
             }
         }
-        Some(())
+        Some(end)
     }
 }
 
@@ -133,14 +142,21 @@ impl Array for FsstArray {
     }
 
     fn to_canonical(&self) -> Result<Canonical> {
-        let (mut offsets, mut text) = (vec![0], Vec::new());
-        for (row, ends) in offsets_within(&self.offsets, self.codes.len())?.windows(2).enumerate() {
+        let code_offsets = offsets_within(&self.offsets, self.codes.len())?;
+        let (mut offsets, mut text, mut end) = (vec![0; code_offsets.len()], Vec::new(), 0);
+        for (row, ends) in code_offsets.windows(2).enumerate() {
             if self.validity.is_valid(row) {
-                self.expand(&self.codes[ends[0] as usize..ends[1] as usize], &mut text)
+                let codes = &self.codes[ends[0] as usize..ends[1] as usize];
+                let furthest = end + SYMBOL_BYTES * codes.len();
+                if furthest > text.len() {
+                    text.resize(furthest + SPARE_BYTES, 0);
+                }
+                end = (self.expand(codes, &mut text, end))
                     .ok_or_else(|| error!(InvalidData, "an FSST code has no symbol").at_row(row))?;
             }
-            offsets.push(text.len() as i64);
+            offsets[row + 1] = end as i64;
         }
+        text.truncate(end);
         BinaryArray::try_new(offsets.into(), text.into(), self.validity.clone())?
             .typed_as(&self.dtype)
     }

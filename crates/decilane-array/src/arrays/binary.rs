@@ -4,8 +4,15 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use decilane_dtype::{DType, Result, bail};
+use decilane_lanes::internal::prefetch_item;
 
 use crate::{Array, ArrayRef, Bitmap, Buffer, Canonical, Indices, Utf8Array, Validity};
+
+/// A row of up to so many bytes is copied with those after it, so that no branch depends on its length.
+const SHORT_ROW: usize = 48;
+
+/// A row that is taken is asked for so many rows before it is copied.
+const ROWS_AHEAD: usize = 16;
 
 /// Bytes in one buffer: row `i` is `bytes[offsets[i]..offsets[i + 1]]`, as in Arrow's `LargeBinary`.
 ///
@@ -67,10 +74,32 @@ impl BinaryArray {
     }
 
     pub(crate) fn taken(&self, indices: &Indices) -> Result<Self> {
-        let rows = indices.rows();
-        Self::from_row_bytes(rows.len(), self.validity.take(indices), |position| {
-            Ok(self.row_bytes(rows[position] as usize))
-        })
+        let (rows, validity) = (indices.rows(), self.validity.take(indices));
+        let (text, own_offsets) = (&self.bytes[..], &self.offsets[..]);
+        let (mut offsets, mut end) = (vec![0; rows.len() + 1], 0i64);
+        for (position, (offset, &row)) in offsets[1..].iter_mut().zip(rows).enumerate() {
+            if validity.is_valid(position) {
+                end = end.saturating_add(own_offsets[row as usize + 1] - own_offsets[row as usize]);
+            }
+            *offset = end;
+        }
+        let len = end as usize;
+        let mut bytes = room_for_text(len, SHORT_ROW)?;
+        bytes.resize(len + SHORT_ROW, 0);
+        let start_of = |row: u64| own_offsets[row as usize] as usize;
+        for (position, (ends, &row)) in offsets.windows(2).zip(rows).enumerate() {
+            let ahead = start_of(*rows.get(position + ROWS_AHEAD).unwrap_or(&row));
+            prefetch_item(text.as_ptr(), ahead);
+            prefetch_item(text.as_ptr(), ahead + SHORT_ROW - 1);
+            let source = &text[start_of(row)..];
+            let (target, len) = (&mut bytes[ends[0] as usize..], (ends[1] - ends[0]) as usize);
+            match source.first_chunk::<SHORT_ROW>() {
+                Some(chunk) if len <= SHORT_ROW => target[..SHORT_ROW].copy_from_slice(chunk),
+                _ => target[..len].copy_from_slice(&source[..len]),
+            }
+        }
+        bytes.truncate(len);
+        Ok(Self::trusted(offsets.into(), bytes.into(), validity))
     }
 
     pub(crate) fn masked(&self, keep: &Bitmap) -> Self {
@@ -141,18 +170,23 @@ pub impl BinaryArray {
             end += bytes_of(index)?.len();
             offsets.push(end as i64);
         }
-        let mut bytes = Vec::new();
-        if end > i32::MAX as usize {
-            bail!(InvalidArgument, "{end} bytes of text are too many for one array");
-        }
-        if bytes.try_reserve_exact(end).is_err() {
-            bail!(OutOfMemory, "there is no room for {end} bytes of text");
-        }
+        let mut bytes = room_for_text(end, 0)?;
         for index in 0..len {
             bytes.extend_from_slice(bytes_of(index)?);
         }
         Ok(Self::trusted(offsets.into(), bytes.into(), validity))
     }
+}
+
+fn room_for_text(len: usize, spare: usize) -> Result<Vec<u8>> {
+    if len > i32::MAX as usize {
+        bail!(InvalidArgument, "{len} bytes of text are too many for one array");
+    }
+    let mut bytes = Vec::new();
+    if bytes.try_reserve_exact(len + spare).is_err() {
+        bail!(OutOfMemory, "there is no room for {len} bytes of text");
+    }
+    Ok(bytes)
 }
 
 /// A nullable array.
@@ -204,5 +238,22 @@ impl Array for BinaryArray {
 
     fn mask_rows(&self, keep: &Bitmap) -> Result<ArrayRef> {
         Ok(self.masked(keep).into_array())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_of_any_length_are_taken_in_any_order() {
+        let row = |len: usize| (len % 7 != 3).then(|| vec![len as u8; len]);
+        let rows = Vec::from_iter((0..2 * SHORT_ROW).rev().map(row));
+        let array = BinaryArray::from_iter(rows.iter().map(Option::as_deref));
+        let order = Vec::from_iter((0..300).map(|position| position * 37 % rows.len() as u64));
+        let taken = array.taken(&Indices::trusted(order.clone(), Validity::NonNullable)).unwrap();
+        for (position, row) in order.into_iter().enumerate() {
+            assert_eq!(taken.value(position), rows[row as usize].as_deref());
+        }
     }
 }

@@ -63,6 +63,20 @@ impl Indices {
     }
 }
 
+#[easy_ext::ext(IndicesInternals)]
+#[doc(hidden)]
+pub impl Indices {
+    /// Rows that the caller knows to lie within every array that it takes them from.
+    fn in_bounds(rows: Vec<u64>) -> Indices {
+        Self::trusted(rows, Validity::NonNullable)
+    }
+
+    /// As [`ArrayRef::take`], without checking them for each array.
+    fn take_from(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        array.take_checked(self)
+    }
+}
+
 pub(crate) fn check_integers(dtype: &DType) -> Result<()> {
     if !matches!(dtype, DType::Primitive(ptype, _) if !ptype.is_float()) {
         bail!(InvalidType, "indices must be integers, not {dtype}");

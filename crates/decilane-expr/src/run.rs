@@ -1,6 +1,6 @@
 //! Running a plan over batches, on threads.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use decilane_array::internal::{BatchInternals, BatchOrigin};
 use decilane_array::{ArrayRef, Batch, DictArray, Schema};
@@ -9,9 +9,9 @@ use decilane_lanes::BLOCK_LEN;
 use decilane_threads::in_order;
 
 use crate::Plan;
-use crate::group::{Grouping, Groups, joined};
+use crate::group::{Dealt, Grouping, Groups, Partitions, SharedGroups, joined};
 use crate::program::Stage;
-use crate::selective::on_rows;
+use crate::selective::{Selection, on_rows};
 
 /// A longer batch is cut into jobs of a multiple of this many rows.
 const JOB_ROWS: usize = 1 << 16;
@@ -40,8 +40,8 @@ impl Plan {
             return self.project(batch);
         };
         let mut groups = Groups::new(grouping);
-        self.update(&mut groups, batch)?;
-        self.conclude(&[groups])
+        self.on_keyed_rows(batch, |rows| groups.update(grouping, &rows))?;
+        self.conclude(vec![groups])
     }
 
     /// Runs the query on a stream of batches, holding a few at a time. It gives at least one batch
@@ -56,7 +56,7 @@ impl Plan {
             Some(_) => (Some(batches), None),
             None => (None, Some(self.project_all(batches))),
         };
-        let total = whole.into_iter().map(move |batches| plan.conclude(&plan.aggregate(batches)?));
+        let total = whole.into_iter().map(move |batches| plan.conclude(plan.aggregate(batches)?));
         let mut has_failed = false;
         total
             .chain(projected.into_iter().flatten())
@@ -79,17 +79,17 @@ impl Plan {
     /// # Ok::<(), decilane_dtype::Error>(())
     /// ```
     pub fn partial(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
-        self.to_partial(&self.aggregate(batches)?)
+        self.to_partial(self.aggregate(batches)?)
     }
 
     /// Combines [partial results](Self::partial) into one, exactly and in any order.
     pub fn merge(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
-        self.to_partial(&[self.merged(partials)?])
+        self.to_partial(vec![self.merged(partials)?])
     }
 
     /// The result of the query on all the rows behind some [partial results](Self::partial).
     pub fn finish(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Batch> {
-        self.conclude(&[self.merged(partials)?])
+        self.conclude(vec![self.merged(partials)?])
     }
 
     fn totals(&self) -> Result<&(Grouping, Stage)> {
@@ -104,15 +104,18 @@ impl Plan {
         })
     }
 
-    fn update(&self, groups: &mut Groups, batch: &Batch) -> Result<()> {
-        let grouping = &self.totals()?.0;
+    fn on_keyed_rows<T>(
+        &self,
+        batch: &Batch,
+        take_in: impl FnOnce(Selection<'_>) -> Result<T>,
+    ) -> Result<T> {
         let with_keys =
             self.0.computed_keys.as_ref().map(|keys| keys.added_to(batch)).transpose()?;
         let batch = with_keys.as_ref().unwrap_or(batch);
-        on_rows(&self.0.rows, self.0.halves.as_ref(), batch, |rows| groups.update(grouping, &rows))
+        on_rows(&self.0.rows, self.0.halves.as_ref(), batch, take_in)
     }
 
-    fn conclude(&self, sets: &[Groups]) -> Result<Batch> {
+    fn conclude(&self, sets: Vec<Groups>) -> Result<Batch> {
         let (grouping, last) = self.totals()?;
         grouping.in_order(sets, self.schema(), |piece| {
             let len = piece.len();
@@ -122,38 +125,40 @@ impl Plan {
         })
     }
 
-    fn to_partial(&self, sets: &[Groups]) -> Result<Batch> {
+    fn to_partial(&self, sets: Vec<Groups>) -> Result<Batch> {
         let grouping = &self.totals()?.0;
         grouping.in_order(sets, &grouping.partial_schema, |piece| piece.into_partial(grouping))
     }
 
-    /// Each job adds to any groups that are free, so there are as many sets of them as threads.
     fn aggregate(&self, batches: impl IntoIterator<Item = Result<Batch>>) -> Result<Vec<Groups>> {
         let grouping = &self.totals()?.0;
-        let free = Arc::new(Mutex::new(Vec::new()));
+        let shared = Arc::new(SharedGroups::default());
         let jobs = in_pairs(self.pieces_of(batches), &self.0.rows).map(|pieces| {
             let bytes = pieces.iter().flatten().map(Batch::unfolded_bytes).sum();
-            let (plan, free) = (self.clone(), free.clone());
-            let job = move || {
-                let free = || free.lock().unwrap_or_else(PoisonError::into_inner);
-                let (taken, grouping) = (free().pop(), &plan.totals()?.0);
-                let mut groups = taken.unwrap_or_else(|| Groups::new(grouping));
-                for piece in pieces {
-                    let piece = piece?;
-                    plan.update(&mut groups, &piece).map_err(|error| piece.blame(error))?;
-                }
-                free().push(groups);
-                Ok(())
-            };
-            (bytes, job)
+            let (plan, shared) = (self.clone(), shared.clone());
+            (bytes, move || plan.add_pieces(&shared, pieces))
         });
-        in_order(jobs).collect::<Result<()>>()?;
-
-        let mut all = std::mem::take(&mut *free.lock().unwrap_or_else(PoisonError::into_inner));
-        if all.is_empty() {
-            all.push(Groups::new(grouping));
+        let mut partitions = Partitions::default();
+        for dealt in in_order(jobs) {
+            dealt?.into_iter().try_for_each(|dealt| partitions.push(grouping, dealt))?;
         }
-        Ok(all)
+        let mut sets = shared.take_sets(grouping);
+        sets.extend(partitions.into_sets(grouping)?);
+        Ok(sets)
+    }
+
+    /// Returns the rows that are for the partitions.
+    fn add_pieces(&self, shared: &SharedGroups, pieces: Vec<Result<Batch>>) -> Result<Vec<Dealt>> {
+        let grouping = &self.totals()?.0;
+        shared.with_own(grouping, |own| {
+            let mut dealt = Vec::new();
+            for piece in pieces {
+                let piece = piece?;
+                let left = self.on_keyed_rows(&piece, |rows| shared.update(grouping, own, &rows));
+                dealt.extend(left.map_err(|error| piece.blame(error))?);
+            }
+            Ok(dealt)
+        })
     }
 
     fn merged(&self, partials: impl IntoIterator<Item = Result<Batch>>) -> Result<Groups> {

@@ -9,7 +9,7 @@ const FEW_GROUPS: usize = 8;
 
 /// A larger store of the groups is out of the inner caches, so a row's item is asked for so many
 /// rows before it is needed.
-const CACHED_BYTES: usize = 256 << 10;
+const CACHED_BYTES: usize = 32 << 10;
 const ROWS_AHEAD: usize = 24;
 
 /// The group of each row of a block.

@@ -15,6 +15,8 @@ use decilane_dtype::{DType, PType, Result, bail};
 use decilane_lanes::internal::Output;
 use decilane_lanes::{BLOCK_LEN, Block, LaneType, LaneVec, Lanes, RowMask, block_ranges};
 
+use super::dealing::PARTITION_BITS;
+use super::heads::{Headed, common_start};
 use super::numbering::{Ids, Strings, Words};
 use super::pairs::{PairedRows, Pairs, unpair};
 use super::ranking::Ranking;
@@ -63,11 +65,16 @@ impl<'a> KeyReader<'a> {
     }
 }
 
+/// Whether keys of a type are numbered as words, and not as strings.
+pub(super) fn fits_word(dtype: &DType) -> bool {
+    let is_wide = matches!(dtype, DType::UInt256(_))
+        || dtype.as_decimal().is_some_and(|decimal| decimal.precision() > 18);
+    dtype.is_integer_backed() && !is_wide
+}
+
 impl Column {
     fn new(dtype: &DType) -> Self {
-        let is_wide = matches!(dtype, DType::UInt256(_))
-            || dtype.as_decimal().is_some_and(|decimal| decimal.precision() > 18);
-        if dtype.is_integer_backed() && !is_wide {
+        if fits_word(dtype) {
             Self::Words(Words::default())
         } else {
             Self::Strings(Strings::default())
@@ -182,11 +189,13 @@ impl<'a> Columns<'a> {
                 (Ranking::of(sets.len(), keys_of)?, sets.len())
             }
             Self::Strings(sets) => {
+                let skipped = common_start(sets);
                 let keys_of = |set: usize| {
                     let numbers =
                         (1..=sets[set].len() as u32).filter(move |&number| counts(set, number));
-                    numbers
-                        .map(move |number| (with_head(sets[set].get(number as usize - 1)), number))
+                    numbers.map(move |number| {
+                        (Headed::of(&sets[set].get(number as usize - 1)[skipped..]), number)
+                    })
                 };
                 (Ranking::of(sets.len(), keys_of)?, sets.len())
             }
@@ -219,13 +228,6 @@ impl<'a> Columns<'a> {
         };
         cast(&array, dtype, CastOptions::new())
     }
-}
-
-/// Most strings differ in their first bytes, which then need no second look.
-#[inline]
-fn with_head(string: &[u8]) -> (u64, &[u8]) {
-    let padded = || std::array::from_fn(|at| string.get(at).copied().unwrap_or(0));
-    (u64::from_be_bytes(string.first_chunk().copied().unwrap_or_else(padded)), string)
 }
 
 fn array_of_words(dtype: &DType, words: Vec<i64>, validity: Validity) -> Result<ArrayRef> {
@@ -295,10 +297,15 @@ struct KeyColumn {
     values: Column,
     /// The latest dictionary's values, and their numbers. The next batch often has the same.
     dictionary: Option<(ArrayRef, DictArray)>,
+    /// Whether it decides the partition, and so must not number a value that no row has.
+    is_lead: bool,
 }
 
 impl KeyColumn {
     fn prepare(&mut self, array: &ArrayRef) -> Result<Prepared> {
+        if self.is_lead {
+            return self.values.by_row(array);
+        }
         if let Some(dict) = array.downcast::<DictArray>() {
             let is_known = |(values, _): &(ArrayRef, _)| {
                 std::ptr::addr_eq(values.encoding(), dict.values().encoding())
@@ -339,6 +346,7 @@ impl Keys {
             dtype: dtype.clone(),
             values: Column::new(dtype),
             dictionary: None,
+            is_lead: false,
         };
         let columns = Vec::from_iter(dtypes.map(column));
         let pairs = columns.iter().skip(1).map(|_| Pairs::default()).collect();
@@ -351,6 +359,31 @@ impl Keys {
             (Some(pairs), _) => pairs.words().len(),
             (None, only) => only.map_or(1, |column| column.values.len()),
         }
+    }
+
+    /// Promises, before any row, that the values of the column `lead` are all of one partition.
+    pub(super) fn keep_to_partition(&mut self, lead: usize) {
+        if let Column::Words(words) = &mut self.columns[lead].values {
+            *words = Words::differing_above(PARTITION_BITS);
+        }
+        self.columns[lead].is_lead = true;
+    }
+
+    /// Frees the tables. The keys can then be read, but no more can be numbered.
+    pub(super) fn close(&mut self) {
+        for column in &mut self.columns {
+            column.dictionary = None;
+            match &mut column.values {
+                Column::Words(words) => words.close(),
+                Column::Strings(strings) => strings.close(),
+            }
+        }
+        self.pairs.iter_mut().for_each(Pairs::close);
+    }
+
+    /// The column that has had the most values.
+    pub(super) fn most_varied(&self) -> usize {
+        (0..self.columns.len()).max_by_key(|&index| self.columns[index].values.len()).unwrap_or(0)
     }
 
     /// The bytes of the keys that are no words.

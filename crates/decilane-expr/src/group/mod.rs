@@ -2,11 +2,18 @@
 //!
 //! This module numbers the keys. The aggregates are those of `decilane-array`.
 
+mod dealing;
+mod heads;
 mod keys;
 mod numbering;
 mod pairs;
+mod partitions;
 mod ranking;
+mod share;
+mod shared;
 mod sorted;
+mod spread;
+mod table;
 
 use std::sync::Arc;
 
@@ -19,15 +26,20 @@ use decilane_dtype::{DType, Error, ErrorKind, Result, ResultStorage, bail};
 use decilane_lanes::internal::Growth;
 use decilane_lanes::{BLOCK_LEN, RowMask, block_ranges};
 
+pub(crate) use self::dealing::Dealt;
 use self::keys::Keys;
+pub(crate) use self::partitions::Partitions;
+use self::share::Share;
+pub(crate) use self::shared::SharedGroups;
 pub(crate) use self::sorted::joined;
+use self::spread::Spread;
 use crate::bind::BoundAggregate;
 use crate::execute::Machine;
 use crate::program::{NodeId, Op, Program, Stage};
 use crate::rewrite::position_in;
 use crate::selective::Selection;
 use crate::twins::original_of;
-use crate::value::{Data, Value};
+use crate::value::{Data, Space, Value};
 
 /// What is allowed for a key or an aggregate of one group, beside its text.
 const BYTES_PER_VALUE: usize = 24;
@@ -114,6 +126,7 @@ pub(crate) struct Groups {
     keys: Keys,
     states: GroupStates,
     growth: Growth,
+    spread: Spread,
 }
 
 impl Groups {
@@ -122,13 +135,33 @@ impl Groups {
             keys: Keys::new(grouping.keys.iter().map(Field::dtype)),
             states: grouping.no_states(),
             growth: Growth::default(),
+            spread: Spread::default(),
         }
+    }
+
+    /// For a partition by the key `lead`.
+    fn for_partition(grouping: &Grouping, lead: usize) -> Self {
+        let mut groups = Self::new(grouping);
+        groups.keys.keep_to_partition(lead);
+        groups
     }
 
     /// Takes in the rows that pass the stage's filter.
     pub(crate) fn update(&mut self, grouping: &Grouping, selection: &Selection<'_>) -> Result<()> {
+        self.within_memory(grouping, |groups| groups.take_in(grouping, selection))
+    }
+
+    fn update_with_share(&mut self, grouping: &Grouping, share: &Share) -> Result<()> {
+        self.within_memory(grouping, |groups| groups.take_in_share(grouping, share))
+    }
+
+    fn within_memory(
+        &mut self,
+        grouping: &Grouping,
+        grow: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let bytes_before = self.bytes(grouping);
-        self.take_in(grouping, selection)?;
+        grow(self)?;
         // Stores are granted ahead of their use, and take real memory only as they fill.
         self.growth.add(self.bytes(grouping) - bytes_before, GROUPS)
     }
@@ -165,6 +198,7 @@ impl Groups {
             machine.run(rows.clone(), |values, passed| {
                 keep = passed.copied().unwrap_or(RowMask::first(rows.len()));
                 self.keys.number(&mut key_readers, rows.clone(), &keep, &mut ids)?;
+                self.spread.observe(&ids, &keep, self.keys.len());
                 let grouped = GroupedRows {
                     ids: &ids,
                     keep: &keep,
@@ -195,6 +229,27 @@ impl Groups {
                 ),
             };
             updated.map_err(|error| stage.program[inputs[measure]].blame(error))?;
+        }
+        Ok(())
+    }
+
+    fn take_in_share(&mut self, grouping: &Grouping, share: &Share) -> Result<()> {
+        let key_columns = self.keys.prepare(&share.keys)?;
+        let mut key_readers = key_columns.readers()?;
+        let mut spaces = Vec::from_iter(share.inputs.iter().map(|_| Space::default()));
+        let mut ids = [0; BLOCK_LEN];
+        for rows in block_ranges(share.len) {
+            let (len, all) = (rows.len(), RowMask::first(rows.len()));
+            self.keys.number(&mut key_readers, rows.clone(), &all, &mut ids)?;
+            let values = share.inputs.iter().zip(&mut spaces).map(|(input, space)| match input {
+                Some(input) => space.load(input.slice(rows.clone())?),
+                None => Ok(Value::NOTHING),
+            });
+            let values = values.collect::<Result<Vec<_>>>()?;
+            let grouped = GroupedRows { ids: &ids, keep: &all, len, group_count: self.keys.len() };
+            self.states.update(grouped, &mut |measure| {
+                input_of(&values[measure], &grouping.measures[measure], len).map(Some)
+            })?;
         }
         Ok(())
     }

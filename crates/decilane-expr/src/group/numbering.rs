@@ -9,9 +9,10 @@ use std::ops::Range;
 
 use decilane_array::internal::{grown, reserve};
 use decilane_dtype::Result;
-use decilane_lanes::internal::are_equal;
+use decilane_lanes::internal::{are_equal, prefetch_item};
 use decilane_lanes::{BLOCK_LEN, RowMask, block_ranges};
-use foldhash::fast::RandomState;
+
+use super::table::Table;
 
 /// A small word is its own place in a table, and is not hashed. Most keys that are integers or
 /// dates are. How small depends on the number of words, within these bounds.
@@ -19,84 +20,8 @@ const DIRECT_PLACES_PER_WORD: usize = 16;
 const LEAST_DIRECT_PLACES: usize = 1 << 16;
 const MOST_DIRECT_PLACES: usize = 1 << 23;
 
-/// A table of this many slots fits the inner caches.
-const CACHED_SLOTS: usize = 1 << 15;
-
 /// One for each row of a block.
 pub(super) type Ids = [u32; BLOCK_LEN];
-
-/// Open addressing, with each number beside its word, so that a row costs one cache miss. A
-/// general hash map costs two, and cannot be asked for a block's slots in advance.
-#[derive(Default)]
-struct Table {
-    /// A power of two of them, at most half in use. The number is too large by one, or zero.
-    slots: Vec<Slot>,
-    len: usize,
-    hasher: RandomState,
-}
-
-#[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
-struct Slot {
-    word: i64,
-    number: u32,
-}
-
-impl Table {
-    #[inline(always)]
-    fn home(&self, word: i64) -> usize {
-        self.hasher.hash_one(word) as usize & (self.slots.len() - 1)
-    }
-
-    /// Makes room for a block of new words, and touches the slots of some. Those loads do not wait
-    /// for each other, as the searches would.
-    fn prepare(&mut self, words: &[i64], rows: &RowMask) -> Result<()> {
-        if 2 * (self.len + BLOCK_LEN) > self.slots.len() {
-            let count = (2 * self.slots.len()).max(4 * BLOCK_LEN);
-            let old = std::mem::take(&mut self.slots);
-            grown(&mut self.slots, count, Slot::default())?;
-            self.len = 0;
-            for slot in old.into_iter().filter(|slot| slot.number != 0) {
-                self.find_or_add(slot.word, |_| false, slot.number - 1);
-            }
-        }
-        if self.slots.len() > CACHED_SLOTS {
-            let mut touched = 0;
-            rows.for_each(|row| touched ^= self.slots[self.home(words[row])].number);
-            std::hint::black_box(touched);
-        }
-        Ok(())
-    }
-
-    /// What the first slot with this word holds: a number that is too large by one, or else zero.
-    #[inline(always)]
-    fn first_beside(&self, word: i64) -> u32 {
-        let (mut place, last) = (self.home(word), self.slots.len() - 1);
-        loop {
-            let slot = self.slots[place];
-            if slot.number == 0 || { slot.word } == word {
-                return slot.number;
-            }
-            place = (place + 1) & last;
-        }
-    }
-
-    /// The number beside `word` that passes a test, or else `new`, which is then entered.
-    #[inline(always)]
-    fn find_or_add(&mut self, word: i64, is_same: impl Fn(u32) -> bool, new: u32) -> u32 {
-        let (mut place, last) = (self.home(word), self.slots.len() - 1);
-        loop {
-            let slot = &mut self.slots[place];
-            if slot.number == 0 {
-                (*slot, self.len) = (Slot { word, number: new + 1 }, self.len + 1);
-                return new;
-            } else if { slot.word } == word && is_same(slot.number - 1) {
-                return slot.number - 1;
-            }
-            place = (place + 1) & last;
-        }
-    }
-}
 
 #[derive(Default)]
 pub(super) struct Words {
@@ -105,9 +30,21 @@ pub(super) struct Words {
     direct: Vec<u32>,
     hashed: Table,
     has_tables: bool,
+    /// A small word's place is the word without so many low bits.
+    dropped_bits: u32,
 }
 
 impl Words {
+    /// For words of which no two differ in so many low bits alone.
+    pub(super) fn differing_above(bits: u32) -> Self {
+        Self { dropped_bits: bits, ..Self::default() }
+    }
+
+    /// Frees the tables. No word can be numbered after this.
+    pub(super) fn close(&mut self) {
+        (self.direct, self.hashed) = Default::default();
+    }
+
     /// Sets the ids of some rows to the numbers of their words, plus `first`.
     pub(super) fn number(
         &mut self,
@@ -125,23 +62,23 @@ impl Words {
                 self.number(earlier, &RowMask::first(earlier.len()), 0, &mut [0; BLOCK_LEN])?;
             }
         }
-        let (mut others, direct) = (RowMask::NONE, &self.direct[..]);
-        rows.for_each(|row| {
-            match usize::try_from(words[row]).ok().and_then(|place| direct.get(place)) {
-                Some(&number @ 1..) => ids[row] = number - 1 + first,
-                _ => others.words_mut()[row / 64] |= 1 << (row % 64),
-            }
-        });
+        let mut others = self.number_direct(words, rows, first, ids);
         if others.is_empty() {
             return Ok(());
         }
         let most_values = self.values.len() + BLOCK_LEN;
         reserve(&mut self.values, most_values)?;
         let beyond = self.extend_direct(words, &others)?;
-        self.hashed.prepare(words, &beyond)?;
+        if !beyond.is_empty() {
+            self.hashed.make_room()?;
+            let missing = self.hashed.glance(words, &beyond, ids);
+            let found = beyond.without(missing);
+            found.for_each(|row| ids[row] = ids[row] - 1 + first);
+            others = others.without(found);
+        }
         others.for_each(|row| {
             let (word, new) = (words[row], self.values.len() as u32);
-            let number = match place_in(&mut self.direct, word) {
+            let number = match self.direct.get_mut(place_of_word(word, self.dropped_bits)) {
                 Some(slot) => {
                     *slot = if *slot == 0 { new + 1 } else { *slot };
                     *slot - 1
@@ -154,6 +91,20 @@ impl Words {
             ids[row] = number + first;
         });
         Ok(())
+    }
+
+    /// Sets the ids of the known words that have a place of their own, and returns the other rows.
+    fn number_direct(&self, words: &[i64], rows: &RowMask, first: u32, ids: &mut Ids) -> RowMask {
+        if self.direct.is_empty() {
+            return *rows;
+        }
+        let (mut others, direct, dropped_bits) =
+            (RowMask::NONE, &self.direct[..], self.dropped_bits);
+        rows.for_each(|row| match direct.get(place_of_word(words[row], dropped_bits)) {
+            Some(&number @ 1..) => ids[row] = number - 1 + first,
+            _ => others.words_mut()[row / 64] |= 1 << (row % 64),
+        });
+        others
     }
 
     /// Numbers the words if none is below one before it, and returns whether that was so.
@@ -183,29 +134,41 @@ impl Words {
     /// Makes places for the words that are small enough, and returns the rows of the others.
     fn extend_direct(&mut self, words: &[i64], rows: &RowMask) -> Result<RowMask> {
         let allowed = (DIRECT_PLACES_PER_WORD * self.values.len())
-            .clamp(LEAST_DIRECT_PLACES, MOST_DIRECT_PLACES)
+            .clamp(LEAST_DIRECT_PLACES >> self.dropped_bits, MOST_DIRECT_PLACES)
             .next_power_of_two();
-        let (mut needed, mut beyond) = (0, RowMask::NONE);
-        rows.for_each(|row| match usize::try_from(words[row]) {
-            Ok(place) if place < allowed => needed = needed.max(place + 1),
-            _ => beyond.words_mut()[row / 64] |= 1 << (row % 64),
+        let (mut needed, mut small) = (0, 0);
+        rows.for_each(|row| {
+            let place = place_of_word(words[row], self.dropped_bits);
+            small += usize::from(place < allowed);
+            needed = needed.max(if place < allowed { place + 1 } else { 0 });
         });
-        if needed > self.direct.len() {
+        // A few small words among large ones are not worth a table.
+        if needed > self.direct.len() && 2 * small >= rows.count() {
             grown(&mut self.direct, needed.next_power_of_two(), 0)?;
             // Words that were hashed may have a place now.
-            for slot in self.hashed.slots.iter().filter(|slot| slot.number != 0) {
-                if let Some(place) = place_in(&mut self.direct, slot.word) {
-                    *place = slot.number;
+            for (word, number) in self.hashed.entries() {
+                if let Some(place) = self.direct.get_mut(place_of_word(word, self.dropped_bits)) {
+                    *place = number + 1;
                 }
             }
         }
+        if self.direct.is_empty() {
+            return Ok(*rows);
+        }
+        let mut beyond = RowMask::NONE;
+        rows.for_each(|row| {
+            if place_of_word(words[row], self.dropped_bits) >= self.direct.len() {
+                beyond.words_mut()[row / 64] |= 1 << (row % 64);
+            }
+        });
         Ok(beyond)
     }
 }
 
-#[inline]
-fn place_in(direct: &mut [u32], word: i64) -> Option<&mut u32> {
-    direct.get_mut(usize::try_from(word).ok()?)
+/// That of a negative word is beyond any table.
+#[inline(always)]
+fn place_of_word(word: i64, dropped_bits: u32) -> usize {
+    usize::try_from(word as u64 >> dropped_bits).unwrap_or(usize::MAX)
 }
 
 #[derive(Default)]
@@ -259,6 +222,11 @@ impl Strings {
         string(&self.bytes, &self.ends, number)
     }
 
+    /// As [`Words::close`].
+    pub(super) fn close(&mut self) {
+        self.hashed = Table::default();
+    }
+
     /// As [`Words::number`].
     pub(super) fn number<'a>(
         &mut self,
@@ -282,14 +250,14 @@ impl Strings {
         let Self { bytes, ends, hashed, .. } = self;
         let mut words = [0; BLOCK_LEN];
         rows.for_each(|row| words[row] = hashed.word_of(strings(row)));
-        hashed.prepare(&words, rows)?;
-        // Short loops over all rows let their cache misses overlap: the slots, the ends, the bytes.
-        let mut others = RowMask::NONE;
+        hashed.make_room()?;
+        // Short loops over all rows let their cache misses overlap: the buckets, the ends, the bytes.
+        let mut others = hashed.glance(&words, rows, ids);
         let mut places = [const { 0..0 }; BLOCK_LEN];
-        rows.for_each(|row| ids[row] = hashed.first_beside(words[row]));
-        rows.for_each(|row| match ids[row].checked_sub(1) {
-            Some(known) => places[row] = place_of(ends, known as usize),
-            None => others.words_mut()[row / 64] |= 1 << (row % 64),
+        rows.without(others).for_each(|row| places[row] = place_of(ends, ids[row] as usize - 1));
+        rows.without(others).for_each(|row| {
+            prefetch_item(bytes.as_ptr(), places[row].start);
+            prefetch_item(bytes.as_ptr(), places[row].end.wrapping_sub(1));
         });
         rows.without(others).for_each(|row| {
             let is_same = words[row] >= 0 || are_equal(&bytes[places[row].clone()], strings(row));
@@ -337,9 +305,9 @@ impl Strings {
         for numbers in block_ranges(self.len()) {
             let words =
                 Vec::from_iter(numbers.clone().map(|number| self.hashed.word_of(self.get(number))));
-            self.hashed.prepare(&words, &RowMask::first(words.len()))?;
+            self.hashed.make_room()?;
             for (word, number) in words.into_iter().zip(numbers) {
-                self.hashed.find_or_add(word, |_| false, number as u32);
+                self.hashed.add(word, number as u32);
             }
         }
         Ok(())
@@ -413,7 +381,7 @@ mod tests {
         strings.number(|row| known[row], &RowMask::first(2), 0, &mut ids).unwrap();
         // As if the next string had the hash of string 0.
         let word = strings.hashed.word_of(b"a newcomer");
-        strings.hashed.find_or_add(word, |_| false, 0);
+        strings.hashed.add(word, 0);
         for _ in 0..2 {
             strings.number(|_| b"a newcomer", &RowMask::first(2), 0, &mut ids).unwrap();
             assert_eq!(ids[..2], [2, 2]);

@@ -52,6 +52,11 @@ pub(super) struct Pairs {
 }
 
 impl Pairs {
+    /// As [`Words::close`].
+    pub(super) fn close(&mut self) {
+        self.numbering.close();
+    }
+
     /// The word of each pair, by its number.
     pub(super) fn words(&self) -> &[i64] {
         &self.numbering.values

@@ -1,6 +1,6 @@
-//! Bringing the keys that several threads have numbered into one order.
+//! Bringing the keys of several sets into one order.
 //!
-//! Each thread's set is sorted by itself. The sorted lists are then cut at the same keys, and the
+//! Each set is sorted by itself. The sorted lists are then cut at the same keys, and the
 //! ranges between the cuts are merged side by side. The output has to be sorted anyway, so this finds
 //! equal keys at almost no further cost.
 
@@ -10,8 +10,11 @@ use decilane_array::internal::{check_room_for_groups, reserve};
 use decilane_dtype::Result;
 use decilane_threads::side_by_side;
 
-/// About so many keys of each set are merged in one job.
-const KEYS_PER_RANGE: usize = 1 << 14;
+/// One key in so many is a sample.
+const KEYS_PER_SAMPLE: usize = 1 << 8;
+
+/// The keys behind so many samples are merged in one job.
+const SAMPLES_PER_RANGE: usize = 1 << 7;
 
 /// A key in one set.
 #[derive(Clone, Copy)]
@@ -37,14 +40,16 @@ impl Ranking {
         K: Ord + Copy + Send + Sync,
         I: Iterator<Item = (K, u32)>,
     {
+        let most_keys = (0..sets).map(|set| keys_of(set).size_hint().1.unwrap_or(0)).sum();
+        check_room_for_groups(most_keys, size_of::<(K, u32)>())?;
         let sorted = side_by_side(0..sets, |set| sorted(keys_of(set), sets));
         let sorted = sorted.into_iter().collect::<Result<Vec<_>>>()?;
         check_room_for_groups(sorted.iter().map(Vec::len).sum(), size_of::<Member>())?;
 
-        let samples = sorted.iter().flat_map(|keys| keys.iter().step_by(KEYS_PER_RANGE).skip(1));
+        let samples = sorted.iter().flat_map(|keys| keys.iter().step_by(KEYS_PER_SAMPLE));
         let mut cuts = Vec::from_iter(samples.map(|&(key, _)| key));
         cuts.sort_unstable();
-        let cuts = Vec::from_iter(cuts.into_iter().step_by(sets));
+        let cuts = Vec::from_iter(cuts.into_iter().step_by(SAMPLES_PER_RANGE).skip(1));
         let place = |keys: &[(K, u32)], range: usize| match range
             .checked_sub(1)
             .map(|before| cuts.get(before))

@@ -51,10 +51,11 @@ impl Grouping {
     /// rows in any of the `sets`, or the one group of a query with no key.
     pub(crate) fn in_order(
         &self,
-        sets: &[Groups],
+        mut sets: Vec<Groups>,
         schema: &Schema,
         finish: impl Fn(Piece) -> Result<Batch> + Sync,
     ) -> Result<Batch> {
+        sets.iter_mut().for_each(|groups| groups.keys.close());
         let all_keys = Vec::from_iter(sets.iter().map(|groups| &groups.keys));
         let ranking =
             keys::rank_groups(&all_keys, |set, group| sets[set].states.rows_in(group) > 0)?;

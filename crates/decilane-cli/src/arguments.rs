@@ -8,6 +8,7 @@ use clap::{Args, CommandFactory, Parser};
 use decilane::DType;
 use decilane::vortex::Edition;
 
+use crate::key_list::KeyList;
 use crate::settings::{Flags, Reading, Writing};
 use crate::sql_clauses::{SqlClauses, advice_to_use_sql};
 
@@ -58,8 +59,8 @@ pub(crate) enum Command {
         #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
         filters: Vec<String>,
         /// Give a row for each value of these columns, NAMEs or EXPRs
-        #[arg(long, value_name = "KEY,...", value_parser = split_names)]
-        group_by: Vec<Names>,
+        #[arg(long, value_name = "KEY,...", value_parser = KeyList::parse)]
+        group_by: Vec<KeyList>,
         /// Write to this file, not to standard output
         #[arg(short, long, value_name = "OUT")]
         output: Option<PathBuf>,
@@ -206,56 +207,6 @@ pub(crate) struct Style {
 
 fn parse_name<T: FromStr<Err = decilane::Error>>(name: &str) -> Result<T, String> {
     name.parse().map_err(|error: decilane::Error| error.message().to_owned())
-}
-
-#[derive(Clone)]
-pub(crate) struct Names(pub(crate) Vec<String>);
-
-/// The quote and the calls that are open at a place in a list of keys.
-#[derive(Default)]
-struct Nesting {
-    has_calls: bool,
-    has_strings: bool,
-    quote: Option<char>,
-    depth: i32,
-}
-
-impl Nesting {
-    fn pass(&mut self, character: char) {
-        match (self.quote, character) {
-            (Some(open), _) if open == character => self.quote = None,
-            (None, '"') => self.quote = Some('"'),
-            (None, '\'') if self.has_strings && self.depth > 0 => self.quote = Some('\''),
-            (None, '(') if self.has_calls => self.depth += 1,
-            (None, ')') if self.has_calls => self.depth -= 1,
-            _ => {}
-        }
-    }
-}
-
-/// Splits at the commas outside of quotes and calls. A name that holds a comma is in double quotes.
-fn split_names(text: &str) -> Result<Names, &'static str> {
-    // A name may have a parenthesis or an apostrophe without its partner.
-    let are_paired = text.matches('(').count() == text.matches(')').count();
-    let has_strings = text.matches('\'').count().is_multiple_of(2);
-    let mut trial = Nesting { has_calls: true, has_strings, ..Nesting::default() };
-    text.chars().for_each(|character| trial.pass(character));
-    // One in a string needs no partner.
-    let has_calls = are_paired || (trial.quote.is_none() && trial.depth == 0);
-    let mut nesting = Nesting { has_calls, has_strings, ..Nesting::default() };
-    let names = text.split(|character| {
-        nesting.pass(character);
-        character == ',' && nesting.quote.is_none() && nesting.depth <= 0
-    });
-    let unquoted = names.map(str::trim).map(|name| {
-        let inner = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
-        match inner.filter(|inner| !inner.replace("\"\"", "").contains('"')) {
-            Some(inner) => Ok(inner.replace("\"\"", "\"")),
-            None if name.is_empty() => Err("expected column names with commas between them"),
-            None => Ok(name.to_owned()),
-        }
-    });
-    unquoted.collect::<Result<_, _>>().map(Names)
 }
 
 fn split_declaration(text: &str) -> Result<(String, String), &'static str> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use decilane::files::{Scan, ScanOptions, TableReader};
 use decilane::{Error, ErrorKind, Note, Query, Result};
+use decilane_expr::internal::QueryInternals;
 use decilane_io::internal::TableReaderInternals;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -42,9 +43,10 @@ pub(crate) fn run(command: Command) -> Result<()> {
         } => {
             let hinted = quote_hint(&input.file, &expressions[0]);
             let expressions = expressions.into_iter().map(spelt_out).collect::<Result<Vec<_>>>()?;
-            let query = Query::parse(expressions)
-                .map_err(&hinted)?
-                .group_by(group_by.into_iter().flat_map(|names| names.0));
+            let query = Query::parse(expressions).map_err(&hinted)?;
+            let keys = group_by.into_iter().flat_map(|list| list.0);
+            let query =
+                keys.fold(query, |query, key| query.group_by_columns_or(key.as_columns, key.text));
             let query = filters
                 .into_iter()
                 .try_fold(query, |query, filter| query.filter(&spelt_out(filter)?))?;

@@ -8,6 +8,7 @@ mod arguments;
 mod commands;
 mod destination;
 mod inspect;
+mod key_list;
 mod progress;
 mod settings;
 mod sql;

@@ -30,7 +30,7 @@ pub(crate) fn advice_to_use_sql(command: &Command) -> Option<String> {
         table: format!("'{}'", input.file.display().to_string().replace('\'', "''")),
         outputs: expressions.clone(),
         filters: filters.clone(),
-        keys: group_by.iter().flat_map(|names| names.0.clone()).collect(),
+        keys: group_by.iter().flat_map(|list| &list.0).map(|key| key.text.clone()).collect(),
         having: clauses.having.clone(),
         order_by: Some(clauses.order_by.join(", ")).filter(|order| !order.is_empty()),
         limit: clauses.limit.clone(),

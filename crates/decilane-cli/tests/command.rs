@@ -193,9 +193,11 @@ fn the_first_bad_cell_is_named_whatever_its_column() {
 #[rstest]
 #[case::in_a_string("s in ('a)', 'b') as k,g", "k,g,t\nfalse,p,4\ntrue,p,3\n")]
 #[case::in_a_name("net (CHF,g", "net (CHF,g,t\nx,p,7\n")]
+#[case::in_two_names("net (CHF,g)", "net (CHF,g),t\nx,q,7\n")]
+#[case::in_a_call("\"g)\",coalesce(g,s) as k", "g),k,t\nq,p,7\n")]
 fn a_parenthesis_in_a_key_needs_no_partner(#[case] keys: &str, #[case] totals: &str) {
     let arguments = ["eval", "-", "sum(n) as t", "--group-by", keys];
-    let text = "s,net (CHF,g,n\na),x,p,1\nb,x,p,2\nc,x,p,4\n";
+    let text = "s,net (CHF,g,g),n\na),x,p,q,1\nb,x,p,q,2\nc,x,p,q,4\n";
     assert_eq!(run(folder().path(), &arguments, text), (0, totals.into()));
 }
 

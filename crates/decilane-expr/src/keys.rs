@@ -25,15 +25,35 @@ pub(crate) struct Key {
     pub(crate) name: String,
     /// `None` if it is the column of that name.
     pub(crate) expr: Option<Expr>,
+    /// Another reading of what the user wrote, which comes first if all these are columns.
+    pub(crate) as_columns: Vec<String>,
+}
+
+impl Key {
+    pub(crate) fn named(name: String) -> Self {
+        Self { name, expr: None, as_columns: Vec::new() }
+    }
+
+    /// The keys that it stands for in a table with these columns.
+    fn texts(&self, columns: &[&str]) -> &[String] {
+        let are_columns = self.as_columns.iter().all(|name| find_column(columns, name).is_ok());
+        if are_columns && !self.as_columns.is_empty() {
+            &self.as_columns
+        } else {
+            std::slice::from_ref(&self.name)
+        }
+    }
 }
 
 impl Query {
     /// The query with an expression for each key that is none of these columns. Its aliases have
     /// been resolved.
     pub(crate) fn with_keys_resolved(&self, columns: &[&str]) -> Result<Cow<'_, Self>> {
-        let keys = self.keys.iter().map(|key| self.resolved_key(&key.name, columns));
+        let texts = self.keys.iter().flat_map(|key| key.texts(columns));
+        let keys = texts.map(|text| self.resolved_key(text, columns));
         let keys = keys.collect::<Result<Vec<_>>>()?;
-        if keys.iter().all(|key| key.expr.is_none()) {
+        let has_one_reading = self.keys.iter().all(|key| key.as_columns.is_empty());
+        if has_one_reading && keys.iter().all(|key| key.expr.is_none()) {
             return Ok(Cow::Borrowed(self));
         }
         Ok(Cow::Owned(Self { keys, ..self.clone() }))
@@ -55,7 +75,7 @@ impl Query {
             (Some(Written { alias: Some(alias), expr: Some(expr), .. }), _) => {
                 (alias.clone(), expr.clone())
             }
-            (_, Ok(_)) => return Ok(Key { name: text.to_owned(), expr: None }),
+            (_, Ok(_)) => return Ok(Key::named(text.to_owned())),
             (_, Err(no_column)) => match parse(text) {
                 Ok(Parsed { expr, formula, alias }) if alias.is_some() || is_computed(&expr) => {
                     (alias.unwrap_or(formula), expr)
@@ -71,7 +91,7 @@ impl Query {
                 "`{name}` has an aggregate, so it cannot be a key of the groups"
             );
         }
-        Ok(Key { name, expr: Some(expr) })
+        Ok(Key { expr: Some(expr), ..Key::named(name) })
     }
 
     fn spell_out_aliases(
@@ -146,7 +166,7 @@ impl BoundKeys {
         let twins = Twins::of(input);
         let (mut positions, mut shown) = (Vec::new(), Vec::<ShownKey>::new());
         let mut formulas = Vec::<Written>::new();
-        for Key { name, expr } in query.keys.clone() {
+        for Key { name, expr, .. } in query.keys.clone() {
             let key = match expr {
                 None => input.index_of(&name).map(|position| ShownKey {
                     name: input.fields()[position].name().to_owned(),

@@ -120,7 +120,7 @@ impl Query {
     /// What is no column may be the name of an output, or an expression such as `year(day)`.
     #[must_use]
     pub fn group_by<S: Into<String>>(mut self, columns: impl IntoIterator<Item = S>) -> Self {
-        self.keys.extend(columns.into_iter().map(|name| Key { name: name.into(), expr: None }));
+        self.keys.extend(columns.into_iter().map(|name| Key::named(name.into())));
         self
     }
 
@@ -212,6 +212,13 @@ pub impl Query {
     fn named_columns(&self) -> Vec<&str> {
         let mut seen = BTreeSet::new();
         self.nodes().filter_map(Expr::as_column).filter(|&name| seen.insert(name)).collect()
+    }
+
+    /// Groups by some columns if the table has them all, and otherwise by `key`.
+    fn group_by_columns_or(mut self, columns: Vec<String>, key: String) -> Query {
+        let as_columns = if columns == [key.as_str()] { Vec::new() } else { columns };
+        self.keys.push(Key { as_columns, ..Key::named(key) });
+        self
     }
 
     /// The `NAME` of the first output, if it has one.

@@ -15,5 +15,5 @@ pub use crate::canonical::CanonicalInternals;
 pub use crate::compare::{BoundCompareInternals, compared_as};
 pub use crate::condition::{ConditionInternals, ValueRange};
 pub use crate::indices::IndicesInternals;
-pub use crate::unfolded::{BatchInternals, TEXT_LENGTH, text_lengths};
+pub use crate::unfolded::{BatchInternals, TEXT_LENGTH, text_bytes, text_lengths};
 pub use decilane_lanes::internal::{Growth, reclaim_memory_with};

@@ -32,18 +32,32 @@ pub fn text_lengths(array: &ArrayRef) -> Option<ArrayRef> {
     lengths.ok().map(Array::into_array)
 }
 
+/// About the bytes in the rows of an array, which are none unless it is text or bytes.
+pub fn text_bytes(array: &ArrayRef) -> usize {
+    if !array.dtype().has_byte_rows() {
+        return 0;
+    }
+    let lengths = array.encoding().repeated_text_lengths();
+    let repeated = lengths.and_then(|lengths| total_length(&lengths, ESTIMATED_TEXT_BITS));
+    repeated.unwrap_or_else(|| array.nbytes())
+}
+
+/// If the lengths have at most `short_bits`, each counts as the most that they can be.
+fn total_length(lengths: &ArrayRef, short_bits: u32) -> Option<usize> {
+    match lengths.magnitude_bits() {
+        bits if bits <= short_bits => Some(lengths.len().saturating_mul(1 << bits)),
+        _ => usize::try_from(sum(lengths).ok()?.as_integer()?.to_i128()?).ok(),
+    }
+}
+
 impl Batch {
     fn repeated_text_lengths(&self) -> impl Iterator<Item = ArrayRef> {
         let texts = self.columns().iter().filter(|column| column.dtype().has_byte_rows());
         texts.filter_map(|column| column.encoding().repeated_text_lengths())
     }
 
-    /// A column whose lengths have at most `short_bits` counts as if each row had the most.
     fn repeated_text_bytes(&self, short_bits: u32) -> usize {
-        let total = |lengths: ArrayRef| match lengths.magnitude_bits() {
-            bits if bits <= short_bits => Some(lengths.len().saturating_mul(1 << bits)),
-            _ => usize::try_from(sum(&lengths).ok()?.as_integer()?.to_i128()?).ok(),
-        };
+        let total = |lengths: ArrayRef| total_length(&lengths, short_bits);
         self.repeated_text_lengths().filter_map(total).fold(0, usize::saturating_add)
     }
 }

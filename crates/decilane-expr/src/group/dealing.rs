@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use decilane_array::internal::{IndicesInternals, Sortable};
+use decilane_array::internal::{IndicesInternals, Sortable, text_bytes};
 use decilane_array::{Array, ArrayRef, DictArray, Indices, PrimitiveArray};
 use decilane_dtype::Result;
 use decilane_lanes::{LaneVec, block_ranges};
@@ -10,6 +10,8 @@ use foldhash::quality::FixedState;
 
 use super::keys::fits_word;
 use super::share::{Share, decoded};
+use crate::program::Op;
+use crate::selective::Selection;
 
 /// A partition has at most one of the words that differ only in so many low bits.
 pub(super) const PARTITION_BITS: u32 = 6;
@@ -20,8 +22,21 @@ pub(super) const PARTITIONS: usize = 1 << PARTITION_BITS;
 /// With fewer rows, the visits to the partitions would cost more than they save.
 pub(super) const LEAST_DEALT_ROWS: usize = 128 * PARTITIONS;
 
+/// Dealing copies the text of every row, and a second key's into every partition. Longer text is left
+/// where it is.
+const MOST_TEXT_BYTES_PER_ROW: usize = 128;
+
 /// A share of so many times the even one has a very common key. Its partition would hold up the others.
 const CROWDED: usize = 4;
+
+pub(super) fn is_worth_dealing(&Selection { stage, columns, len }: &Selection<'_>) -> bool {
+    let read = stage.program.iter().filter_map(|node| match node.op {
+        Op::Column(index) => Some(index),
+        _ => None,
+    });
+    let is_short = |index: usize| text_bytes(&columns[index]) / len <= MOST_TEXT_BYTES_PER_ROW;
+    len >= LEAST_DEALT_ROWS && stage.carried_columns().chain(read).all(is_short)
+}
 
 /// The rows of a batch in the order of their partitions.
 pub(crate) struct Dealt {
@@ -51,8 +66,11 @@ impl Dealt {
 
         // Each partition numbers all the values of a dictionary, which should be fewer than its rows.
         let most_values = rows.len / PARTITIONS;
+        let is_small = |dict: &DictArray| {
+            dict.values().len() <= most_values
+                && text_bytes(dict.values()) <= most_values * MOST_TEXT_BYTES_PER_ROW
+        };
         for (index, key) in rows.keys.iter_mut().enumerate() {
-            let is_small = |dict: &DictArray| dict.values().len() <= most_values;
             if index == lead || !key.downcast().is_some_and(is_small) {
                 *key = decoded(key)?;
             }
@@ -103,4 +121,32 @@ fn partition_of_each(keys: &ArrayRef) -> Result<ArrayRef> {
         partitions.extend((0..keys.len()).map(|row| hasher.hash_one(strings.get(row)) as u8));
     }
     Ok(PrimitiveArray::from(partitions).into_array())
+}
+
+#[cfg(test)]
+mod tests {
+    use decilane_array::{Batch, Utf8Array};
+    use rstest::rstest;
+
+    use super::*;
+    use crate::Query;
+
+    #[rstest]
+    #[case("max(short)", "short", true)]
+    #[case("max(long)", "short", false)]
+    #[case("count(*)", "long", false)]
+    #[case("count(*)", "plain", false)]
+    fn long_text_is_not_dealt(#[case] output: &str, #[case] key: &str, #[case] expected: bool) {
+        let repeated = |len: usize| {
+            let codes = PrimitiveArray::from(vec![0u8; LEAST_DEALT_ROWS]).into_array();
+            let values = Utf8Array::from_iter([Some(&"x".repeat(len)[..])]).into_array();
+            DictArray::try_new(codes, values).unwrap().into_array()
+        };
+        let plain = decoded(&repeated(200)).unwrap();
+        let columns = [("short", repeated(66)), ("long", repeated(200)), ("plain", plain)];
+        let batch = Batch::from_columns(columns).unwrap();
+        let plan = Query::parse([output]).unwrap().group_by([key]).plan(batch.schema()).unwrap();
+        let rows = Selection { stage: &plan.0.rows, columns: batch.columns(), len: batch.len() };
+        assert_eq!(is_worth_dealing(&rows), expected);
+    }
 }

@@ -49,9 +49,11 @@ impl Partitions {
         let waiting = std::mem::take(&mut self.waiting);
         let outcomes = side_by_side(self.groups.iter_mut().enumerate(), |(partition, groups)| {
             // All partitions double their stores at about the same time.
-            grow(&self.growth, groups.bytes(grouping))?;
+            let bytes_before = groups.bytes(grouping);
+            grow(&self.growth, bytes_before)?;
             let mut shares = waiting.iter().filter_map(|dealt| dealt.share(partition));
-            shares.try_for_each(|share| groups.update_with_share(grouping, &share?))
+            shares.try_for_each(|share| groups.update_with_share(grouping, &share?))?;
+            grow(&self.growth, groups.bytes(grouping) - bytes_before)
         });
         self.waiting_bytes = 0;
         self.group_bytes = self.groups.iter().map(|groups| groups.bytes(grouping)).sum();

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use decilane_dtype::Result;
 
-use super::dealing::{Dealt, LEAST_DEALT_ROWS};
+use super::dealing::{Dealt, LEAST_DEALT_ROWS, is_worth_dealing};
 use super::share::Share;
 use super::{Grouping, Groups};
 use crate::selective::Selection;
@@ -47,7 +47,7 @@ impl SharedGroups {
         rows: &Selection<'_>,
     ) -> Result<Option<Dealt>> {
         // Rows that fail here go the plain way, so an error is the same whenever dealing began.
-        if let Some(&lead) = self.lead.get().filter(|_| rows.len >= LEAST_DEALT_ROWS)
+        if let Some(&lead) = self.lead.get().filter(|_| is_worth_dealing(rows))
             && let Ok(passing) = Share::of(grouping, rows)
         {
             if passing.len < LEAST_DEALT_ROWS {

@@ -20,6 +20,9 @@ const DIRECT_PLACES_PER_WORD: usize = 16;
 const LEAST_DIRECT_PLACES: usize = 1 << 16;
 const MOST_DIRECT_PLACES: usize = 1 << 23;
 
+/// So many bytes of strings stay in the inner caches.
+const CACHED_BYTES: usize = 256 << 10;
+
 /// One for each row of a block.
 pub(super) type Ids = [u32; BLOCK_LEN];
 
@@ -255,10 +258,12 @@ impl Strings {
         let mut others = hashed.glance(&words, rows, ids);
         let mut places = [const { 0..0 }; BLOCK_LEN];
         rows.without(others).for_each(|row| places[row] = place_of(ends, ids[row] as usize - 1));
-        rows.without(others).for_each(|row| {
-            prefetch_item(bytes.as_ptr(), places[row].start);
-            prefetch_item(bytes.as_ptr(), places[row].end.wrapping_sub(1));
-        });
+        if bytes.len() > CACHED_BYTES {
+            rows.without(others).for_each(|row| {
+                prefetch_item(bytes.as_ptr(), places[row].start);
+                prefetch_item(bytes.as_ptr(), places[row].end.wrapping_sub(1));
+            });
+        }
         rows.without(others).for_each(|row| {
             let is_same = words[row] >= 0 || are_equal(&bytes[places[row].clone()], strings(row));
             others.words_mut()[row / 64] |= u64::from(!is_same) << (row % 64);

@@ -19,6 +19,8 @@ ROUNDS = 9
 THREADS = 2
 TOKEN_ROWS = 2_000_000
 ACCOUNTS = 10_000
+PAYMENT_ROWS = 6_000_000
+PAYERS = 1_000_000
 
 DISCOUNTED = "l_extendedprice * (1 - l_discount)"
 Q1_SUMS = ["sum(l_quantity)", "sum(l_extendedprice)", f"sum({DISCOUNTED})", f"sum({DISCOUNTED} * (1 + l_tax))"]
@@ -33,7 +35,11 @@ QUERIES = {
     "Q6": (["sum(l_extendedprice * l_discount)"], Q6_FILTER, []),
     "1.5M groups": (["sum(l_extendedprice)", "count(*)"], "l_quantity > 0", ["l_orderkey"]),
     "800K groups of two keys": (["sum(l_extendedprice)", "count(*)"], "l_quantity > 0", ["l_partkey", "l_suppkey"]),
+    "1M groups of integers": (["sum(amount)", "count(*)"], "amount > 0", ["payer_id"]),
+    "1M groups of text": (["sum(amount)", "count(*)"], "amount > 0", ["payer"]),
 }
+# The others are on lineitem.
+ON_PAYMENTS = ["1M groups of integers", "1M groups of text"]
 
 
 def best_ms(*contenders: Callable[[], object], rounds: int = ROUNDS) -> list[float]:
@@ -62,18 +68,21 @@ def answer(arguments: Sequence[str]) -> Rows:
     return list(csv.reader(io.StringIO(done.stdout)))[1:]
 
 
-def tpch(decilane: str, parquet: Path, vortex: Path) -> None:
+def beside_duckdb(decilane: str, parquet: Path, names: list[str]) -> None:
     import duckdb
 
+    vortex = parquet.with_suffix(".vortex")
+    subprocess.run([decilane, "convert", parquet, vortex], check=True)
     duck = duckdb.connect(config={"threads": THREADS})
-    duck.execute(f"create table lineitem as from '{parquet}'")
-    print("| ms | Ours, Vortex | on one thread | Ours, Parquet | DuckDB, Parquet | DuckDB, in memory |")
+    duck.execute(f"create table loaded as from '{parquet}'")
+    print("\n| ms | Ours, Vortex | on one thread | Ours, Parquet | DuckDB, Parquet | DuckDB, in memory |")
     print("|---|--:|--:|--:|--:|--:|")
-    for name, (outputs, condition, keys) in QUERIES.items():
+    for name in names:
+        outputs, condition, keys = QUERIES[name]
         groups = f"group by {', '.join(keys)} order by {', '.join(keys)}" if keys else ""
         on_file, in_memory = (
             f"select {', '.join(keys + outputs)} from {table} where {condition} {groups}"
-            for table in (f"'{parquet}'", "lineitem")
+            for table in (f"'{parquet}'", "loaded")
         )
         exact = len(keys) + sum(not output.startswith("avg") for output in outputs)
         expected = [[str(cell) for cell in row[:exact]] for row in duck.execute(on_file).fetchall()]
@@ -83,6 +92,16 @@ def tpch(decilane: str, parquet: Path, vortex: Path) -> None:
         ours = [command(decilane, vortex, name), command(decilane, vortex, name, 1), command(decilane, parquet, name)]
         theirs = [lambda sql=sql: duck.sql(sql).to_arrow_table() for sql in (on_file, in_memory)]
         print(f"| {name} |", *(f"{ms:.0f} |" for ms in best_ms(*map(timed, ours), *theirs)))
+
+
+def write_payments(file: Path) -> None:
+    """Writes payments whose payers come in no order, and have numbers with wide gaps between them."""
+    import duckdb
+
+    payer_id = f"hash(hash(range) % {PAYERS}) % 10000000000"
+    amount = "(hash(range, 'amount') % 1000000 * 0.01)::decimal(12,2)"
+    rows = f"select ({payer_id})::bigint as payer_id, 'acct-' || payer_id as payer, {amount} as amount"
+    duckdb.execute(f"copy ({rows} from range({PAYMENT_ROWS})) to '{file}'")
 
 
 def write_tokens(file: Path) -> Rows:
@@ -180,9 +199,10 @@ def main() -> None:
     # A child's peak starts at its parent's size, which is why the peers are imported late.
     if arguments.tenfold:
         return growth(arguments.decilane, arguments.lineitem, arguments.tenfold)
-    vortex = arguments.lineitem.with_suffix(".vortex")
-    subprocess.run([arguments.decilane, "convert", arguments.lineitem, vortex], check=True)
-    tpch(arguments.decilane, arguments.lineitem, vortex)
+    beside_duckdb(arguments.decilane, arguments.lineitem, [name for name in QUERIES if name not in ON_PAYMENTS])
+    payments = arguments.lineitem.with_name("payments.parquet")
+    write_payments(payments)
+    beside_duckdb(arguments.decilane, payments, ON_PAYMENTS)
     tokens(arguments.decilane, arguments.lineitem.parent)
 
 

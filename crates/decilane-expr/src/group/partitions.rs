@@ -22,7 +22,6 @@ pub(crate) struct Partitions {
     groups: Vec<Groups>,
     waiting: Vec<Dealt>,
     waiting_bytes: usize,
-    group_bytes: usize,
     /// One partition alone would grow too little for its own check.
     growth: Mutex<Growth>,
 }
@@ -36,7 +35,8 @@ impl Partitions {
         self.waiting_bytes += dealt.bytes();
         grow(&self.growth, dealt.bytes())?;
         self.waiting.push(dealt);
-        let enough = LEAST_WAITING_BYTES.max(self.group_bytes / GROUP_BYTES_PER_WAITING_BYTE);
+        let group_bytes: usize = self.groups.iter().map(|groups| groups.bytes(grouping)).sum();
+        let enough = LEAST_WAITING_BYTES.max(group_bytes / GROUP_BYTES_PER_WAITING_BYTE);
         if self.waiting_bytes >= enough { self.take_in_waiting(grouping) } else { Ok(()) }
     }
 
@@ -56,7 +56,6 @@ impl Partitions {
             grow(&self.growth, groups.bytes(grouping) - bytes_before)
         });
         self.waiting_bytes = 0;
-        self.group_bytes = self.groups.iter().map(|groups| groups.bytes(grouping)).sum();
         outcomes.into_iter().collect()
     }
 }

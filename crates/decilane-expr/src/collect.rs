@@ -2,8 +2,8 @@
 
 use decilane_array::internal::CanonicalInternals;
 use decilane_array::{
-    Array, ArrayRef, Batch, BitmapBuilder, BoolArray, Canonical, CastOptions, ChunkedArray, Schema,
-    Validity, cast,
+    Array, ArrayRef, Batch, Bitmap, BitmapBuilder, BoolArray, Canonical, CastOptions, ChunkedArray,
+    Schema, Validity, cast,
 };
 use decilane_dtype::{DType, Result};
 use decilane_lanes::internal::{Output, gather};
@@ -100,6 +100,27 @@ impl Collector {
 }
 
 impl Stage {
+    /// Returns the rows that pass the filter. `consume` gets the values of each block that has any,
+    /// with its length and its rows that pass.
+    pub(crate) fn run_blocks(
+        &self,
+        columns: &[ArrayRef],
+        len: usize,
+        mut consume: impl FnMut(&[Value<'_>], usize, Option<&RowMask>) -> Result<()>,
+    ) -> Result<Bitmap> {
+        let mut machine = Machine::try_new(self, columns)?;
+        let mut passing = BitmapBuilder::with_capacity(len);
+        for rows in block_ranges(len) {
+            let mut passed = RowMask::NONE;
+            machine.run(rows.clone(), |values, keep| {
+                passed = keep.copied().unwrap_or(RowMask::first(rows.len()));
+                consume(values, rows.len(), keep)
+            })?;
+            passing.push_block(&passed, rows.len());
+        }
+        Ok(passing.finish())
+    }
+
     pub(crate) fn project(
         &self,
         columns: &[ArrayRef],
@@ -112,21 +133,12 @@ impl Stage {
                 collectors.push((id, Collector::try_new(field.dtype(), len)?));
             }
         }
-        let (mut machine, mut kept) =
-            (Machine::try_new(self, columns)?, BitmapBuilder::with_capacity(len));
-        for rows in block_ranges(len) {
-            let mut passed = RowMask::NONE;
-            machine.run(rows.clone(), |values, keep| {
-                passed = keep.copied().unwrap_or(RowMask::first(rows.len()));
-                collectors
-                    .iter_mut()
-                    .try_for_each(|(id, collector)| collector.push(&values[*id], rows.len(), keep))
-            })?;
-            kept.push_block(&passed, rows.len());
-        }
+        let kept = self.run_blocks(columns, len, |values, len, keep| {
+            let mut collectors = collectors.iter_mut();
+            collectors.try_for_each(|(id, collector)| collector.push(&values[*id], len, keep))
+        })?;
 
-        let (kept, mut computed) =
-            (kept.finish(), collectors.into_iter().map(|(_, collector)| collector.finish()));
+        let mut computed = collectors.into_iter().map(|(_, collector)| collector.finish());
         let outputs = self.outputs.iter().map(|source| match *source {
             Source::Column(index) => columns[index].filter(&kept),
             Source::Node(_) => computed.next().expect("a collector for each node"),

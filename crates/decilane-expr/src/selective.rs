@@ -1,10 +1,9 @@
 //! Running a filter that few rows pass before anything else, so that the rest runs on those alone.
 
-use decilane_array::{ArrayRef, Batch, Bitmap, BitmapBuilder};
+use decilane_array::{ArrayRef, Batch, Bitmap};
 use decilane_dtype::Result;
-use decilane_lanes::{BLOCK_LEN, RowMask, block_ranges};
+use decilane_lanes::BLOCK_LEN;
 
-use crate::execute::Machine;
 use crate::program::{NodeId, Op, Program, Source, Stage};
 use crate::rewrite::position_in;
 
@@ -53,17 +52,7 @@ impl Halves {
     }
 
     fn passing(&self, batch: &Batch) -> Result<Bitmap> {
-        let mut machine = Machine::try_new(&self.filter, batch.columns())?;
-        let mut passing = BitmapBuilder::with_capacity(batch.len());
-        for rows in block_ranges(batch.len()) {
-            let mut passed = RowMask::NONE;
-            machine.run(rows.clone(), |_, keep| {
-                passed = *keep.expect("the stage has a filter");
-                Ok(())
-            })?;
-            passing.push_block(&passed, rows.len());
-        }
-        Ok(passing.finish())
+        self.filter.run_blocks(batch.columns(), batch.len(), |_, _, _| Ok(()))
     }
 
     /// The rows that pass, if they seem to be few. If the filter fails, an earlier row may fail in

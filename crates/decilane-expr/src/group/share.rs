@@ -3,13 +3,12 @@
 use std::ops::Range;
 
 use decilane_array::internal::{DictArrayInternals, MeasureKind};
-use decilane_array::{Array, ArrayRef, BitmapBuilder, Canonical, DictArray};
+use decilane_array::{Array, ArrayRef, Canonical, DictArray};
 use decilane_dtype::{DType, Nullability, Result};
-use decilane_lanes::{RowMask, block_ranges};
+use decilane_lanes::RowMask;
 
 use super::Grouping;
 use crate::collect::Collector;
-use crate::execute::Machine;
 use crate::program::NodeId;
 use crate::selective::Selection;
 use crate::value::Value;
@@ -28,19 +27,10 @@ impl Share {
             MeasureInput::try_new(node, *kind == MeasureKind::Count, dtype, len)
         });
         let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
-        let mut machine = Machine::try_new(stage, columns)?;
-        let mut passing = BitmapBuilder::with_capacity(len);
-        for rows in block_ranges(len) {
-            let mut passed = RowMask::NONE;
-            machine.run(rows.clone(), |values, keep| {
-                passed = keep.copied().unwrap_or(RowMask::first(rows.len()));
-                let mut inputs = inputs.iter_mut().flatten();
-                inputs.try_for_each(|input| input.push(values, rows.len(), keep))
-            })?;
-            passing.push_block(&passed, rows.len());
-        }
+        let passing = stage.run_blocks(columns, len, |values, len, keep| {
+            inputs.iter_mut().flatten().try_for_each(|input| input.push(values, len, keep))
+        })?;
 
-        let passing = passing.finish();
         let keys =
             stage.carried_columns().map(|index| quick_to_take(&columns[index].filter(&passing)?));
         let inputs =

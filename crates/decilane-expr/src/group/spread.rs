@@ -25,6 +25,8 @@ pub(super) struct Spread {
     rows: usize,
     /// Those of them whose group is old.
     returns: usize,
+    /// The groups up to the last that has had a row. More may have a number, from a dictionary.
+    groups: usize,
     groups_before_window: usize,
     /// The groups from before the last window, which is time enough for a cluster to end.
     old_groups: usize,
@@ -36,28 +38,33 @@ impl Spread {
         self.is_wide
     }
 
-    /// Notes a block's rows, after which there are so many groups.
-    pub(super) fn observe(&mut self, ids: &Ids, keep: &RowMask, groups: usize) {
-        if groups < WINDOW_ROWS / MOST_ROWS_PER_NEW_GROUP {
+    /// Notes a block's rows, after which so many groups have a number.
+    pub(super) fn observe(&mut self, ids: &Ids, keep: &RowMask, numbered: usize) {
+        if numbered < WINDOW_ROWS / MOST_ROWS_PER_NEW_GROUP {
             return;
         }
-        let (old_groups, mut returns) = (self.old_groups as u32, 0u32);
-        keep.for_each(|row| returns += u32::from(ids[row] < old_groups));
+        let (old_groups, mut returns, mut highest) = (self.old_groups as u32, 0u32, 0);
+        keep.for_each(|row| {
+            returns += u32::from(ids[row] < old_groups);
+            highest = highest.max(ids[row]);
+        });
+        self.groups = self.groups.max(highest as usize + 1);
         self.returns += returns as usize;
         self.rows += keep.count();
         if self.rows >= WINDOW_ROWS {
             *self = Self {
                 rows: 0,
                 returns: 0,
-                groups_before_window: groups,
+                groups: self.groups,
+                groups_before_window: self.groups,
                 old_groups: self.groups_before_window,
-                is_wide: self.is_wide || self.shows_width(groups),
+                is_wide: self.is_wide || self.shows_width(),
             };
         }
     }
 
-    fn shows_width(&self, groups: usize) -> bool {
-        let new_groups = groups - self.groups_before_window;
+    fn shows_width(&self) -> bool {
+        let new_groups = self.groups - self.groups_before_window;
         let keys_return = self.returns * MOST_ROWS_PER_RETURN >= self.rows;
         let groups_are_small = new_groups * MOST_ROWS_PER_NEW_GROUP >= self.rows;
         // The old groups are about the same share of all groups as their rows are of the window.
@@ -96,5 +103,18 @@ mod tests {
             spread.observe(&ids, &all, words.values.len());
         }
         assert_eq!(spread.is_wide(), within_rows.is_some());
+    }
+
+    #[test]
+    fn sorted_keys_from_dictionaries_are_not_wide() {
+        const ROWS_PER_KEY: usize = 4;
+        const KEYS_PER_DICTIONARY: usize = 30_000;
+        let mut spread = Spread::default();
+        for rows in block_ranges(1 << 21) {
+            let ids = std::array::from_fn(|row| ((rows.start + row) / ROWS_PER_KEY) as u32);
+            let numbered = (rows.end / ROWS_PER_KEY).next_multiple_of(KEYS_PER_DICTIONARY);
+            spread.observe(&ids, &RowMask::first(rows.len()), numbered);
+        }
+        assert!(!spread.is_wide());
     }
 }

@@ -34,6 +34,7 @@ QUERIES = {
     "Q1": ([*Q1_SUMS, "count(*)", *Q1_MEANS], "l_shipdate <= date '1998-09-02'", ["l_returnflag", "l_linestatus"]),
     "Q6": (["sum(l_extendedprice * l_discount)"], Q6_FILTER, []),
     "1.5M groups": (["sum(l_extendedprice)", "count(*)"], "l_quantity > 0", ["l_orderkey"]),
+    "2.1M sorted pairs": (["sum(l_extendedprice)", "count(*)"], "l_quantity > 0", ["l_orderkey", "l_returnflag"]),
     "800K groups of two keys": (["sum(l_extendedprice)", "count(*)"], "l_quantity > 0", ["l_partkey", "l_suppkey"]),
     "1M groups of integers": (["sum(amount)", "count(*)"], "amount > 0", ["payer_id"]),
     "1M groups of text": (["sum(amount)", "count(*)"], "amount > 0", ["payer"]),

@@ -344,3 +344,42 @@ fn pieces_that_share_a_large_dictionary_report_their_own_rows() {
     let error = total("sum(1 / ((x - 70000) * (x - 140000)))").unwrap_err();
     assert_eq!(error.row(), Some(70_000));
 }
+
+/// As a Parquet writer does, each part starts with a dictionary, and goes on with plain values that it also holds.
+#[rstest]
+fn sorted_keys_keep_their_groups_from_dictionaries_to_plain_values(
+    #[values("i64", "utf8")] dtype: &str,
+    #[values(&["day"][..], &["day", "kind"], &["kind", "day"], &["day", "kind", "day_again"])]
+    keys: &[&str],
+    #[values(false, true)] starts_over: bool,
+) {
+    const PART_ROWS: usize = 3000;
+    const CODED_ROWS: usize = 1700;
+    let day_of = |row: usize| (row < 8900).then(|| (10_000 + row / 7).to_string());
+    let kind_of = |row: usize| (!row.is_multiple_of(11)).then(|| (row * row % 5).to_string());
+    let batch = |day: ArrayRef, rows: std::ops::Range<usize>| {
+        let again = column(dtype, rows.clone().map(day_of));
+        let kind = column(dtype, rows.map(kind_of));
+        Batch::from_columns([("day", day), ("kind", kind), ("day_again", again)])
+    };
+    let parts = [0, 1, 2].into_iter().chain(starts_over.then_some(1));
+    let (mut batches, mut counts) = (Vec::new(), BTreeMap::<_, usize>::new());
+    for start in parts.map(|part| part * PART_ROWS) {
+        let (coded, plain) = (start..start + CODED_ROWS, start + CODED_ROWS..start + PART_ROWS);
+        let days = column(dtype, (start / 7 * 7..start + 2500).step_by(7).map(day_of));
+        let codes = column("u32", coded.clone().map(|row| Some((row / 7 - start / 7).to_string())));
+        batches.push(batch(DictArray::try_new(codes, days).unwrap().into_array(), coded));
+        batches.push(batch(column(dtype, plain.clone().map(day_of)), plain));
+        for row in start..start + PART_ROWS {
+            let cells =
+                keys.iter().map(|&key| if key == "kind" { kind_of(row) } else { day_of(row) });
+            // This mark sorts after the digits, as nulls do.
+            let cells = Vec::from_iter(cells.map(|cell| cell.unwrap_or("_".into())));
+            *counts.entry(cells).or_default() += 1;
+        }
+    }
+    let plan = plan(&["count(*)"], keys, batches[1].as_ref().unwrap()).unwrap();
+    let result = on_threads(1, || plan.run(batches).next().unwrap()).unwrap();
+    let expected = counts.iter().map(|(cells, count)| format!("{} {count}", cells.join(" ")));
+    assert_eq!(lines(&result), Vec::from_iter(expected));
+}

@@ -2,6 +2,7 @@
 //!
 //! This module numbers the keys. The aggregates are those of `decilane-array`.
 
+mod behind;
 mod dealing;
 mod heads;
 mod keys;
@@ -9,6 +10,7 @@ mod numbering;
 mod pairs;
 mod partitions;
 mod ranking;
+mod runs;
 mod share;
 mod shared;
 mod sorted;

@@ -1,7 +1,8 @@
 //! Giving distinct values consecutive numbers, in the order in which they first come.
 //!
 //! While the values come in ascending order, each is either the last one or new. A table is built
-//! only when one does not.
+//! only when one does not. A dictionary is numbered ahead of its rows, so rows in order may also lie behind the last
+//! value. Those are searched for.
 
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
@@ -12,6 +13,7 @@ use decilane_dtype::Result;
 use decilane_lanes::internal::{are_equal, prefetch_item};
 use decilane_lanes::{BLOCK_LEN, RowMask, block_ranges};
 
+use super::behind::number_behind;
 use super::table::Table;
 
 /// A small word is its own place in a table, and is not hashed. Most keys that are integers or
@@ -43,6 +45,12 @@ impl Words {
         Self { dropped_bits: bits, ..Self::default() }
     }
 
+    /// Goes on from some distinct words in any order, whose places are their numbers.
+    pub(super) fn with_tables(values: Vec<i64>) -> Result<Self> {
+        let mut words = Self { values, ..Self::default() };
+        words.build_tables().map(|()| words)
+    }
+
     /// Frees the tables. No word can be numbered after this.
     pub(super) fn close(&mut self) {
         (self.direct, self.hashed) = Default::default();
@@ -60,10 +68,7 @@ impl Words {
             if self.number_ascending(words, rows, first, ids)? {
                 return Ok(());
             }
-            self.has_tables = true;
-            for earlier in std::mem::take(&mut self.values).chunks(BLOCK_LEN) {
-                self.number(earlier, &RowMask::first(earlier.len()), 0, &mut [0; BLOCK_LEN])?;
-            }
+            self.build_tables()?;
         }
         let mut others = self.number_direct(words, rows, first, ids);
         if others.is_empty() {
@@ -96,6 +101,14 @@ impl Words {
         Ok(())
     }
 
+    fn build_tables(&mut self) -> Result<()> {
+        self.has_tables = true;
+        for earlier in std::mem::take(&mut self.values).chunks(BLOCK_LEN) {
+            self.number(earlier, &RowMask::first(earlier.len()), 0, &mut [0; BLOCK_LEN])?;
+        }
+        Ok(())
+    }
+
     /// Sets the ids of the known words that have a place of their own, and returns the other rows.
     fn number_direct(&self, words: &[i64], rows: &RowMask, first: u32, ids: &mut Ids) -> RowMask {
         if self.direct.is_empty() {
@@ -110,7 +123,7 @@ impl Words {
         others
     }
 
-    /// Numbers the words if none is below one before it, and returns whether that was so.
+    /// Numbers the words if they ascend, and if no new one is below a known one. Returns whether that was so.
     fn number_ascending(
         &mut self,
         words: &[i64],
@@ -118,11 +131,13 @@ impl Words {
         first: u32,
         ids: &mut Ids,
     ) -> Result<bool> {
-        let (mut latest, mut ascends) = (self.values.last().copied().unwrap_or(i64::MIN), true);
+        let (mut latest, mut ascends) = (i64::MIN, true);
         rows.for_each(|row| ascends &= std::mem::replace(&mut latest, words[row]) <= words[row]);
-        if !ascends {
+        let compare = |row: usize, number: usize| words[row].cmp(&self.values[number]);
+        let rest = ascends.then(|| number_behind(self.values.len(), compare, rows, first, ids));
+        let Some(rows) = rest.flatten() else {
             return Ok(false);
-        }
+        };
         let (mut count, mut latest) = (self.values.len(), self.values.last().copied());
         let values = grown(&mut self.values, count + BLOCK_LEN + 1, 0)?;
         rows.for_each(|row| {
@@ -283,7 +298,7 @@ impl Strings {
         Ok(())
     }
 
-    /// Numbers the strings until one is below the one before it, and returns whether none was.
+    /// Numbers the strings until one is out of order, and returns whether none was.
     fn number_ascending<'a>(
         &mut self,
         strings: impl Fn(usize) -> &'a [u8],
@@ -291,6 +306,10 @@ impl Strings {
         first: u32,
         ids: &mut Ids,
     ) -> bool {
+        let compare = |row: usize, number: usize| strings(row).cmp(self.get(number));
+        let Some(rows) = number_behind(self.len(), compare, rows, first, ids) else {
+            return false;
+        };
         for row in rows.rows() {
             match self.len().checked_sub(1).map(|latest| strings(row).cmp(self.get(latest))) {
                 Some(Ordering::Less) => return false,
@@ -323,6 +342,8 @@ impl Strings {
 mod tests {
     use std::collections::HashMap;
 
+    use rstest::rstest;
+
     use super::*;
 
     fn number(words: &mut Words, block: &[i64]) -> Vec<u32> {
@@ -353,6 +374,34 @@ mod tests {
             assert_eq!(ids[..3], expected);
             assert_eq!([words.has_tables, strings.has_table], [has_tables; 2]);
         }
+    }
+
+    /// The even numbers from 10 to 98 are known, as from a dictionary.
+    #[rstest]
+    #[case::all_behind(&[10, 10, 12, 14, 50, 52, 96], &[0, 0, 1, 2, 20, 21, 43], false)]
+    #[case::going_on(&[94, 96, 98, 98, 99], &[42, 43, 44, 44, 45], false)]
+    #[case::leaping_ahead(&[12, 99], &[1, 45], false)]
+    #[case::new_between(&[12, 51, 52], &[1, 45, 21], true)]
+    #[case::new_before_the_last(&[96, 97], &[43, 45], true)]
+    #[case::new_before_all(&[9, 10], &[45, 0], true)]
+    #[case::back_among_known(&[14, 12], &[2, 1], true)]
+    #[case::back_after_new(&[14, 99, 16], &[2, 45, 3], true)]
+    fn sorted_keys_may_lie_behind_known_ones(
+        #[case] keys: &[i64],
+        #[case] expected: &[u32],
+        #[case] has_tables: bool,
+    ) {
+        let (mut words, mut strings, mut ids) =
+            (Words::default(), Strings::default(), [0; BLOCK_LEN]);
+        let known = Vec::from_iter((10..100).step_by(2));
+        for (keys, expected) in [(&known[..], &Vec::from_iter(0..45)[..]), (keys, expected)] {
+            assert_eq!(number(&mut words, keys), expected);
+            let texts = Vec::from_iter(keys.iter().map(|key| format!("{key:02}")));
+            let all = RowMask::first(keys.len());
+            strings.number(|row| texts[row].as_bytes(), &all, 0, &mut ids).unwrap();
+            assert_eq!(&ids[..keys.len()], expected);
+        }
+        assert_eq!([words.has_tables, strings.has_table], [has_tables; 2]);
     }
 
     #[test]

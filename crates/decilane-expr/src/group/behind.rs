@@ -7,7 +7,8 @@ use decilane_lanes::RowMask;
 use super::numbering::Ids;
 
 /// Sets the ids of the rows at the start that are below the last of `count` values, to their numbers plus `first`.
-/// `compare` takes a row and a number. Returns the later rows, or `None` if a row is out of order or its value is new.
+/// `compare` takes a row and a number. Returns the later rows unchecked, or `None` if one of those at the start is
+/// out of order or has a new value.
 #[inline(always)]
 pub(super) fn number_behind(
     count: usize,
@@ -32,21 +33,22 @@ pub(super) fn number_behind(
     Some(RowMask::NONE)
 }
 
-/// The number between `below` and `above` whose value is equal. It is most often the next, which is tried first.
+/// The number between `below` and `above` whose value is equal. It is most often near, so the steps start short.
 #[inline(always)]
 fn find_after(
     mut below: usize,
     mut above: usize,
     compare: impl Fn(usize) -> Ordering,
 ) -> Option<usize> {
-    let mut guess = below + 1;
-    while below < guess && guess < above {
+    let mut step = 1usize;
+    while below + 1 < above {
+        let guess = below + step.min((above - below) / 2);
         match compare(guess) {
             Ordering::Equal => return Some(guess),
             Ordering::Greater => below = guess,
             Ordering::Less => above = guess,
         }
-        guess = below.midpoint(above);
+        step = step.saturating_mul(2);
     }
     None
 }

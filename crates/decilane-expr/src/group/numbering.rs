@@ -1,8 +1,8 @@
 //! Giving distinct values consecutive numbers, in the order in which they first come.
 //!
-//! While the values come in ascending order, each is either the last one or new. A table is built
-//! only when one does not. A dictionary is numbered ahead of its rows, so rows in order may also lie behind the last
-//! value. Those are searched for.
+//! While the values ascend, a row is compared with the last one, and no table is built. A dictionary is numbered ahead
+//! of its rows, so ascending rows may also lie behind the last value, and are then searched for. The order ends when a
+//! block's rows do not ascend, or when a new value is below a known one.
 
 use std::cmp::Ordering;
 use std::hash::BuildHasher;
@@ -298,7 +298,7 @@ impl Strings {
         Ok(())
     }
 
-    /// Numbers the strings until one is out of order, and returns whether none was.
+    /// Numbers the strings while they ascend and no new one is below a known one. Returns whether that was all.
     fn number_ascending<'a>(
         &mut self,
         strings: impl Fn(usize) -> &'a [u8],

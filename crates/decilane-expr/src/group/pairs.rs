@@ -42,7 +42,7 @@ pub(super) struct PairedRows<'a> {
     pub(super) second_count: usize,
 }
 
-/// Pairs start as runs of their first numbers. When those end, they are tried as runs of their second ones.
+/// Pairs start as runs of their first numbers. When one of those comes back, they are tried as runs of their second ones.
 enum Numbering {
     InRuns(Runs),
     ByTable(Words),
@@ -73,7 +73,7 @@ impl Numbering {
     }
 }
 
-/// Numbers some distinct pairs again, if their second numbers come in runs. `later` counts their numbers.
+/// Numbers some distinct pairs again, if their second numbers come in runs. Only the counts of `later` are used.
 fn in_runs_of_second(words: &[i64], later: &PairedRows<'_>) -> Result<Option<Runs>> {
     let mut runs = Runs::of(Side::Second);
     let (mut first, mut second) = ([0; BLOCK_LEN], [0; BLOCK_LEN]);

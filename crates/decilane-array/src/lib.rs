@@ -35,6 +35,7 @@ mod elementwise;
 pub mod encoding;
 mod indices;
 mod numeric;
+mod pruning;
 mod unfolded;
 mod validity;
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use decilane_array::internal::{ConditionInternals, ValueRange, find_column};
+use decilane_array::internal::{ConditionInternals, Pruner, ValueRange, find_column};
 use decilane_array::{ArrayRef, Batch, Condition, Field, Schema};
 use decilane_dtype::{ErrorKind, Result};
 use decilane_threads::side_by_side;
@@ -25,7 +25,7 @@ pub struct VortexScan {
     schema: Schema,
     /// The path of each column, and what it holds decoded.
     columns: Vec<(Vec<usize>, Held)>,
-    condition: Condition,
+    pruner: Pruner,
     /// For each name in the condition.
     zones: HashMap<String, ZoneReader>,
     rows_left: Range<u64>,
@@ -47,8 +47,9 @@ impl VortexScan {
             check_row_count(&file)?;
         }
         let (schema, rows_left) = (Schema::from_iter(fields), 0..file.row_count());
-        let (condition, zones) = Default::default();
-        Ok(Self { reader: Reader::new(file), schema, columns, condition, zones, rows_left })
+        let pruner = Pruner::new(&Condition::default());
+        let zones = Default::default();
+        Ok(Self { reader: Reader::new(file), schema, columns, pruner, zones, rows_left })
     }
 
     /// The columns being read.
@@ -66,13 +67,13 @@ impl VortexScan {
             Some((name.to_owned(), ZoneReader::new(path)))
         });
         self.zones = zones.collect();
-        Self { condition, ..self }
+        Self { pruner: Pruner::new(&condition), ..self }
     }
 
     /// Whether the condition may hold at a row, and where that could next change.
     fn judge(&mut self, row: u64) -> (bool, u64) {
         let mut end = self.rows_left.end;
-        let may_hold = self.condition.may_hold(&mut |name| {
+        let may_hold = self.pruner.may_hold(&mut |name| {
             let Some(zones) = self.zones.get_mut(name) else {
                 return ValueRange::default();
             };

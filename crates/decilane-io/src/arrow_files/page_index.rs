@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use decilane_array::Condition;
-use decilane_array::internal::{ConditionInternals, ValueRange};
+use decilane_array::internal::{Pruner, ValueRange};
 use decilane_arrow::from_arrow;
 use parquet::file::metadata::page_index::PageIndexBuilder;
 use parquet::file::page_index::index_reader::{decode_column_index, decode_offset_index};
@@ -21,11 +20,11 @@ struct PageRange {
     values: ValueRange,
 }
 
-/// The rows of a group in which `condition` may hold. `tested` has the position of each of its columns.
+/// The rows of a group in which the pruner's condition may hold. `tested` has the position of each of its columns.
 pub(super) fn wanted_rows(
     file: &ParquetFile,
     group: usize,
-    condition: &Condition,
+    pruner: &mut Pruner,
     tested: &HashMap<&str, usize>,
 ) -> Vec<Range<usize>> {
     let indexed = tested.iter().filter_map(|(&name, &position)| {
@@ -41,7 +40,7 @@ pub(super) fn wanted_rows(
             pages[pages.partition_point(|page| page.first_row <= rows.start) - 1].values.clone()
         };
         indexed.is_empty()
-            || condition.may_hold(&mut |name| indexed.get(name).map(range_in).unwrap_or_default())
+            || pruner.may_hold(&mut |name| indexed.get(name).map(range_in).unwrap_or_default())
     };
     joined(cuts.windows(2).map(|pair| pair[0]..pair[1]).filter(may_hold))
 }

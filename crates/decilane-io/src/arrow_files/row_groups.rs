@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 use decilane_array::Condition;
-use decilane_array::internal::{ConditionInternals, ValueRange, find_column};
+use decilane_array::internal::{ConditionInternals, Pruner, ValueRange, find_column};
 use decilane_arrow::from_arrow;
 use decilane_dtype::{Result, error};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
@@ -39,6 +39,7 @@ pub(super) fn row_groups(
     let leaves =
         Vec::from_iter(positions.iter().filter_map(|&position| file.columns.leaves[position]));
 
+    let mut pruner = Pruner::new(condition);
     let (mut groups, mut start) = (Vec::new(), 0u64);
     for (index, group) in file.metadata.row_groups().iter().enumerate() {
         let end = row_count(group).and_then(|len| start.checked_add(len)).ok_or_else(|| {
@@ -46,7 +47,7 @@ pub(super) fn row_groups(
         })?;
         let first_row = std::mem::replace(&mut start, end);
         let mut ranges = HashMap::new();
-        let may_hold = condition.may_hold(&mut |name| {
+        let may_hold = pruner.may_hold(&mut |name| {
             let range = || {
                 let &position = tested.get(name)?;
                 guarded(title, || range_in(file, group, position).ok_or("")).ok()
@@ -62,7 +63,7 @@ pub(super) fn row_groups(
             groups.push(RowGroup {
                 index,
                 first_row,
-                wanted: wanted_rows(file, index, condition, &tested).into(),
+                wanted: wanted_rows(file, index, &mut pruner, &tested).into(),
                 bytes,
             });
         }

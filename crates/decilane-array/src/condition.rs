@@ -1,7 +1,5 @@
 //! What a filter demands of the ranges of values in a stretch of a table.
 
-use std::collections::BTreeSet;
-
 use decilane_dtype::{CompareOp, Scalar};
 
 /// What a row must satisfy to pass a filter. It may be weaker than the filter: a reader uses it
@@ -19,25 +17,6 @@ pub enum Condition {
     All(Vec<Condition>),
     /// At least one holds.
     Any(Vec<Condition>),
-}
-
-fn add_columns<'a>(condition: &'a Condition, columns: &mut BTreeSet<&'a str>) {
-    use Condition::{All, Any, Compare, IsNotNull, IsNull};
-    match condition {
-        Compare(column, ..) | IsNull(column) | IsNotNull(column) => columns.extend([&column[..]]),
-        All(parts) | Any(parts) => parts.iter().for_each(|part| add_columns(part, columns)),
-    }
-}
-
-#[easy_ext::ext(ConditionInternals)]
-#[doc(hidden)]
-pub impl Condition {
-    /// The columns that it names, each once.
-    fn columns(&self) -> BTreeSet<&str> {
-        let mut columns = BTreeSet::new();
-        add_columns(self, &mut columns);
-        columns
-    }
 }
 
 /// Nothing is ruled out.

@@ -13,7 +13,6 @@ pub use crate::arrays::{
 pub use crate::batch::{BatchOrigin, find_column};
 pub use crate::canonical::CanonicalInternals;
 pub use crate::compare::{BoundCompareInternals, compared_as};
-pub use crate::condition::ConditionInternals;
 pub use crate::indices::IndicesInternals;
 pub use crate::pruning::{Pruner, ValueRange};
 pub use crate::unfolded::{BatchInternals, TEXT_LENGTH, text_bytes, text_lengths};

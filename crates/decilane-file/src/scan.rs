@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use decilane_array::internal::{ConditionInternals, Pruner, ValueRange, find_column};
+use decilane_array::internal::{Pruner, ValueRange, find_column};
 use decilane_array::{ArrayRef, Batch, Condition, Field, Schema};
 use decilane_dtype::{ErrorKind, Result};
 use decilane_threads::side_by_side;
@@ -47,7 +47,7 @@ impl VortexScan {
             check_row_count(&file)?;
         }
         let (schema, rows_left) = (Schema::from_iter(fields), 0..file.row_count());
-        let pruner = Pruner::new(&Condition::default());
+        let pruner = Pruner::default();
         let zones = Default::default();
         Ok(Self { reader: Reader::new(file), schema, columns, pruner, zones, rows_left })
     }
@@ -60,14 +60,8 @@ impl VortexScan {
     /// Skips the zones whose ranges show that `condition` holds in none of their rows. The other
     /// zones come whole, so a filter is still needed.
     #[must_use]
-    pub fn prune(mut self, condition: Condition) -> Self {
-        let (file, names) = (&self.reader.file, self.reader.file.column_names());
-        let zones = condition.columns().into_iter().filter_map(|name| {
-            let path = file.path_of(find_column(&names, name).ok()?).ok()?;
-            Some((name.to_owned(), ZoneReader::new(path)))
-        });
-        self.zones = zones.collect();
-        Self { pruner: Pruner::new(&condition), ..self }
+    pub fn prune(self, condition: Condition) -> Self {
+        self.pruned_by(Pruner::new(&condition))
     }
 
     /// Whether the condition may hold at a row, and where that could next change.
@@ -123,6 +117,21 @@ fn check_row_count(file: &VortexFile) -> Result<()> {
         }
     }
     Ok(())
+}
+
+#[easy_ext::ext(VortexScanInternals)]
+#[doc(hidden)]
+pub impl VortexScan {
+    /// As [`prune`](VortexScan::prune), for a condition that serves many files.
+    fn pruned_by(mut self, pruner: Pruner) -> VortexScan {
+        let (file, names) = (&self.reader.file, self.reader.file.column_names());
+        let zones = pruner.columns().into_iter().filter_map(|name| {
+            let path = file.path_of(find_column(&names, name).ok()?).ok()?;
+            Some((name.to_owned(), ZoneReader::new(path)))
+        });
+        self.zones = zones.collect();
+        Self { pruner, ..self }
+    }
 }
 
 impl Iterator for VortexScan {

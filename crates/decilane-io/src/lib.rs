@@ -22,17 +22,20 @@
 #![forbid(unsafe_code)]
 
 mod arrow_files;
+mod asked;
 mod conversion;
 mod csv;
 mod files;
 mod format;
 mod inference;
 mod json;
+mod latest;
 mod narrowing;
 mod options;
 mod part;
 mod progress;
 mod reader;
+mod row_filter;
 mod scan;
 mod schemas;
 mod settings;

@@ -9,16 +9,17 @@ use decilane_array::internal::find_column;
 use decilane_array::{Batch, Schema};
 use decilane_dtype::{Error, Note, Result, bail};
 use decilane_expr::Query;
-use decilane_expr::internal::QueryInternals;
 use decilane_file::default_session;
 
+use crate::asked::{Asked, ColumnsOfFile, FileFilter};
 use crate::conversion::{Conversion, Reading};
 use crate::csv::CsvSource;
 use crate::format::Format;
 use crate::inference::{Findings, Habits, Objection, Uses};
 use crate::json::JsonSource;
 use crate::progress::Progress;
-use crate::source::{RowFilter, Source, TextForm, Wanted, spooled};
+use crate::row_filter::RowFilter;
+use crate::source::{Source, TextForm, Wanted, spooled};
 use crate::text::Text;
 use crate::{OpenOptions, Scan, ScanOptions, arrow_files, vortex};
 
@@ -32,14 +33,18 @@ pub(crate) struct Request {
 #[derive(Clone)]
 pub(crate) enum Columns {
     OfOptions,
-    OfQuery(Arc<Query>),
+    OfQuery(Arc<Asked>),
     Readable,
 }
 
 impl Request {
     pub(crate) fn query(&self) -> Option<&Query> {
+        self.asked().map(|asked| &asked.query)
+    }
+
+    fn asked(&self) -> Option<&Asked> {
         match &self.columns {
-            Columns::OfQuery(query) => Some(query),
+            Columns::OfQuery(asked) => Some(asked),
             _ => None,
         }
     }
@@ -147,7 +152,7 @@ impl Part {
     fn wanted(&self, request: &Request) -> Result<Vec<Wanted>> {
         let (own, names) = (self.own_columns(), self.column_names());
         let mut positions = match (&request.columns, &request.options.columns) {
-            (Columns::OfQuery(query), _) => query.positions_in(&names)?,
+            (Columns::OfQuery(asked), _) => asked.positions_in(&names)?,
             (Columns::OfOptions, Some(wanted)) => {
                 wanted.iter().map(|name| find_column(&names, name)).collect::<Result<_>>()?
             }
@@ -165,10 +170,8 @@ impl Part {
             declared[find_column(&names, name)?] = Some(dtype.clone());
         }
         let mut uses = vec![Uses::default(); names.len()];
-        if let Some(query) = request.query() {
-            for (name, used) in
-                query.column_uses(&Vec::from_iter(names.iter().map(String::as_str)))?
-            {
+        if let Some(asked) = request.asked() {
+            for (name, used) in asked.column_uses(&names)? {
                 uses[find_column(&names, &name)?].add(used);
             }
         }
@@ -219,7 +222,7 @@ impl Part {
         progress: Progress,
     ) -> Result<Scan> {
         let filter =
-            request.query().map(|query| self.filter_for(query, settled)).unwrap_or_default();
+            request.asked().map(|asked| self.filter_for(asked, settled)).unwrap_or_default();
         let mut scan = self.source.scan(&settled.columns, filter, progress)?;
         scan.conversion =
             settled.conversion(scan.schema(), self.constants.as_ref(), request)?.into();
@@ -230,20 +233,16 @@ impl Part {
         Ok(scan)
     }
 
-    fn filter_for(&self, query: &Query, settled: &Settled) -> RowFilter {
-        let filter = match self.foreign.is_empty() {
-            true => RowFilter::of(query),
-            false => {
-                RowFilter::of(&query.filtered_on(&|name| find_column(&self.foreign, name).is_err()))
-            }
-        };
+    fn filter_for(&self, asked: &Asked, settled: &Settled) -> RowFilter {
+        let columns =
+            ColumnsOfFile { stored: self.source.column_names(), foreign: self.foreign.clone() };
+        let FileFilter { rows, tested } = asked.filter_for(columns);
         // A file's ranges are in its own types, whose order another type need not keep.
-        let tested = filter.positions_in(&self.source.column_names());
         let tests_new_type =
             (settled.columns.iter().zip(&settled.readings)).any(|(column, reading)| {
                 reading.new_type().is_some() && tested.contains(&column.position)
             });
-        if tests_new_type { RowFilter::default() } else { filter }
+        if tests_new_type { RowFilter::default() } else { rows }
     }
 }
 

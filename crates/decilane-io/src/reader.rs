@@ -9,6 +9,7 @@ use decilane_dtype::Result;
 use decilane_expr::Query;
 use decilane_serde::Session;
 
+use crate::asked::Asked;
 use crate::files::{Files, Member, Members, names_several};
 use crate::format::Format;
 use crate::inference::Habits;
@@ -175,7 +176,7 @@ impl TableReader {
     /// # Ok::<(), decilane_dtype::Error>(())
     /// ```
     pub fn scan_for(self, query: &Query, options: &ScanOptions) -> Result<Scan> {
-        self.scan_columns(Columns::OfQuery(query.clone().into()), options)
+        self.scan_columns(Columns::OfQuery(Asked::by(query)), options)
     }
 
     pub(crate) fn scan_columns(self, columns: Columns, options: &ScanOptions) -> Result<Scan> {
@@ -210,8 +211,7 @@ pub impl TableReader {
         options: &ScanOptions,
         mut job: impl FnMut(Scan) -> Result<T>,
     ) -> Result<T> {
-        let columns =
-            query.map_or(Columns::OfOptions, |query| Columns::OfQuery(query.clone().into()));
+        let columns = query.map_or(Columns::OfOptions, |query| Columns::OfQuery(Asked::by(query)));
         let trial = ScanOptions { is_trial: true, ..options.clone() };
         let trial = Request { columns: columns.clone(), options: trial };
         if let Table::One(part) = &mut self.0.table
@@ -231,7 +231,7 @@ pub impl TableReader {
         scanning: &ScanOptions,
     ) -> Result<Members> {
         let request =
-            Request { columns: Columns::OfQuery(query.clone().into()), options: scanning.clone() };
+            Request { columns: Columns::OfQuery(Asked::by(query)), options: scanning.clone() };
         Files::list(paths, opening)?.members(&request, opening)
     }
 
@@ -247,7 +247,7 @@ pub impl TableReader {
         };
         let options = ScanOptions { is_survey: true, ..options.clone() };
         let mut progress = options.progress.clone();
-        let request = Request { columns: Columns::OfQuery(query.clone().into()), options };
+        let request = Request { columns: Columns::OfQuery(Asked::by(query)), options };
         let examined = part.examine(&request, &mut progress)?;
         let habits = examined.habits();
         let settled = examined.settle(&request.options);

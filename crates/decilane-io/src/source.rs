@@ -1,21 +1,19 @@
 //! What a format gives a reader.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 
-use decilane_array::internal::{ConditionInternals, find_column};
-use decilane_array::{Condition, Field};
+use decilane_array::Field;
 use decilane_dtype::internal::DTypeInternals;
 use decilane_dtype::{DType, Error, Nullability, Result};
-use decilane_expr::Query;
-use decilane_expr::internal::{QueryInternals, Use};
+use decilane_expr::internal::Use;
 use decilane_file::ColumnStorage;
 
 use crate::inference::{Conventions, Finding, Findings, Uses, examine_batches};
 use crate::options::CsvOptions;
 use crate::progress::Progress;
+use crate::row_filter::RowFilter;
 use crate::{DecimalMark, Scan, ScanOptions};
 
 /// Why a format gives a column as text.
@@ -74,29 +72,6 @@ impl Wanted {
 
     pub(crate) fn as_text(&self) -> Field {
         Field::new(&self.name, DType::Utf8(Nullability::Nullable))
-    }
-}
-
-/// Two tests that every wanted row passes.
-#[derive(Default)]
-pub(crate) struct RowFilter {
-    /// For the ranges that a file records.
-    pub(crate) condition: Condition,
-    /// For the rows themselves. It gives one bool, and cannot fail.
-    pub(crate) early: Option<Query>,
-}
-
-impl RowFilter {
-    pub(crate) fn of(query: &Query) -> Self {
-        Self { condition: query.condition(), early: query.early_filter() }
-    }
-
-    /// The positions of the columns that it tests.
-    pub(crate) fn positions_in(&self, names: &[String]) -> HashSet<usize> {
-        let early =
-            self.early.iter().flat_map(|query| query.positions_in(names).unwrap_or_default());
-        let ranged = self.condition.columns().into_iter();
-        early.chain(ranged.filter_map(|name| find_column(names, name).ok())).collect()
     }
 }
 

@@ -8,6 +8,7 @@ use decilane_dtype::{Error, Note, Result};
 use decilane_expr::Query;
 use decilane_expr::internal::{QueryInternals, Use};
 
+use crate::asked::Asked;
 use crate::files::{Member, SettledFiles};
 use crate::inference::Objections;
 use crate::part::{Columns, Part, Request, Settled, folded_names};
@@ -102,7 +103,7 @@ impl TypedTable {
         let fields = self.schema.fields();
         let positions = query.positions_in(&Vec::from_iter(fields.iter().map(Field::name)))?;
         let schema = Schema::from_iter(positions.into_iter().map(|at| fields[at].clone()));
-        let columns = Columns::OfQuery(query.clone().into());
+        let columns = Columns::OfQuery(Asked::by(query));
         let request = Request { columns, options: self.options.clone() };
         match &self.storage {
             Storage::One { part, settled } => {

@@ -5,12 +5,13 @@ use std::io::BufWriter;
 
 use decilane_array::{Batch, Schema};
 use decilane_dtype::{DType, Error, ErrorKind, Result};
-use decilane_file::internal::VortexFileInternals;
+use decilane_file::internal::{VortexFileInternals, VortexScanInternals};
 use decilane_file::{ColumnStorage, VortexFile, VortexOptions, VortexWriter, default_session};
 use decilane_serde::Session;
 
 use crate::progress::{Extent, Progress};
-use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
+use crate::row_filter::RowFilter;
+use crate::source::{Source, TextForm, Wanted, positions_of};
 use crate::writer::{Output, Sink};
 use crate::{Scan, WriteReport};
 
@@ -36,7 +37,7 @@ impl Source for VortexSource {
     }
 
     fn scan(&mut self, columns: &[Wanted], filter: RowFilter, progress: Progress) -> Result<Scan> {
-        let batches = self.file.scan_positions(&positions_of(columns))?.prune(filter.condition);
+        let batches = self.file.scan_positions(&positions_of(columns))?.pruned_by(filter.pruner);
         let progress = (progress, Extent::Rows(self.file.row_count()));
         let mut scan = Scan::new(batches.schema().clone(), batches, progress);
         scan.knows_rows = true;

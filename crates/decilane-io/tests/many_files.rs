@@ -149,3 +149,26 @@ fn a_loop_of_links_counts_no_file_twice() {
         answer(&folder.path().join("**/*.csv"), &query).unwrap_err().message().contains("loop")
     );
 }
+
+/// What one file has worked out of the filter must not be used for another that differs.
+#[rstest]
+fn a_list_finds_its_rows_in_files_that_differ_in_order_and_type(
+    #[values("parquet", "vortex")] ending: &str,
+) {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, table) = (folder.path().join("in.csv"), folder.path().join("table"));
+    let files = [
+        "id,x\n1,100\n2,200",
+        "id,x\n3,300\n4,400",
+        "x,id\n2,5\n500,6",
+        "x,id\n600,7.5\n700,8",
+        "id,x\n9,2\n10,6",
+        "id,x\n11,800\n12,900",
+    ];
+    for (index, rows) in files.iter().enumerate() {
+        fs::write(&source, rows).unwrap();
+        convert(&source, &table.join(format!("{index}.{ending}")));
+    }
+    let query = Query::parse(["x"]).unwrap().filter("id in (12, 7.5, 2, 6, 3.5, 40)").unwrap();
+    assert_eq!(answer(&table, &query).unwrap(), ["200", "500", "600", "900"]);
+}

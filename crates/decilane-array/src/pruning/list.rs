@@ -1,39 +1,39 @@
 //! Whether any value of a list may lie in a range, for many ranges in turn.
 
 use std::cmp::Ordering;
+use std::sync::{Mutex, PoisonError};
 
 use decilane_dtype::{CompareOp, DType, Scalar};
 
 use super::range::{ValueRange, made_alike, order, order_of_alike};
 
-/// A list is sorted once it has been gone through so many times, which costs about as much. A small
-/// file has too few ranges for that, and in a wide range one of the first values lies.
-const PASSES_BEFORE_SORTING: usize = 4;
-
 #[derive(Debug)]
 pub(super) struct List {
     values: Vec<Scalar>,
-    /// How many values have been tried one by one.
-    tried: usize,
-    sorted: Option<Sorted>,
+    /// One for each type of bound so far. The files of a table may differ in it.
+    sorted: Mutex<Vec<Sorted>>,
 }
 
 impl List {
     pub(super) fn new(values: Vec<Scalar>) -> Self {
-        Self { values, tried: 0, sorted: None }
+        Self { values, sorted: Mutex::default() }
     }
 
-    pub(super) fn may_meet(&mut self, range: &ValueRange) -> bool {
-        let bound = range.least.iter().chain(&range.greatest).find(|bound| !bound.is_null());
-        let Some(bound) = bound.filter(|_| !range.has_only_nulls) else {
-            return !range.has_only_nulls;
-        };
-        if self.tried < PASSES_BEFORE_SORTING * self.values.len() {
-            let mut values = self.values.iter().inspect(|_| self.tried += 1);
-            return values.any(|value| range.may_compare(CompareOp::Eq, value));
+    pub(super) fn may_meet(&self, range: &ValueRange) -> bool {
+        if range.has_only_nulls {
+            return false;
         }
-        self.sorted.take_if(|sorted| sorted.bound_type != *bound.dtype());
-        self.sorted.get_or_insert_with(|| Sorted::new(&self.values, bound)).may_meet(range)
+        let Some(bound) = range.least.iter().chain(&range.greatest).find(|bound| !bound.is_null())
+        else {
+            return true;
+        };
+        let mut sorted = self.sorted.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = sorted.iter().position(|sorted| sorted.bound_type == *bound.dtype());
+        let place = known.unwrap_or_else(|| {
+            sorted.push(Sorted::new(&self.values, bound));
+            sorted.len() - 1
+        });
+        sorted[place].may_meet(range)
     }
 }
 
@@ -110,7 +110,7 @@ mod tests {
     ) {
         let rng = &mut SmallRng::seed_from_u64(15);
         let numbers = Vec::from_iter((0..60).map(|_| rng.random_range(50..950)));
-        let mut list = List::new(numbers.iter().copied().map(value_of).collect());
+        let list = List::new(numbers.iter().copied().map(value_of).collect());
         for low in 0..1000 {
             let high = low + rng.random_range(0..12);
             let [least, greatest] = [low, high].map(|end| rng.random_bool(0.9).then_some(end));
@@ -120,8 +120,17 @@ mod tests {
             assert_eq!(list.may_meet(&range), expected, "{within:?}");
             assert!(!list.may_meet(&range.nulls(9, 9)));
         }
-        assert!(list.sorted.is_some());
-        assert!(list.tried <= (PASSES_BEFORE_SORTING + 1) * numbers.len());
+        // Decimals come in three types here, and all else in one.
+        assert!(list.sorted.lock().unwrap().len() <= 3);
+    }
+
+    #[test]
+    fn each_type_of_bound_has_its_own_order() {
+        let list = List::new(vec![MIDNIGHT(7), DATE(3)]);
+        for (form, number) in [(DATE, 3), (MIDNIGHT, 3), (MIDNIGHT, 5), (DATE, 7), (DATE, 5)] {
+            let range = ValueRange::default().bounds(Some(form(number)), Some(form(number)));
+            assert_eq!(list.may_meet(&range), number != 5);
+        }
     }
 
     #[rstest]
@@ -129,11 +138,7 @@ mod tests {
     #[case::noon(DATE, parsed("1800-01-01 12:00:00".into(), "timestamp(ms)"))]
     #[case::no_date(DATE, parsed("soon".into(), "utf8"))]
     fn a_value_with_no_certain_place_rules_nothing_out(#[case] form: Form, #[case] odd: Scalar) {
-        let mut list = List::new(vec![form(1), form(2), odd]);
-        for number in 10..20 {
-            let range = ValueRange::default().bounds(Some(form(number)), Some(form(number)));
-            assert!(list.may_meet(&range));
-        }
-        assert!(list.sorted.is_some());
+        let list = List::new(vec![form(1), form(2), odd]);
+        assert!(list.may_meet(&ValueRange::default().bounds(Some(form(10)), Some(form(20)))));
     }
 }

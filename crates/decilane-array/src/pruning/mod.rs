@@ -3,15 +3,18 @@
 mod list;
 mod range;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use decilane_dtype::{CompareOp, Scalar};
 
 use self::list::List;
 pub use self::range::ValueRange;
 use crate::Condition;
 
-/// Tests a [`Condition`] on many stretches of a table. A long list in it is not gone through for each.
-#[derive(Debug)]
-pub struct Pruner(Test);
+/// Tests a [`Condition`] on many stretches of a table. A list in it is sorted once, for all clones, and then searched.
+#[derive(Clone, Debug)]
+pub struct Pruner(Arc<Test>);
 
 #[derive(Debug)]
 enum Test {
@@ -23,14 +26,28 @@ enum Test {
     Any(Vec<Test>),
 }
 
+/// Nothing is ruled out.
+impl Default for Pruner {
+    fn default() -> Self {
+        Self::new(&Condition::default())
+    }
+}
+
 impl Pruner {
-    /// For the stretches of one table.
+    /// Makes the condition ready for many tests.
     pub fn new(condition: &Condition) -> Self {
-        Self(Test::of(condition))
+        Self(Test::of(condition).into())
+    }
+
+    /// The columns that it names, each once.
+    pub fn columns(&self) -> BTreeSet<&str> {
+        let mut columns = BTreeSet::new();
+        self.0.add_columns(&mut columns);
+        columns
     }
 
     /// Whether the condition could hold in any of some rows, given the range of each column there.
-    pub fn may_hold(&mut self, range_of: &mut impl FnMut(&str) -> ValueRange) -> bool {
+    pub fn may_hold(&self, range_of: &mut impl FnMut(&str) -> ValueRange) -> bool {
         self.0.may_hold(range_of)
     }
 }
@@ -61,14 +78,26 @@ impl Test {
         Some(Self::IsIn { column: column.clone(), list: List::new(values.collect::<Option<_>>()?) })
     }
 
-    fn may_hold(&mut self, range_of: &mut impl FnMut(&str) -> ValueRange) -> bool {
+    fn add_columns<'a>(&'a self, columns: &mut BTreeSet<&'a str>) {
+        match self {
+            Self::Compare { column, .. }
+            | Self::IsIn { column, .. }
+            | Self::IsNull(column)
+            | Self::IsNotNull(column) => columns.extend([&column[..]]),
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().for_each(|part| part.add_columns(columns));
+            }
+        }
+    }
+
+    fn may_hold(&self, range_of: &mut impl FnMut(&str) -> ValueRange) -> bool {
         match self {
             Self::Compare { column, op, value } => range_of(column).may_compare(*op, value),
             Self::IsIn { column, list } => list.may_meet(&range_of(column)),
             Self::IsNull(column) => !range_of(column).has_no_null,
             Self::IsNotNull(column) => !range_of(column).has_only_nulls,
-            Self::All(parts) => parts.iter_mut().all(|part| part.may_hold(range_of)),
-            Self::Any(parts) => parts.iter_mut().any(|part| part.may_hold(range_of)),
+            Self::All(parts) => parts.iter().all(|part| part.may_hold(range_of)),
+            Self::Any(parts) => parts.iter().any(|part| part.may_hold(range_of)),
         }
     }
 }

@@ -10,7 +10,7 @@ use decilane_lanes::BLOCK_LEN;
 /// Rows are left out in stretches of this many. Shorter ones would seldom spare a page.
 const STRETCH_ROWS: usize = 8 * BLOCK_LEN;
 
-pub(super) struct EarlyFilter {
+pub(crate) struct EarlyFilter {
     /// The positions of the columns that it tests, ascending.
     columns: Vec<usize>,
     schema: Schema,
@@ -19,7 +19,7 @@ pub(super) struct EarlyFilter {
 
 impl EarlyFilter {
     /// `query` gives one bool. There is no filter if it would spare no column.
-    pub(super) fn new(query: &Query, table: &Schema) -> Option<Self> {
+    pub(crate) fn new(query: &Query, table: &Schema) -> Option<Self> {
         let names = Vec::from_iter(table.fields().iter().map(Field::name));
         let columns =
             query.positions_in(&names).ok().filter(|columns| columns.len() < names.len())?;

@@ -23,6 +23,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use arrow_schema::{DataType, Schema};
 use decilane_arrow::from_arrow_schema;
 use decilane_dtype::{Error, Result, error};
+pub(crate) use early_filter::EarlyFilter;
 pub(crate) use read_ipc::open_ipc;
 pub(crate) use read_parquet::open_parquet;
 pub(crate) use read_stream::open_stream;

@@ -24,7 +24,7 @@ struct PageRange {
 pub(super) fn wanted_rows(
     file: &ParquetFile,
     group: usize,
-    pruner: &mut Pruner,
+    pruner: &Pruner,
     tested: &HashMap<&str, usize>,
 ) -> Vec<Range<usize>> {
     let indexed = tested.iter().filter_map(|(&name, &position)| {

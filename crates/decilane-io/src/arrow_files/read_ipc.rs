@@ -16,8 +16,9 @@ use super::read_stream::pieces;
 use super::{column_names, guarded, is_text, unreadable_type};
 use crate::Scan;
 use crate::progress::{Extent, Progress};
+use crate::row_filter::RowFilter;
 use crate::shared_file::{Counted, SharedFile};
-use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
+use crate::source::{Source, TextForm, Wanted, positions_of};
 
 type Batches = Box<dyn RecordBatchReader + Send>;
 

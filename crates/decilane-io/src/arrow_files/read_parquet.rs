@@ -20,8 +20,9 @@ use super::parquet_schema::Columns;
 use super::row_groups::{RowGroup, row_groups};
 use super::{column_names, guarded, is_text, unreadable_type};
 use crate::progress::{Extent, Progress};
+use crate::row_filter::RowFilter;
 use crate::shared_file::SharedFile;
-use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
+use crate::source::{Source, TextForm, Wanted, positions_of};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan};
 
 /// After a batch in which the early filter spared nothing, it rests for so many.
@@ -66,8 +67,8 @@ impl Source for Arc<ParquetFile> {
         let positions = positions_of(columns);
         let schema = guarded(&self.title, || self.columns.schema.project(&positions))?;
         let schema = as_declared(&schema, columns)?;
-        let groups = row_groups(self, &filter.condition, &positions)?;
-        let early_filter = filter.early.and_then(|query| EarlyFilter::new(&query, &schema));
+        let groups = row_groups(self, &filter.pruner, &positions)?;
+        let early_filter = filter.early_filter(&schema);
         let shared = Arc::new(Shared {
             source: self.clone(),
             positions,
@@ -120,7 +121,7 @@ struct Shared {
     source: Arc<ParquetFile>,
     positions: Vec<usize>,
     schema: Schema,
-    early_filter: Option<EarlyFilter>,
+    early_filter: Option<Arc<EarlyFilter>>,
     /// Whether it spared nothing the last time, in any row group. No batch depends on this.
     is_filter_idle: AtomicBool,
 }

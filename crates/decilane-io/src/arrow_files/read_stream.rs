@@ -12,7 +12,8 @@ use decilane_threads::in_order;
 use super::{column_names, guarded, is_text};
 use crate::inference::{Conventions, Findings, examine_batches};
 use crate::progress::{Extent, Progress};
-use crate::source::{RowFilter, Source, TextForm, Wanted, positions_of};
+use crate::row_filter::RowFilter;
+use crate::source::{Source, TextForm, Wanted, positions_of};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan, ScanOptions};
 
 const TITLE: &str = "the Arrow stream";

@@ -3,8 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
-use decilane_array::Condition;
-use decilane_array::internal::{ConditionInternals, Pruner, ValueRange, find_column};
+use decilane_array::internal::{Pruner, ValueRange, find_column};
 use decilane_arrow::from_arrow;
 use decilane_dtype::{Result, error};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
@@ -26,20 +25,19 @@ pub(super) struct RowGroup {
     pub(super) bytes: usize,
 }
 
-/// The row groups in which `condition` may hold.
+/// The row groups in which the pruner's condition may hold.
 pub(super) fn row_groups(
     file: &ParquetFile,
-    condition: &Condition,
+    pruner: &Pruner,
     positions: &[usize],
 ) -> Result<Vec<RowGroup>> {
     let (title, names) = (&file.title, column_names(&file.columns.schema));
-    let tested = condition.columns().into_iter();
+    let tested = pruner.columns().into_iter();
     let tested: HashMap<_, _> =
         tested.filter_map(|name| Some((name, find_column(&names, name).ok()?))).collect();
     let leaves =
         Vec::from_iter(positions.iter().filter_map(|&position| file.columns.leaves[position]));
 
-    let mut pruner = Pruner::new(condition);
     let (mut groups, mut start) = (Vec::new(), 0u64);
     for (index, group) in file.metadata.row_groups().iter().enumerate() {
         let end = row_count(group).and_then(|len| start.checked_add(len)).ok_or_else(|| {
@@ -63,7 +61,7 @@ pub(super) fn row_groups(
             groups.push(RowGroup {
                 index,
                 first_row,
-                wanted: wanted_rows(file, index, &mut pruner, &tested).into(),
+                wanted: wanted_rows(file, index, pruner, &tested).into(),
                 bytes,
             });
         }

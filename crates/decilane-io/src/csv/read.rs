@@ -20,7 +20,8 @@ use super::rows::End;
 use crate::inference::{Conventions, Evidence, Finding, Findings, Verdict};
 use crate::options::CsvOptions;
 use crate::progress::Progress;
-use crate::source::{RowFilter, Source, TextForm, Wanted};
+use crate::row_filter::RowFilter;
+use crate::source::{Source, TextForm, Wanted};
 use crate::text::{ENCODING_HINT, Text};
 use crate::{BATCH_BYTES, Scan, ScanOptions};
 

@@ -8,7 +8,8 @@ use percent_encoding::percent_decode_str;
 use super::listing::Listed;
 use crate::inference::{Finding, Findings, Verdict};
 use crate::progress::{Extent, Progress};
-use crate::source::{RowFilter, Source, TextForm, Wanted, examine_stored};
+use crate::row_filter::RowFilter;
+use crate::source::{Source, TextForm, Wanted, examine_stored};
 use crate::{DecimalMark, Scan, ScanOptions};
 
 /// What Hive, Spark, Arrow and DuckDB write for a null.

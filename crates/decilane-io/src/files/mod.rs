@@ -6,7 +6,6 @@ mod reading;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use decilane_array::Batch;
 use decilane_array::internal::find_column;
@@ -19,6 +18,7 @@ use listing::Listed;
 pub(crate) use listing::names_several;
 pub(crate) use reading::SettledFiles;
 
+use crate::asked::Asked;
 use crate::format::Format;
 use crate::part::{Columns, Part, Request};
 use crate::progress::Progress;
@@ -125,7 +125,7 @@ impl Files {
     fn unpruned(&self, request: &Request) -> Vec<usize> {
         let is_key = |name: &str| find_column(&self.folders.keys, name).is_ok();
         let test = |query| {
-            let columns = Columns::OfQuery(Arc::new(query));
+            let columns = Columns::OfQuery(Asked::by(&query));
             let request = Request { columns, options: self.for_folders(&request.options) };
             let scan = Part::new(Box::new(self.folders.clone())).scan_alone(&request)?;
             let plan = scan.plan(request.query().expect("it has one"))?;

@@ -15,7 +15,7 @@ use super::{Member, Members};
 use crate::inference::{Habits, Objections};
 use crate::part::{Examined, Part, Request, Settled, folded_names};
 use crate::progress::{Extent, Progress};
-use crate::source::RowFilter;
+use crate::row_filter::RowFilter;
 use crate::{BATCH_BYTES, OpenOptions, Scan, common_schema};
 
 /// How much of a file is read before its turn. A larger one keeps all threads at work by itself.

@@ -12,7 +12,8 @@ use super::lines::{Chunk, Entry, chunks, unquoted};
 use super::shapes::{Keys, Shape, Shapes};
 use crate::inference::{Findings, Notation, Verdict};
 use crate::progress::Progress;
-use crate::source::{RowFilter, Source, TextForm, Wanted, examine_stored};
+use crate::row_filter::RowFilter;
+use crate::source::{Source, TextForm, Wanted, examine_stored};
 use crate::text::{Text, TextReader};
 use crate::{BATCH_BYTES, BATCH_ROWS, Scan, ScanOptions};
 

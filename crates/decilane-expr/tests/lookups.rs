@@ -89,3 +89,29 @@ fn a_constant_that_the_column_cannot_hold_matches_nothing() {
     let found = shown(&format!("x in (1.5, 2.00, 300, {others})"), &column).unwrap();
     assert_eq!(found, ["false", "true", "false"]);
 }
+
+#[rstest]
+#[case("bool", ["true", "false"], "true")]
+#[case("f32", ["1", "2"], "1")]
+#[case("f64", ["1", "2"], "1")]
+#[case("i8", ["1", "2"], "1")]
+#[case("uint256", ["1", "2"], "1")]
+#[case("decimal(70,0)", ["1", "2"], "1")]
+#[case("utf8", ["a", "b"], "'a'")]
+#[case("binary", ["0x01", "0x02"], "'0x01'")]
+#[case("date", ["2026-01-01", "2026-01-02"], "date '2026-01-01'")]
+fn nulls_may_stand_in_a_list_of_any_type(
+    #[case] dtype: &str,
+    #[case] cells: [&str; 2],
+    #[case] first: &str,
+    #[values(1, 20)] null_count: usize,
+) {
+    let texts = Utf8Array::from_iter([Some(cells[0]), Some(cells[1]), None]).into_array();
+    let column = cast(&texts, &dtype.parse().unwrap(), CastOptions::new()).unwrap();
+    let result = |expression: String| shown(&expression, &column).unwrap();
+    let (nulls, branches) = (", null".repeat(null_count), "when null then 1 ".repeat(null_count));
+    assert_eq!(result(format!("x in ({first}{nulls})")), ["true", "null", "null"]);
+    assert_eq!(result(format!("x not in ({first}{nulls})")), ["false", "null", "null"]);
+    assert_eq!(result(format!("x in (null{nulls})")), ["null"; 3]);
+    assert_eq!(result(format!("case x {branches} else 5 end")), ["5"; 3]);
+}

@@ -59,6 +59,10 @@ impl Binder<'_> {
 
     /// `None` if a table cannot stand for the comparison, or that is an error.
     fn equality(&mut self, subject: NodeId, item: &Expr) -> Option<Equality> {
+        // A table holds neither, though a null would pass for a key of any type.
+        if matches!(self.dtype(subject), DType::Bool(_)) || self.dtype(subject).is_float() {
+            return None;
+        }
         if let (DType::Utf8(_), Form::Literal(literal)) = (self.dtype(subject), &item.form)
             && let Some(ScalarValue::Utf8(text)) = literal.value()
         {

@@ -1,6 +1,7 @@
 //! What a query asks of each file of a table.
 //!
-//! Working that out takes time for each value of a long list, so files with the same columns share it.
+//! Working that out takes time for each value of a long list, so a file takes it over from the one
+//! before if they have the same columns.
 
 use std::collections::HashSet;
 use std::sync::Arc;

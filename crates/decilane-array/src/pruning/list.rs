@@ -15,7 +15,9 @@ pub(super) struct List {
 }
 
 impl List {
-    pub(super) fn new(values: Vec<Scalar>) -> Self {
+    pub(super) fn new(mut values: Vec<Scalar>) -> Self {
+        // A null equals nothing, and has no place in an order.
+        values.retain(|value| !value.is_null());
         Self { values, sorted: Mutex::default() }
     }
 
@@ -110,7 +112,8 @@ mod tests {
     ) {
         let rng = &mut SmallRng::seed_from_u64(15);
         let numbers = Vec::from_iter((0..60).map(|_| rng.random_range(50..950)));
-        let list = List::new(numbers.iter().copied().map(value_of).collect());
+        let null = Scalar::null(&DType::Null);
+        let list = List::new(numbers.iter().copied().map(value_of).chain([null]).collect());
         for low in 0..1000 {
             let high = low + rng.random_range(0..12);
             let [least, greatest] = [low, high].map(|end| rng.random_bool(0.9).then_some(end));

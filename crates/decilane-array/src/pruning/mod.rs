@@ -12,7 +12,8 @@ use self::list::List;
 pub use self::range::ValueRange;
 use crate::Condition;
 
-/// Tests a [`Condition`] on many stretches of a table. A list in it is sorted once, for all clones, and then searched.
+/// Tests a [`Condition`] on many stretches of a table. A list in it is sorted once
+/// for each type of bound, and then searched. Clones share that.
 #[derive(Clone, Debug)]
 pub struct Pruner(Arc<Test>);
 

@@ -49,7 +49,8 @@ pub(super) fn order(bound: &Scalar, value: &Scalar) -> Option<Ordering> {
     order_of_alike(bound, &*made_alike(bound, value)?)
 }
 
-/// A date or a time takes the type of the bound, if that changes nothing.
+/// Converts a date, a time or the text of a date to the type of the bound, or gives `None` if that
+/// would not be exact. Other values stay as they are.
 pub(super) fn made_alike<'a>(bound: &Scalar, value: &'a Scalar) -> Option<Cow<'a, Scalar>> {
     let converted = match (bound.dtype(), value.dtype()) {
         (DType::Date(_), DType::Utf8(_)) => Scalar::parse(value.as_str()?, bound.dtype()),
@@ -62,6 +63,7 @@ pub(super) fn made_alike<'a>(bound: &Scalar, value: &'a Scalar) -> Option<Cow<'a
     converted.ok().map(Cow::Owned)
 }
 
+/// Dates and times must have been [made alike](made_alike), since their integers are compared.
 pub(super) fn order_of_alike(a: &Scalar, b: &Scalar) -> Option<Ordering> {
     if let (Some(a), Some(b)) = (a.as_decimal(), b.as_decimal()) {
         return a.compare(&b);

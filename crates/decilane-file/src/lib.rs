@@ -26,6 +26,7 @@ mod column_writer;
 mod file;
 mod generated;
 mod layout;
+mod read_range;
 mod scan;
 mod segment_sink;
 mod segments;

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use decilane_dtype::{Error, Result, bail};
-use positioned_io::ReadAt;
 
 use crate::checksums::checksum;
+use crate::read_range::read_range;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Segment {
@@ -82,17 +82,13 @@ impl Source {
 }
 
 fn read_at(file: &File, segment: Segment) -> io::Result<Bytes> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(segment.len as usize)?;
-    bytes.resize(segment.len as usize, 0);
-    // The segment lay within the file when that was opened.
-    file.read_exact_at(segment.offset, &mut bytes).map_err(|cause| match cause.kind() {
-        io::ErrorKind::UnexpectedEof => {
-            io::Error::new(cause.kind(), "it has shrunk while it was read")
+    match read_range(file, segment.offset, segment.len as usize) {
+        // The segment lay within the file when that was opened.
+        Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+            Err(io::Error::new(cause.kind(), "it has shrunk while it was read"))
         }
-        _ => cause,
-    })?;
-    Ok(bytes.into())
+        read => read.map(Bytes::from),
+    }
 }
 
 fn cannot_read(cause: io::Error) -> Error {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use decilane_dtype::Error;
+use decilane_file::internal::read_range;
 use positioned_io::ReadAt;
 
 /// A place in a file. Unlike the clones of a `File`, those of this do not move each other's.
@@ -43,27 +44,12 @@ impl SharedFile {
         Self { position, ..self.clone() }
     }
 
-    /// The next `len` bytes, which lie within the file. Their buffer is not cleared first.
-    #[cfg(target_os = "linux")]
+    /// The next `len` bytes, which lie within the file.
     pub(crate) fn read_vec(self, len: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::with_capacity(len);
-        while bytes.len() < len {
-            let position = self.position + bytes.len() as u64;
-            let read = || {
-                rustix::io::pread(&*self.file, rustix::buffer::spare_capacity(&mut bytes), position)
-            };
-            if rustix::io::retry_on_intr(read)? == 0 {
-                return Err(shrunk());
-            }
-        }
-        bytes.truncate(len);
-        Ok(bytes)
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub(crate) fn read_vec(mut self, len: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; len];
-        self.read_exact(&mut bytes).map(|()| bytes)
+        read_range(&self.file, self.position, len).map_err(|cause| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => shrunk(),
+            _ => cause,
+        })
     }
 }
 
